@@ -56,6 +56,7 @@ void gp_exact_free(gp_exact *exact)
     for (size_t device = 0; exact && device < GP_MAX_DEVICES; device++) {
         free(exact->lanes[device].state);
         free(exact->lanes[device].values);
+        gp_array_clear(&exact->lanes[device].passed_over);
     }
     free(exact);
 }
@@ -132,12 +133,20 @@ static void skip(gp_lane *lane, const gp_call *call)
         lane->strategy->skip(lane, call);
 }
 
+static void pass_over(gp_lane *lane)
+{
+    if (lane->ledger->settings->replay == GP_REPLAY_STEPS && lane->strategy != &gp_by_chunks &&
+        !lane->broken)
+        (void)gp_array_push(&lane->passed_over, lane->entry);
+}
+
 static bool count(gp_exact *self, gp_lane *lane, const gp_call *call, gp_refusal *refusal)
 {
     if (!equip(self, call->context.device, refusal))
         return false;
     lane->loss = find_obstacle(lane, call);
     if (lane->loss != GP_LOSSES) {
+        pass_over(lane);
         lane->strategy->pause(lane);
         return true;
     }
@@ -230,6 +239,7 @@ bool gp_exact_before(gp_exact *exact, const gp_call *call)
     lane->entry.stream = gp_call_stream_number(call);
     if (gp_hooks_in_stream_capture() || (lane->broken && exact->trial == WORKS)) {
         lane->loss = lane->broken ? GP_LOSS_COUNTERS : GP_LOSS_STREAM_CAPTURE;
+        pass_over(lane);
         skip(lane, call);
     } else if (!count_or_lose(exact, lane, call)) {
         undo(lane);
@@ -318,6 +328,9 @@ uint64_t gp_exact_step(gp_exact *exact)
         pthread_mutex_lock(&lane->lock);
         uint64_t lane_steps = lane->strategy ? lane->strategy->step(lane) : 0;
         steps_left = GP_MAX(steps_left, lane_steps);
+
+        /* All of its first step is lost already. */
+        lane->closed |= !lane->strategy && lane->passed_over.count;
         pthread_mutex_unlock(&lane->lock);
     }
     exact->steps_done = steps_left == 0;

@@ -46,6 +46,9 @@ struct gp_lane {
     bool evicts;  /* L2, before each launch that is counted */
     bool repeats; /* the capture is one of several of the same work */
 
+    /* With replay=steps: launches that were selected but never came to `count`. */
+    GP_ARRAY(gp_entry) passed_over;
+
     /* The launch in progress. */
     gp_entry entry;
     gp_decision decision;

@@ -52,12 +52,16 @@ typedef struct stepper {
     bool launch_is_counted;
 } stepper;
 
+/* For a member that somebody else accounts for. */
+static void dismiss(stepper *self, member *leaving)
+{
+    self->pending -= leaving->state == PENDING;
+    leaving->state = SETTLED;
+}
+
 static void settle(gp_lane *lane, member *lost, gp_loss loss)
 {
-    stepper *self = lane->state;
-
-    self->pending -= lost->state == PENDING;
-    lost->state = SETTLED;
+    dismiss(lane->state, lost);
     gp_lane_lose(lane, &lost->entry, loss);
 }
 
@@ -119,6 +123,19 @@ static member *find_member(gp_lane *lane, const gp_entry *entry)
         }
     }
     return known && known->number ? &self->members.items[known->number - 1] : NULL;
+}
+
+/* They are lost already, but later steps must know them, and those like them that follow. */
+static void meet_passed_over(gp_lane *lane)
+{
+    stepper *self = lane->state;
+
+    for (size_t i = 0; i < lane->passed_over.count; i++) {
+        member *passed = find_member(lane, &lane->passed_over.items[i]);
+        if (passed && !lane->ledger->frozen)
+            dismiss(self, passed);
+    }
+    lane->passed_over.count = 0;
 }
 
 /* Launches on other devices never reach this lane, so the filter by device leaves no gaps. */
@@ -198,8 +215,9 @@ static bool count(gp_lane *lane, const gp_call *call, const gp_entry *entry, gp_
 {
     stepper *self = lane->state;
     gp_session *session = &lane->station->session;
-    member *launching = find_member(lane, entry);
 
+    meet_passed_over(lane);
+    member *launching = find_member(lane, entry);
     self->launching = launching;
     self->must_push |= call->work == GP_WORK_GRAPH;
     if (!launching && !lane->ledger->frozen)
@@ -221,10 +239,8 @@ static bool count(gp_lane *lane, const gp_call *call, const gp_entry *entry, gp_
     }
     if (!works) {
         /* Later steps have no say in the accounting, so there the member stays ours to lose. */
-        if (!lane->ledger->frozen) {
-            self->pending--;
-            launching->state = SETTLED;
-        }
+        if (!lane->ledger->frozen)
+            dismiss(self, launching);
         self->launching = NULL;
         drop_window(lane, fault);
     }
@@ -260,12 +276,12 @@ static void after(gp_lane *lane, const gp_call *call)
 
     self->launching = NULL;
     self->launch_is_counted = false;
-    if (launched && call->result == 0) {
+    if (!launched)
+        meet_passed_over(lane);
+    else if (call->result == 0)
         note_launch(lane, launched, counted, pushed);
-    } else if (launched && !lane->ledger->frozen) {
-        self->pending--;
-        launched->state = SETTLED;
-    }
+    else if (!lane->ledger->frozen)
+        dismiss(self, launched);
 
     /* A launch that fails leaves no automatic range. */
     if (counted && (pushed || call->result == 0)) {

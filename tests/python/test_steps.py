@@ -180,3 +180,26 @@ def test_a_stream_capture_survives_the_end_of_a_step(gpu, action, last):
     report = gpu.run(scenario, action, last)
     assert c.accounting(report) == {"measured": 1}
     c.check_counts(gpu, report.launches)
+
+
+@pytest.mark.parametrize("before", ["", "a"], ids=["first of all", "after another"])
+def test_a_launch_lost_to_a_stream_capture_is_lost_once_and_shifts_nothing(gpu, before):
+    def scenario(before):
+        cuda.function("b")
+        side = cuda.stream()
+        with gpuprof.profile(metrics=c.MANY_PASSES, replay="steps") as p:
+            capturing = cuda.Graph()
+            while not p.done:
+                c.launch_each(before)
+                with capturing:
+                    cuda.launch("b", stream=side)
+                capturing = contextlib.nullcontext()
+                cuda.launch("b", stream=side)
+                p.step()
+        return p.report
+
+    report = gpu.run(scenario, before)
+    assert c.accounting(report) == {"measured": len(before) + 1, "lost": 1}
+    assert c.causes(report) == ["graph_counters"]
+    assert report.launches[-2].details["instructions"].reason == "replay_unsafe"
+    c.check_counts(gpu, report.launches[-1:])
