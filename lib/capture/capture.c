@@ -25,6 +25,13 @@ struct gp_capture {
     bool was_refused;
 };
 
+/* Who answers for a call. */
+enum {
+    NOBODY,
+    LANE,
+    TRACER,
+};
+
 static _Atomic uint64_t forks;
 
 static void free_capture(gp_capture *self)
@@ -94,13 +101,15 @@ static void before(void *data, gp_call *call)
     gp_capture *self = data;
     int device = call->context.device;
 
+    call->taker = NOBODY;
     if (call->captured)
         return;
     if (call->work != GP_WORK_TRANSFER && device >= 0 && device < GP_MAX_DEVICES) {
         if (!self->traces) {
-            call->counted = gp_exact_before(self->exact, call);
-            if (call->counted)
+            if (gp_exact_before(self->exact, call)) {
+                call->taker = LANE;
                 return;
+            }
             fall_back(self, gp_exact_refusal(self->exact));
         }
         if (self->sampling && !gp_sampling_has_settled(self->sampling, device) &&
@@ -111,8 +120,10 @@ static void before(void *data, gp_call *call)
         if (self->spec.settings.cold && !self->spec.repeats)
             evict(self, &call->context);
     }
-    if (self->traces)
+    if (self->traces) {
+        call->taker = TRACER;
         gp_tracer_expect(self->tracer, call);
+    }
 }
 
 static void failed(void *data, const gp_failure *failure)
@@ -129,21 +140,22 @@ static void after(void *data, gp_call *call)
     gp_capture *self = data;
     gp_progress *progress = self->spec.progress;
 
-    if (call->counted && gp_exact_after(self->exact, call))
+    if (call->taker == LANE && gp_exact_after(self->exact, call))
         progress->selected++;
     if (call->result != 0) {
         const char *symbol = call->work == GP_WORK_KERNEL ? call->symbol : NULL;
-        if (!call->counted && !call->captured && self->traces)
+        if (call->taker == TRACER)
             gp_tracer_cancel(self->tracer, call);
         failed(self, &(gp_failure){call->name, symbol, call->result, call->context.device, true});
-    } else if (!call->counted && !call->captured && !self->traces && !self->ledger.frozen) {
+    } else if (call->taker == NOBODY && !call->captured && !self->ledger.frozen) {
         /* No lane took it, because its device is unknown. */
         pthread_mutex_lock(&self->ledger.lock);
         gp_ledger_lose_unknown(&self->ledger, 1, GP_LOSS_COUNTERS);
         pthread_mutex_unlock(&self->ledger.lock);
     }
-    atomic_fetch_add_explicit(call->captured ? &self->captured_launches : &progress->seen, 1,
-                              memory_order_relaxed);
+    if (call->taker != TRACER)
+        atomic_fetch_add_explicit(call->captured ? &self->captured_launches : &progress->untraced,
+                                  1, memory_order_relaxed);
     gp_exit_guard_renew(GP_AFTER_LAUNCHING);
 }
 
@@ -179,7 +191,7 @@ static gpuprof_status add_collectors(gp_capture *self)
             return gp_out_of_memory();
         join = gp_sampling_join(self->sampling);
     }
-    self->tracer = gp_tracer_new(&self->ledger, &join);
+    self->tracer = gp_tracer_new(&self->ledger, &join, &self->spec.progress->traced);
     if (!self->tracer || (self->sampling && !gp_sampling_attach(self->sampling, self->tracer)))
         return gp_out_of_memory();
     return GPUPROF_OK;

@@ -9,7 +9,8 @@
 
 /* See gpuprof_progress. It outlives the capture, so that any thread can read it at any time. */
 typedef struct gp_progress {
-    _Atomic uint64_t seen;
+    _Atomic uint64_t traced; /* these two add up to `seen` */
+    _Atomic uint64_t untraced;
     _Atomic uint64_t selected;
     _Atomic uint64_t steps;
     _Atomic uint64_t steps_left;

@@ -241,7 +241,8 @@ static gpuprof_status begin_capture(gpuprof_profiler *self, bool repeats)
     if (status != GPUPROF_OK)
         return status;
 
-    self->progress.seen = self->progress.selected = self->progress.steps = 0;
+    self->progress.traced = self->progress.untraced = 0;
+    self->progress.selected = self->progress.steps = 0;
     self->progress.steps_left = 1;
     status = warm_up(self);
     if (status == GPUPROF_OK)
@@ -330,7 +331,7 @@ gpuprof_progress gp_profiler_progress(gpuprof_profiler *profiler)
     uint64_t steps_left = profiler->progress.steps_left;
 
     return (gpuprof_progress){
-        .seen = profiler->progress.seen,
+        .seen = profiler->progress.traced + profiler->progress.untraced,
         .selected = profiler->progress.selected,
         .steps = steps,
         .steps_needed = steps + steps_left,

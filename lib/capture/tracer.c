@@ -5,8 +5,7 @@
 #include "cuda/evictor.h"
 
 enum {
-    /* Threads and streams deliver out of order. Up to this many records are sorted for the filters.
-     */
+    /* Threads and streams deliver out of order. So many records are sorted for the filters. */
     STAGED_RECORDS = 1 << 15,
 
     /* Calls that are noted before a launching thread has to index them itself. */
@@ -39,6 +38,7 @@ struct gp_tracer {
     gp_spinlock notes_lock;
     notes noted;
     uint64_t unnoted_kernels;
+    _Atomic uint64_t *launches;
 
     /* The rest is under the ledger's lock. */
     gp_ledger *ledger;
@@ -53,11 +53,12 @@ struct gp_tracer {
     GP_ARRAY(gp_traced) staged;
 };
 
-gp_tracer *gp_tracer_new(gp_ledger *ledger, const gp_join *join)
+gp_tracer *gp_tracer_new(gp_ledger *ledger, const gp_join *join, _Atomic uint64_t *launches)
 {
     gp_tracer *self = calloc(1, sizeof *self);
 
     if (self) {
+        self->launches = launches;
         self->ledger = ledger;
         self->join = join ? *join : (gp_join){0};
     }
@@ -147,6 +148,14 @@ static void index_notes(gp_tracer *self)
     self->spare.count = 0;
 }
 
+/* Under the lock that is held anyway, this costs a fraction of an atomic addition. */
+static void count_launch(gp_tracer *self)
+{
+    uint64_t so_far = atomic_load_explicit(self->launches, memory_order_relaxed);
+
+    atomic_store_explicit(self->launches, so_far + 1, memory_order_relaxed);
+}
+
 static void add_note(gp_tracer *self, const gp_call *call, bool cancelled)
 {
     note noted = {gp_ranges_current(), call->correlation, (uint8_t)call->work, cancelled};
@@ -154,6 +163,8 @@ static void add_note(gp_tracer *self, const gp_call *call, bool cancelled)
     gp_spinlock_lock(&self->notes_lock);
     if (!gp_array_push(&self->noted, noted))
         self->unnoted_kernels += call->work == GP_WORK_KERNEL && !cancelled;
+    if (call->work != GP_WORK_TRANSFER && !cancelled)
+        count_launch(self);
     bool is_full = self->noted.count >= NOTED_CALLS;
     gp_spinlock_unlock(&self->notes_lock);
 

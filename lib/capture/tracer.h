@@ -30,8 +30,11 @@ typedef struct gp_join {
 
 typedef struct gp_tracer gp_tracer;
 
-/* NULL when out of memory. With a `join`, records wait until gp_tracer_settle() lets them pass. */
-gp_tracer *gp_tracer_new(gp_ledger *ledger, const gp_join *join);
+/*
+ * NULL when out of memory. With a `join`, records wait until gp_tracer_settle() lets them pass.
+ * It counts the launches that it expects in *launches, which others may only read.
+ */
+gp_tracer *gp_tracer_new(gp_ledger *ledger, const gp_join *join, _Atomic uint64_t *launches);
 void gp_tracer_free(gp_tracer *tracer);
 
 bool gp_tracer_start(gp_tracer *tracer, gp_fault *fault);

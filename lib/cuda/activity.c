@@ -6,10 +6,10 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "cuda/api.h"
+#include "cuda/buffers.h"
 
 enum {
-    BUFFER_BYTES = 1 << 20, /* some 5,000 kernels; from 13.0 on, each thread has its own */
-    BATCH = 64,
+    BATCH = 64
 };
 
 static const CUpti_ActivityKind kinds[] = {
@@ -18,10 +18,6 @@ static const CUpti_ActivityKind kinds[] = {
     CUPTI_ACTIVITY_KIND_MEMCPY2,
     CUPTI_ACTIVITY_KIND_MEMSET,
 };
-
-/* Buffer callbacks are global, so another tool's buffers can come back to us. These are ours. */
-static pthread_mutex_t lent_lock = PTHREAD_MUTEX_INITIALIZER;
-static GP_ARRAY(uint8_t *) lent;
 
 static pthread_mutex_t reader_lock = PTHREAD_MUTEX_INITIALIZER;
 static gp_record_reader *reader;
@@ -125,40 +121,18 @@ static void read_buffer(uint8_t *buffer, size_t used)
 /* Without a buffer CUPTI drops the records, and counts them. */
 static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
 {
-    *buffer = abandoned ? NULL : malloc(BUFFER_BYTES);
-    if (*buffer) {
-        pthread_mutex_lock(&lent_lock);
-        if (!gp_array_push(&lent, *buffer)) {
-            free(*buffer);
-            *buffer = NULL;
-        }
-        pthread_mutex_unlock(&lent_lock);
-    }
-    *size = *buffer ? BUFFER_BYTES : 0;
+    *buffer = abandoned ? NULL : gp_buffer_lend();
+    *size = *buffer ? GP_BUFFER_BYTES : 0;
     *max_records = 0;
-}
-
-static bool take_back(const uint8_t *buffer)
-{
-    size_t index = 0;
-
-    pthread_mutex_lock(&lent_lock);
-    while (index < lent.count && lent.items[index] != buffer)
-        index++;
-    bool ours = index < lent.count;
-    if (ours)
-        lent.items[index] = lent.items[--lent.count];
-    pthread_mutex_unlock(&lent_lock);
-    return ours;
 }
 
 static void CUPTIAPI on_buffer_full(CUcontext context, uint32_t stream, uint8_t *buffer,
                                     size_t size, size_t used)
 {
     (void)context, (void)stream, (void)size;
-    if (!abandoned && take_back(buffer)) {
+    if (!abandoned && gp_buffer_take_back(buffer)) {
         read_buffer(buffer, used);
-        free(buffer);
+        gp_buffer_recycle(buffer);
     }
 }
 
@@ -217,6 +191,7 @@ bool gp_activity_stop(uint64_t *dropped, gp_fault *fault)
     stopped &= gp_check(fault, GP_ATTEMPT_TRACE, "cuptiActivityGetNextRecord",
                         atomic_exchange(&read_error, 0));
     set_reader(NULL, NULL);
+    gp_buffers_free_spares();
     return stopped;
 }
 

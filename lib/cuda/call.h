@@ -8,7 +8,7 @@
 typedef enum gp_work {
     GP_WORK_KERNEL,
     GP_WORK_GRAPH,
-    GP_WORK_TRANSFER, /* only the correlation is known */
+    GP_WORK_TRANSFER, /* it has no symbol, target, stream or shape */
 } gp_work;
 
 typedef struct gp_call {
@@ -21,7 +21,7 @@ typedef struct gp_call {
     void *stream;
     bool per_thread; /* the null stream is the thread's own */
     bool captured;   /* it is being recorded into a graph, and does not run now */
-    bool counted;    /* the listener's own note */
+    uint8_t taker;   /* the listener's own note */
     gp_shape shape;  /* without registers, and with only the dynamic shared memory */
     int result;      /* a CUresult, once it has returned */
 } gp_call;

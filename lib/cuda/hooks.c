@@ -108,17 +108,15 @@ static void before_work(thread_state *thread, const gp_site *site, const CUpti_C
 
     if (thread->site || !enter_gate())
         return;
-    *call = (gp_call){
-        .work = GP_WORK_TRANSFER,
-        .correlation = data->correlationId,
-        .name = site->name,
-        .context.device = -1,
-        .per_thread = site->per_thread,
-    };
-    if (learn_context(thread, data))
-        call->context = thread->context;
 
+    /* Field by field, since clearing it whole takes a tenth of this callback's time. */
+    call->correlation = data->correlationId;
+    call->name = site->name;
+    call->per_thread = site->per_thread;
+    call->context = learn_context(thread, data) ? thread->context : (gp_context){.device = -1};
     if (site->kind == GP_SITE_TRANSFER) {
+        call->work = GP_WORK_TRANSFER;
+        call->captured = false;
         listener.before(listener.data, call);
         leave_gate();
         return;
@@ -140,7 +138,7 @@ static void after_work(thread_state *thread, const gp_site *site, int result)
     leave_gate();
 }
 
-static void report_failure(const gp_site *site, const CUpti_CallbackData *data, int result)
+GP_RARE static void report_failure(const gp_site *site, const CUpti_CallbackData *data, int result)
 {
     gp_failure failure = {
         .call = site->name, .code = result, .is_launch = site->kind != GP_SITE_LOAD};
@@ -177,9 +175,14 @@ static void on_entry(thread_state *thread, const gp_site *site, const CUpti_Call
     }
 }
 
+static int result_of(const CUpti_CallbackData *data)
+{
+    return data->functionReturnValue ? *(const int *)data->functionReturnValue : 0;
+}
+
 static void on_exit_of(thread_state *thread, const gp_site *site, const CUpti_CallbackData *data)
 {
-    int result = data->functionReturnValue ? *(const int *)data->functionReturnValue : 0;
+    int result = result_of(data);
 
     switch (site->kind) {
     case GP_SITE_BEGIN_CAPTURE:
@@ -198,7 +201,7 @@ static void on_exit_of(thread_state *thread, const gp_site *site, const CUpti_Ca
             report_failure(site, data, result);
         break;
     case GP_SITE_RUNTIME_LAUNCH:
-        if (result != CUDA_SUCCESS && data->correlationId != thread->last_launch)
+        if (data->correlationId != thread->last_launch)
             report_failure(site, data, result);
         break;
     case GP_SITE_TRANSFER:
@@ -209,7 +212,7 @@ static void on_exit_of(thread_state *thread, const gp_site *site, const CUpti_Ca
     }
 }
 
-static void on_context_ending(CUcontext handle)
+GP_RARE static void on_context_ending(CUcontext handle)
 {
     pthread_mutex_lock(&ending_lock);
     pthread_mutex_lock(&contexts_lock);
@@ -229,7 +232,10 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     const CUpti_CallbackData *data = payload;
 
     (void)unused;
-    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && data->callbackSite == CUPTI_API_ENTER)
+
+    /* All that the runtime has to tell is that a launch failed. */
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API &&
+        (data->callbackSite == CUPTI_API_ENTER || result_of(data) == CUDA_SUCCESS))
         return;
 
     thread_state *thread = gp_once_per_call(&this_thread);
@@ -241,8 +247,10 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
         on_context_ending(((const CUpti_ResourceData *)payload)->context);
     } else {
         const gp_site *site = gp_site_find(domain, id);
-        if (site->kind != GP_SITE_NONE)
-            (data->callbackSite == CUPTI_API_ENTER ? on_entry : on_exit_of)(thread, site, data);
+        if (site->kind != GP_SITE_NONE && data->callbackSite == CUPTI_API_ENTER)
+            on_entry(thread, site, data);
+        else if (site->kind != GP_SITE_NONE)
+            on_exit_of(thread, site, data);
     }
     thread->muted = false;
 }

@@ -71,8 +71,7 @@ static bool scan(size_t domain, gp_fault *fault)
     return true;
 }
 
-/* A CUPTI that is newer than the driver names functions that the driver lacks, and refuses those.
- */
+/* A CUPTI newer than the driver names functions that the driver lacks, and refuses those. */
 static bool enable(CUpti_SubscriberHandle subscriber, size_t domain, CUpti_CallbackId id,
                    gp_fault *fault)
 {
@@ -126,6 +125,7 @@ void gp_site_read_launch(const gp_site *site, const void *arguments, gp_call *ca
 
     call->work = site->kind == GP_SITE_GRAPH ? GP_WORK_GRAPH : GP_WORK_KERNEL;
     call->shape = (gp_shape){.registers = -1, .shared_bytes = -1};
+    call->target = call->stream = NULL;
     if (site->kind == GP_SITE_KERNEL) {
         call->target = plain->f;
         call->stream = plain->hStream;
