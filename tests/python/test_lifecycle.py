@@ -186,3 +186,23 @@ def test_a_cupti_too_old_to_decode_is_refused(gpu):
 
     error = gpu.run(scenario, sim={"cupti": "11.8"})
     assert (error.status, error.cause) == ("unavailable", "cupti_mismatch")
+
+
+@pytest.mark.counters
+@pytest.mark.stand_in
+def test_a_reset_between_captures_is_named_as_what_took_the_counters(gpu):
+    def scenario():
+        profiler = gpuprof.Profiler(metrics=c.ONE_PASS)
+        cuda.init()
+        with profiler:
+            cuda.launch("before")
+        cuda.call("cuDevicePrimaryCtxRelease_v2", 0)
+        cuda.init()
+        with profiler:
+            cuda.launch("after")
+        return profiler.report
+
+    report = gpu.run(scenario)
+    assert (report.capture.mode, c.names(report)) == ("trace", ["after"])
+    assert c.causes(report) == ["counters_busy"]
+    assert "cudaDeviceReset" in report.findings[0].fix
