@@ -5,6 +5,7 @@ It does its imports, says so, waits for a line, measures, and prints its figures
 
 import contextlib
 import ctypes
+import itertools
 import json
 import statistics
 import sys
@@ -59,9 +60,9 @@ def freed_by_closing(profiler):
     return before.mapped + before.in_use - after.mapped - after.in_use
 
 
-def launch_ns():
+def launch_ns(loop_count=9):
     loops.launch_empty(2000)
-    return statistics.median(loops.launch_empty(10_000) for _ in range(9))
+    return statistics.median(loops.launch_empty(10_000) for _ in range(loop_count))
 
 
 @contextlib.contextmanager
@@ -71,22 +72,34 @@ def bare_cupti():
     assert loops.stop_bare_cupti() == 0
 
 
+@contextlib.contextmanager
+def empty_callbacks():
+    assert loops.start_empty_callbacks() == 0
+    with bare_cupti():
+        yield
+    assert loops.stop_empty_callbacks() == 0
+
+
 def launch_gpuprof():
-    """The two differ by less than processes do, so they take turns in one, from a clean CUPTI."""
+    """They differ by less than a launch drifts in a second, so they take many short turns."""
+    tools = {"gpuprof": gpuprof.profile, "cupti": bare_cupti, "callbacks": empty_callbacks}
     untouched = launch_ns()
-    added = {gpuprof.profile: [], bare_cupti: []}
     detached = []
-    for tool in [*added] * 3:
-        with tool():
-            traced = launch_ns()
-        gpuprof.detach()
-        detached.append(launch_ns())
-        added[tool].append(traced - detached[-1])
+    added = {name: [] for name in tools}
+    for order in [*itertools.permutations(tools)] * 3:
+        traced = {}
+        for name in order:
+            with tools[name]():
+                traced[name] = launch_ns(4)
+            gpuprof.detach()
+            if name == "gpuprof":
+                detached.append(launch_ns(4))
+        for name in tools:
+            added[name].append(traced[name] - detached[-1])
     return {
         "launch_ns": untouched,
-        "gpuprof_adds_ns": statistics.median(added[gpuprof.profile]),
-        "cupti_adds_ns": statistics.median(added[bare_cupti]),
-        "detached_ratio": statistics.median(detached[::2]) / untouched,
+        **{f"{name}_adds_ns": statistics.median(added[name]) for name in tools},
+        "detached_ratio": statistics.median(detached) / untouched,
     }
 
 

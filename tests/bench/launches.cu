@@ -71,3 +71,23 @@ extern "C" int stop_bare_cupti()
     return cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) ||
            cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 }
+
+static CUpti_SubscriberHandle subscriber;
+
+static void CUPTIAPI ignore(void *, CUpti_CallbackDomain, CUpti_CallbackId, const void *)
+{
+}
+
+/* What ranges and failed launches add to that, before any work is done for them. */
+extern "C" int start_empty_callbacks()
+{
+    return cuptiSubscribe(&subscriber, ignore, nullptr) ||
+           cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
+                               CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) ||
+           cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
+}
+
+extern "C" int stop_empty_callbacks()
+{
+    return cuptiUnsubscribe(subscriber);
+}
