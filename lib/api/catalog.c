@@ -92,6 +92,19 @@ static bool list_own(gpuprof_catalog *catalog)
     return listed && !compiler.out_of_memory;
 }
 
+/* Blanks and commas around the name are an accident. */
+static gpuprof_status open_typed_chip(gpuprof_catalog *catalog, const char *typed)
+{
+    gp_words words = {0};
+    gpuprof_status status =
+        gp_words_split(&words, typed, GP_LIST_SEPARATORS)
+            ? open_named_chip(catalog, words.count == 1 ? words.items[0] : typed)
+            : gp_out_of_memory();
+
+    gp_words_clear(&words);
+    return status;
+}
+
 gpuprof_status gpuprof_catalog_new(const char *chip, gpuprof_catalog **catalog)
 {
     if (!catalog)
@@ -102,7 +115,7 @@ gpuprof_status gpuprof_catalog_new(const char *chip, gpuprof_catalog **catalog)
     if (!made)
         return gp_out_of_memory();
 
-    gpuprof_status status = chip ? open_named_chip(made, chip) : open_first_device(made);
+    gpuprof_status status = chip ? open_typed_chip(made, chip) : open_first_device(made);
     if (status == GPUPROF_OK)
         status =
             list_own(made) ? gp_perfworks_list(&made->host, &made->perfworks) : gp_out_of_memory();

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/spelling.h"
+#include "export/export.h"
 
 /* The innermost launcher comes first: torchrun may run under mpirun, and either under Slurm. */
 static const struct {
@@ -100,7 +101,7 @@ gpuprof_status gp_check_output(const char *pattern)
                            mark, pattern);
         }
     }
-    return GPUPROF_OK;
+    return gp_export_check_name(pattern);
 }
 
 /* Returns whether the name differs from rank to rank. */

@@ -105,11 +105,34 @@ static gpuprof_status parse_number(const gp_option_row *row, const char *text, u
     return status;
 }
 
+/* Blanks separate items, except around the dash of a span such as "4 - 7". */
+static bool add_list(const char *value, gp_words *items)
+{
+    char *closed_up = malloc(strlen(value) + 1);
+    size_t length = 0;
+
+    if (!closed_up)
+        return false;
+    while (*value) {
+        size_t blanks = strspn(value, BLANKS);
+        if (blanks && value[blanks] != '-' && !(length && closed_up[length - 1] == '-'))
+            closed_up[length++] = ' ';
+        value += blanks;
+        if (*value)
+            closed_up[length++] = *value++;
+    }
+    closed_up[length] = '\0';
+
+    bool added = gp_words_split(items, closed_up, GP_LIST_SEPARATORS);
+    free(closed_up);
+    return added;
+}
+
 /* Blanks and commas around a word are an accident. In a pattern or a path they may be meant. */
 static bool add_items(const gp_option_row *row, const char *value, gp_words *items)
 {
     if (row->type == GPUPROF_OPTION_LIST)
-        return gp_words_split(items, value, GP_LIST_SEPARATORS);
+        return add_list(value, items);
     if (has_number(row))
         value += strspn(value, BLANKS ",");
     if (!*value)

@@ -42,7 +42,7 @@ def test_metrics_lists_portable_names_and_searches_all(gpu):
         rows = json.loads(command(gpu, "metrics", "--json", *arguments).stdout)
         return {row["name"] for row in rows}
 
-    listed, searched = found(), found("--chip", "gh100", "DRAM", "read")
+    listed, searched = found(), found("--chip", " gh100, ", "DRAM", "read")
     assert {"overview", "dram_read_bytes"} <= listed
     assert not any("__" in name for name in listed)
     assert {"dram_read_bytes", "dram__bytes_read.sum"} <= searched

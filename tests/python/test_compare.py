@@ -37,6 +37,7 @@ def gate(base, new, fail_over="dram_read_bytes=3%", **options):
         (["duration_ns=1%", "dram_read_bytes=9MiB"], 109.4, "pass"),
         ({"dram_read_bytes": "9MB"}, 109.4, "regression"),
         ({"dram_read_bytes": 2e6}, 103, "regression"),
+        ("duration_ns=20 us dram_read_bytes = 2 MB", 103, "regression"),
     ],
 )
 def test_limits(limit, new, outcome):

@@ -4,7 +4,9 @@ import gzip
 import json
 import os
 import resource
+import shlex
 import signal
+import sys
 import tracemalloc
 
 import cuda_driver as cuda
@@ -200,7 +202,7 @@ def test_a_job_loads_as_other_tools_leave_it(tmp_path):
     data = path.read_bytes()
     root = json.loads(data)
     root["gpuprof_job"]["ranks"][0]["later"] = 1
-    text = json.dumps(root, indent=4).replace("\n", "\r\n")
+    text = json.dumps(root, indent=4, sort_keys=True).replace("\n", "\r\n")
     for content in (gzip.compress(data), text.encode("utf-8-sig"), text.encode("utf-16")):
         path.write_bytes(content)
         assert gpuprof.load_job(path) == job
@@ -214,6 +216,24 @@ def test_a_job_loads_as_other_tools_leave_it(tmp_path):
         path.write_bytes(content)
         with pytest.raises(gpuprof.Error, match=message):
             gpuprof.load_job(path)
+
+
+@pytest.mark.parametrize(
+    ("source", "status", "text"),
+    [
+        ("cat job.json", 0, "Rank 1"),
+        ("gzip -c job.json", 0, "Rank 1"),
+        ("gzip -c rank0.json", 0, "gemm"),
+        ("head -c 999 job.json", 2, "/dev/stdin is damaged"),
+    ],
+)
+def test_a_job_or_a_report_can_be_piped(gpu, source, status, text):
+    save_job(gpu.folder, 2, slow=1, host_ms=20)
+    merge(gpu.folder)
+    line = f"{source} | {shlex.quote(sys.executable)} -m gpuprof report /dev/stdin"
+    process = gpu.command("sh", "-c", line)
+    assert process.returncode == status
+    assert text in process.stdout + process.stderr
 
 
 def test_256_ranks_take_no_more_memory_than_their_list(tmp_path):

@@ -24,6 +24,9 @@ import gpuprof
         ({"nvtx_include": "*/A"}, "*/A"),
         ({"devices": "first"}, "first"),
         ({"ranks": "zero"}, "zero"),
+        ({"ranks": "7 - 4"}, "0,4-7"),
+        ({"output": "step.html"}, "--html"),
+        ({"output": "step.json.GZ"}, "gzip"),
     ],
     ids=str,
 )
@@ -89,6 +92,27 @@ def test_the_output_is_named_by_rank_process_and_host(gpu, variable):
     assert report.capture.rank == 2
     saved = gpuprof.load(gpu.folder / f"out-2-{report.capture.pid}-{report.capture.host}.json")
     assert c.names(saved) == ["k"]
+
+
+@pytest.mark.parametrize(("rank", "mode"), [(0, "trace"), (2, "off"), (5, "trace"), (10, "trace")])
+def test_a_span_of_ranks_may_have_spaces(gpu, rank, mode):
+    def scenario():
+        return c.capture(lambda: cuda.launch("k"), ranks=" 0 4 - 7 , 9- 11 ")
+
+    assert gpu.run(scenario, env={"RANK": rank}).capture.mode == mode
+
+
+def test_a_tilde_stands_for_the_home_folder(gpu):
+    def scenario():
+        c.capture(lambda: cuda.launch("k"), output="~/first.json").save("~/second.json")
+        gpuprof.merge("~/s*.json", "~/job.json")
+        return gpuprof.load("~/first.json"), gpuprof.load_job(pathlib.Path("~/job.json"))
+
+    home = gpu.folder / "home"
+    home.mkdir()
+    report, job = gpu.run(scenario, env={"HOME": home})
+    assert (c.names(report), job.ranks[0].launches) == (["k"], 1)
+    assert {path.name for path in home.iterdir()} >= {"first.json", "second.json", "job.json"}
 
 
 def test_a_rank_that_is_left_out_captures_and_saves_nothing(gpu):

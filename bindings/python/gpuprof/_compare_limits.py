@@ -42,6 +42,7 @@ _UNSTEADY = (
 )
 
 _SIGNS = {"+": (1,), "-": (-1,), "+-": (1, -1), "±": (1, -1)}
+_BETWEEN_LIMITS = re.compile(r",|\s(?=[A-Za-z][\w.]*\s*=)")
 _LIMIT = re.compile(r"(\+-|[-+±])?\s*((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?)\s*(\S*)", re.I)
 
 
@@ -101,7 +102,7 @@ def parse_limits(limits: Limits) -> dict[str, Limit]:
         limits = [f"{metric}={limit}" for metric, limit in limits.items()]
     texts = [limits] if isinstance(limits, str) else limits or ()
     parsed: dict[str, Limit] = {}
-    for item in filter(str.strip, ",".join(texts).split(",")):
+    for item in filter(str.strip, _BETWEEN_LIMITS.split(",".join(texts))):
         metric, _, limit = map(str.strip, item.partition("="))
         found = _LIMIT.fullmatch(limit)
         if not metric or not found:

@@ -27,6 +27,25 @@ def is_gzip(path: str | bytes | os.PathLike[str]) -> bool:
     return starts_with(path, b"\x1f\x8b")
 
 
+@contextmanager
+def rereadable(path: str) -> Iterator[str]:
+    """The path, or that of a copy if it is a pipe. An error about the copy names the pipe."""
+    if not os.path.exists(path) or not Path(path).is_fifo():
+        yield path
+        return
+    with tempfile.NamedTemporaryFile(prefix="gpuprof-") as copy:
+        try:
+            with open(path, "rb") as pipe:
+                shutil.copyfileobj(pipe, copy)
+            copy.flush()
+        except OSError as error:
+            raise Error(f"Cannot copy {path} to {copy.name}: {error.strerror}.", "io") from None
+        try:
+            yield copy.name
+        except Error as error:
+            raise Error(str(error).replace(copy.name, path), error.status) from None
+
+
 def check_output(path: str | os.PathLike[str], *wrong_suffixes: str) -> None:
     """Refuses, before a long job, what would only fail after it or misname the file."""
     if os.path.isdir(path):

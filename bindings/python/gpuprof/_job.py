@@ -137,11 +137,11 @@ def _open(path: str | os.PathLike[str]) -> BufferedIOBase:
 
 
 def is_job(path: str | os.PathLike[str]) -> bool:
-    return begins_with_key(path, KEY)
+    return opens_with_key(path, KEY)
 
 
-def begins_with_key(path: str | os.PathLike[str], key: str) -> bool:
-    """Whether this is a regular file of JSON whose first member is ``key``."""
+def opens_with_key(path: str | os.PathLike[str], key: str) -> bool:
+    """Whether this is a regular file of JSON with ``key`` before its bulk, sorted or not."""
     if not os.path.isfile(path):
         return False
     try:
@@ -149,7 +149,7 @@ def begins_with_key(path: str | os.PathLike[str], key: str) -> bool:
             start = file.read(256).replace(b"\0", b"")  # the zeros of UTF-16
     except (OSError, EOFError, zlib.error):
         return False
-    return re.search(rb'{\s*"%b"\s*:' % key.encode(), start) is not None
+    return re.search(rb'[{,]\s*"%b"\s*:' % key.encode(), start) is not None
 
 
 def _read_summary(file: BufferedIOBase) -> Any:
@@ -172,6 +172,7 @@ def _restore(kind: Any, data: dict[str, Any] | None, **members: object) -> Any:
 
 def load_job(path: str | os.PathLike[str]) -> Job:
     """Reads the summary of a file that ``merge`` wrote, gzipped or not."""
+    path = os.path.expanduser(path)
     try:
         with _open(path) as file:
             data = _read_summary(file)

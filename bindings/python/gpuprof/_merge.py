@@ -14,7 +14,7 @@ from typing import BinaryIO, NamedTuple
 
 from ._errors import refusal
 from ._files import check_output, replacing
-from ._job import CLOSING, OPENING, Job, Rank, begins_with_key, is_job, name_ranks
+from ._job import CLOSING, OPENING, Job, Rank, is_job, name_ranks, opens_with_key
 from ._report import load
 from ._stragglers import Tallies, find_straggler
 
@@ -54,9 +54,10 @@ def merge(
     if output is None:
         with tempfile.TemporaryDirectory(prefix="gpuprof-") as folder:
             return _Reader(Path(folder), world_size).read_all(paths)
+    output = os.path.expanduser(output)
     check_output(output, ".csv")
     # After `-o step.rank*.json`, the shell has made the first rank the output.
-    if os.path.realpath(output) in map(os.path.realpath, paths) or begins_with_key(
+    if os.path.realpath(output) in map(os.path.realpath, paths) or opens_with_key(
         output, "gpuprof"
     ):
         raise refusal(f"{output} is a report, which merging would replace. Choose another output.")
@@ -77,8 +78,8 @@ def _expand(path: Path) -> list[Path]:
 
 def _find_reports(files: Iterable[str | os.PathLike[str]]) -> list[str]:
     found: dict[str, str] = {}
-    for path in map(Path, files):
-        for each in _expand(path):
+    for path in files:
+        for each in _expand(Path(os.path.expanduser(path))):
             # The second `gpuprof merge *.json` finds the output of the first.
             if not is_job(each):
                 found.setdefault(os.path.realpath(each), str(each))

@@ -154,7 +154,7 @@ class Report:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Saves JSON that ``load`` and Perfetto open, or the kernels if the path ends in .csv."""
-        lib.gpuprof_report_save(self._handle, encode(path))
+        lib.gpuprof_report_save(self._handle, encode(os.path.expanduser(path)))
 
     def to_csv(self, rows: Literal["kernels", "launches", "ranges"] = "kernels") -> str:
         """One of the three tables as CSV."""
@@ -267,7 +267,7 @@ def parse(data: bytes) -> Report:
 
 def load(path: str | os.PathLike[str]) -> Report:
     """Reads a saved report, gzipped or not. It needs no GPU."""
-    name = encode(path)
+    name = encode(os.path.expanduser(path))
     if is_gzip(name):
         try:
             return parse(_unzip(name))

@@ -6,6 +6,7 @@ import argparse
 import os
 
 from .._errors import refusal
+from .._files import rereadable
 from .._job import is_job, load_job
 from .._report import CSV_FORMATS, load
 from ._output import show_file, show_result
@@ -25,9 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.rows and (arguments.json or arguments.html):
         raise refusal("--rows chooses the table of --csv. Leave it out, or use --csv.")
-    if is_job(arguments.file):
-        return _show_job(arguments)
-    report = load(arguments.file)
+    with rereadable(arguments.file) as file:
+        if is_job(file):
+            return _show_job(file, arguments)
+        report = load(file)
     if arguments.html:
         show_file(report.to_html(os.path.basename(arguments.file)))
     elif arguments.csv or arguments.rows:
@@ -37,11 +39,11 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _show_job(arguments: argparse.Namespace) -> int:
+def _show_job(file: str, arguments: argparse.Namespace) -> int:
     if arguments.html or arguments.csv or arguments.rows:
         raise refusal(
             f"{arguments.file} is a merged job, which has a table and --json. For HTML or CSV, "
             "name the report of one rank."
         )
-    show_result(load_job(arguments.file), arguments.json)
+    show_result(load_job(file), arguments.json)
     return 0
