@@ -307,6 +307,8 @@ void gp_capture_step(gp_capture *capture)
         gp_ranges_freeze();
         gp_ledger_rewind(&capture->ledger);
         steps_left = gp_exact_step(capture->exact);
+    } else if (capture->exact) {
+        gp_exact_postpone_first_step(capture->exact);
     }
     progress->steps_left = steps_left;
     progress->steps++;

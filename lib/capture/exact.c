@@ -337,6 +337,15 @@ uint64_t gp_exact_step(gp_exact *exact)
     return steps_left;
 }
 
+void gp_exact_postpone_first_step(gp_exact *exact)
+{
+    for (gp_lane *lane = exact->lanes; lane < exact->lanes + GP_MAX_DEVICES; lane++) {
+        pthread_mutex_lock(&lane->lock);
+        lane->passed_over.count = 0;
+        pthread_mutex_unlock(&lane->lock);
+    }
+}
+
 bool gp_exact_stop(gp_exact *exact)
 {
     bool cold = false;

@@ -36,6 +36,9 @@ void gp_exact_release(gp_exact *exact, const void *context_handle);
 /* Ends a step, and says how many more it takes. No launch is in progress. */
 uint64_t gp_exact_step(gp_exact *exact);
 
+/* Ends a step before anything was counted by steps, so that the next may be the first. */
+void gp_exact_postpone_first_step(gp_exact *exact);
+
 /* Whether the passes are spread over steps, so that the report is of the first. */
 bool gp_exact_is_stepping(const gp_exact *exact);
 

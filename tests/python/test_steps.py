@@ -203,3 +203,19 @@ def test_a_launch_lost_to_a_stream_capture_is_lost_once_and_shifts_nothing(gpu, 
     assert c.causes(report) == ["graph_counters"]
     assert report.launches[-2].details["instructions"].reason == "replay_unsafe"
     c.check_counts(gpu, report.launches[-1:])
+
+
+def test_a_loop_whose_whole_first_step_is_lost_counts_the_next(gpu):
+    def scenario():
+        cuda.function("a")
+        side = cuda.stream()
+        with gpuprof.profile(metrics=c.MANY_PASSES, replay="steps") as p:
+            for step in range(30):
+                with contextlib.nullcontext() if step else cuda.Graph():
+                    cuda.launch("a", stream=side)
+                p.step()
+        return p.report
+
+    report = gpu.run(scenario)
+    assert c.accounting(report) == {"measured": 1, "lost": 1}
+    assert c.causes(report) == ["graph_counters"]
