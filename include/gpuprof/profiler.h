@@ -76,15 +76,18 @@ gpuprof_status gpuprof_profiler_step(gpuprof_profiler *profiler);
 
 typedef struct gpuprof_progress {
     uint64_t size;
-    uint64_t seen;         /* launches so far */
-    uint64_t selected;     /* those that counters have been read for; 0 while tracing */
+    uint64_t seen;         /* launches so far, in all steps */
+    uint64_t selected;     /* those chosen for counting, lost or not; 0 while tracing */
     uint64_t steps;        /* that have ended */
     uint64_t steps_needed; /* in all; an estimate until the first step has ended */
     uint32_t done;         /* 1 when another step would add nothing */
     uint32_t reserved;
 } gpuprof_progress;
 
-/* How far the running capture, or else the last one, has got. Any thread may ask at any time. */
+/*
+ * How far the running capture, or else the last one, has got. Each repeat of measuring is a capture
+ * of its own. Any thread may ask at any time.
+ */
 gpuprof_status gpuprof_profiler_progress(gpuprof_profiler *profiler, gpuprof_progress *progress);
 
 /* Work that can be run again and again. A function that returns other than 0 ends the measuring. */

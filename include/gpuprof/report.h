@@ -250,7 +250,7 @@ gpuprof_status gpuprof_report_format(const gpuprof_report *report, gpuprof_forma
 
 /*
  * Saves the report as JSON, or its kernels as CSV when the path ends in ".csv". An existing file is
- * replaced only by a complete one.
+ * replaced only by a complete one. A path that ends in ".gz" or ".html" is refused.
  */
 gpuprof_status gpuprof_report_save(const gpuprof_report *report, const char *path);
 

@@ -93,6 +93,9 @@ bool gp_job_may_have(const gp_job *job, const gp_words *ranks)
 
 gpuprof_status gp_check_output(const char *pattern)
 {
+    if (strcmp(pattern, "-") == 0)
+        return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
+                       "output takes a path. For \"-\", write /dev/stdout.");
     for (const char *mark = strchr(pattern, '%'); mark; mark = strchr(mark + 2, '%')) {
         if (!mark[1] || !strchr("rph%", mark[1])) {
             return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
@@ -125,6 +128,13 @@ static bool expand(const gp_job *job, const char *pattern, const char *end, gp_t
 
 void gp_job_name_output(const gp_job *job, const char *pattern, gp_text *path)
 {
+    const char *home = gp_starts_with(pattern, "~/") ? secure_getenv("HOME") : NULL;
+
+    if (home) {
+        gp_text_add(path, home);
+        pattern++;
+    }
+
     const char *end = pattern + strlen(pattern);
     const char *extension = strrchr(pattern, '.');
 

@@ -47,7 +47,12 @@ gpuprof_status gp_check_device(const char *device)
 {
     const char *at = after_label(device);
     size_t digits = 0;
+    size_t first = strspn(device, GP_DIGITS);
 
+    if (first && first <= MAX_ORDINAL_DIGITS && device[first] == '-') {
+        gp_syntax_error span = {device + first, "Name each device, as in 0,1,2."};
+        return gp_syntax_fail("device", device, &span);
+    }
     for (; digits < UUID_DIGITS && *at; at++) {
         if (strchr(GP_HEX_DIGITS, *at))
             digits++;

@@ -6,6 +6,7 @@ import os
 import resource
 import shlex
 import signal
+import subprocess
 import sys
 import tracemalloc
 
@@ -189,6 +190,14 @@ def merge_onto_a_small_disk():
         return error
 
 
+def test_a_summary_is_not_overwritten_either(tmp_path):
+    summary = json.dumps(gpuprof.load(save_rank(tmp_path, 0)).to_dict())
+    (tmp_path / "rank0.json").write_text(summary)
+    with pytest.raises(gpuprof.Error, match="would replace"):
+        gpuprof.merge(save_rank(tmp_path, 1), tmp_path / "rank0.json")
+    assert (tmp_path / "rank0.json").read_text() == summary
+
+
 def test_a_full_disk_leaves_the_old_output(gpu):
     save_job(gpu.folder, 8, slow=0)
     before = merge(gpu.folder)
@@ -203,7 +212,13 @@ def test_a_job_loads_as_other_tools_leave_it(tmp_path):
     root = json.loads(data)
     root["gpuprof_job"]["ranks"][0]["later"] = 1
     text = json.dumps(root, indent=4, sort_keys=True).replace("\n", "\r\n")
-    for content in (gzip.compress(data), text.encode("utf-8-sig"), text.encode("utf-16")):
+    events_first = json.dumps(dict(reversed(root.items()))).encode()
+    for content in (
+        gzip.compress(data),
+        text.encode("utf-8-sig"),
+        text.encode("utf-16"),
+        events_first,
+    ):
         path.write_bytes(content)
         assert gpuprof.load_job(path) == job
         assert main(["report", str(path)]) == 0
@@ -234,6 +249,16 @@ def test_a_job_or_a_report_can_be_piped(gpu, source, status, text):
     process = gpu.command("sh", "-c", line)
     assert process.returncode == status
     assert text in process.stdout + process.stderr
+
+
+def test_python_loads_from_pipes(tmp_path):
+    def piped(load, name):
+        with subprocess.Popen(["gzip", "-c", tmp_path / name], stdout=subprocess.PIPE) as process:
+            return load(f"/dev/fd/{process.stdout.fileno()}")
+
+    save_job(tmp_path, 2, slow=1, host_ms=20)
+    assert merge(tmp_path) == piped(gpuprof.load_job, "job.json")
+    assert piped(gpuprof.load, "rank1.json").capture.rank == 1
 
 
 def test_256_ranks_take_no_more_memory_than_their_list(tmp_path):

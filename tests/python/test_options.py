@@ -23,8 +23,10 @@ import gpuprof
         ({"kernels": "regex:(?!gemm)"}, "exclude_kernels"),
         ({"nvtx_include": "*/A"}, "*/A"),
         ({"devices": "first"}, "first"),
+        ({"devices": "0 - 1"}, "0,1,2"),
         ({"ranks": "zero"}, "zero"),
         ({"ranks": "7 - 4"}, "0,4-7"),
+        ({"output": "-"}, "/dev/stdout"),
         ({"output": "step.html"}, "--html"),
         ({"output": "step.json.GZ"}, "gzip"),
     ],
@@ -104,7 +106,7 @@ def test_a_span_of_ranks_may_have_spaces(gpu, rank, mode):
 
 def test_a_tilde_stands_for_the_home_folder(gpu):
     def scenario():
-        c.capture(lambda: cuda.launch("k"), output="~/first.json").save("~/second.json")
+        gpuprof.measure(lambda: cuda.launch("k"), output="~/first.json").save("~/second.json")
         gpuprof.merge("~/s*.json", "~/job.json")
         return gpuprof.load("~/first.json"), gpuprof.load_job(pathlib.Path("~/job.json"))
 

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import gzip
 import os
+import re
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from io import BufferedIOBase
 from pathlib import Path
+from typing import Literal
 
 from ._errors import Error, refusal
+
+_TELLING_KEY = re.compile(rb'"(gpuprof_job|gpuprof|accounting)"\s*:')
 
 
 def starts_with(path: str | bytes | os.PathLike[str], magic: bytes) -> bool:
@@ -25,6 +32,23 @@ def starts_with(path: str | bytes | os.PathLike[str], magic: bytes) -> bool:
 
 def is_gzip(path: str | bytes | os.PathLike[str]) -> bool:
     return starts_with(path, b"\x1f\x8b")
+
+
+def open_unpacked(path: str | os.PathLike[str]) -> BufferedIOBase:
+    return gzip.open(path) if is_gzip(path) else open(path, "rb")
+
+
+def kind_of(path: str | os.PathLike[str]) -> Literal["report", "job"] | None:
+    """What a regular file is meant to be, even if damaged. It reads up to a key that tells."""
+    if not os.path.isfile(path):
+        return None
+    text = b""
+    with suppress(OSError, EOFError, zlib.error), open_unpacked(path) as file:
+        while piece := file.read1(1 << 16):
+            text = text[-256:] + piece.replace(b"\0", b"")  # the zeros of UTF-16
+            if found := _TELLING_KEY.search(text):
+                return "job" if found[1] == b"gpuprof_job" else "report"
+    return None
 
 
 @contextmanager

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-import gzip
 import json
 import os
-import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,7 +13,7 @@ from itertools import groupby
 from typing import Any
 
 from ._errors import Error
-from ._files import is_gzip
+from ._files import open_unpacked, rereadable
 from ._text import count, cut, quantity, table, visible
 
 FORMAT = 1
@@ -132,26 +130,6 @@ def name_ranks(ranks: Iterable[int]) -> str:
     return f"rank {text}" if text.isdigit() else f"ranks {text}"
 
 
-def _open(path: str | os.PathLike[str]) -> BufferedIOBase:
-    return gzip.open(path) if is_gzip(path) else open(path, "rb")
-
-
-def is_job(path: str | os.PathLike[str]) -> bool:
-    return opens_with_key(path, KEY)
-
-
-def opens_with_key(path: str | os.PathLike[str], key: str) -> bool:
-    """Whether this is a regular file of JSON with ``key`` before its bulk, sorted or not."""
-    if not os.path.isfile(path):
-        return False
-    try:
-        with _open(path) as file:
-            start = file.read(256).replace(b"\0", b"")  # the zeros of UTF-16
-    except (OSError, EOFError, zlib.error):
-        return False
-    return re.search(rb'[{,]\s*"%b"\s*:' % key.encode(), start) is not None
-
-
 def _read_summary(file: BufferedIOBase) -> Any:
     if file.read(len(OPENING)) == OPENING:
         line = file.readline()
@@ -174,7 +152,7 @@ def load_job(path: str | os.PathLike[str]) -> Job:
     """Reads the summary of a file that ``merge`` wrote, gzipped or not."""
     path = os.path.expanduser(path)
     try:
-        with _open(path) as file:
+        with rereadable(path) as source, open_unpacked(source) as file:
             data = _read_summary(file)
         if data is None:
             message = f"{path} is not a merged job. gpuprof.load() reads the report of one rank."

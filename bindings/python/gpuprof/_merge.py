@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from ._errors import refusal
-from ._files import check_output, replacing
-from ._job import CLOSING, OPENING, Job, Rank, is_job, name_ranks, opens_with_key
+from ._files import check_output, kind_of, replacing
+from ._job import CLOSING, OPENING, Job, Rank, name_ranks
 from ._report import load
 from ._stragglers import Tallies, find_straggler
 
@@ -57,9 +57,7 @@ def merge(
     output = os.path.expanduser(output)
     check_output(output, ".csv")
     # After `-o step.rank*.json`, the shell has made the first rank the output.
-    if os.path.realpath(output) in map(os.path.realpath, paths) or opens_with_key(
-        output, "gpuprof"
-    ):
+    if os.path.realpath(output) in map(os.path.realpath, paths) or kind_of(output) == "report":
         raise refusal(f"{output} is a report, which merging would replace. Choose another output.")
     with replacing(output) as draft:
         reader = _Reader(draft.parent, world_size)
@@ -81,7 +79,7 @@ def _find_reports(files: Iterable[str | os.PathLike[str]]) -> list[str]:
     for path in files:
         for each in _expand(Path(os.path.expanduser(path))):
             # The second `gpuprof merge *.json` finds the output of the first.
-            if not is_job(each):
+            if kind_of(each) != "job":
                 found.setdefault(os.path.realpath(each), str(each))
     if not found:
         raise refusal("There are no reports to merge. Name the file of each rank, or their folder.")

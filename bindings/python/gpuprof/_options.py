@@ -66,8 +66,6 @@ def as_flag(value: object) -> bool | None:
 
 def set_option(profiler: ctypes.c_void_p, name: str, value: object) -> None:
     """Replaces an option's value. C judges both the name and the value."""
-    if name == "output" and isinstance(value, (str, bytes, os.PathLike)):
-        value = os.path.expanduser(value)
     first, *others = as_texts(value) or (b"",)
     lib.gpuprof_profiler_set(profiler, encode(name), first)
     for text in others:

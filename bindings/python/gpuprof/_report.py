@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import ctypes
+import gzip
+import io
 import json
 import os
 import weakref
+import zlib
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Literal, overload
 
 from . import _abi, _frames, _html, _roofline
 from ._errors import Error
-from ._files import is_gzip
+from ._files import is_gzip, rereadable
 from ._library import decode, encode, lib, read, read_all, read_text
 from ._options import option_table
 from ._rows import (
@@ -267,7 +270,11 @@ def parse(data: bytes) -> Report:
 
 def load(path: str | os.PathLike[str]) -> Report:
     """Reads a saved report, gzipped or not. It needs no GPU."""
-    name = encode(os.path.expanduser(path))
+    with rereadable(os.fsdecode(os.path.expanduser(path))) as file:
+        return _load_file(encode(file))
+
+
+def _load_file(name: bytes) -> Report:
     if is_gzip(name):
         try:
             return parse(_unzip(name))
@@ -279,10 +286,6 @@ def load(path: str | os.PathLike[str]) -> Report:
 
 
 def _unzip(path: bytes) -> bytes:
-    import gzip
-    import io
-    import zlib
-
     data = io.BytesIO()
     try:
         with gzip.open(path) as file:

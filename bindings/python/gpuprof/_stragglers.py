@@ -12,7 +12,6 @@ from ._job import Imbalance, Straggler
 from ._text import cut, kernel_labels, quantity
 
 # The libraries whose kernels wait for other ranks, as in lib/capture/lane.c.
-# The kernels that lib/capture/lane.c never replays.
 _COLLECTIVE_KERNEL = re.compile("nccl|nvshmem|cross_device_reduce")
 _COLLECTIVE_RANGE = re.compile(
     r"^(nccl|gloo|mpi)[:_@]|(all_?reduce|all_?gather|reduce_?scatter|all_?to_?all|barrier)$", re.I

@@ -6,8 +6,8 @@ import argparse
 import os
 
 from .._errors import refusal
-from .._files import rereadable
-from .._job import is_job, load_job
+from .._files import kind_of, rereadable
+from .._job import load_job
 from .._report import CSV_FORMATS, load
 from ._output import show_file, show_result
 
@@ -26,8 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.rows and (arguments.json or arguments.html):
         raise refusal("--rows chooses the table of --csv. Leave it out, or use --csv.")
-    with rereadable(arguments.file) as file:
-        if is_job(file):
+    with rereadable(os.path.expanduser(arguments.file)) as file:
+        if kind_of(file) == "job":
             return _show_job(file, arguments)
         report = load(file)
     if arguments.html:

@@ -92,7 +92,7 @@ def _options(arguments: argparse.Namespace) -> dict[str, object]:
             "not. Use gpuprof.profile(replay='steps') in the script, or leave --replay out."
         )
     output = options.get("output", os.environ.get("GPUPROF_OUTPUT"))
-    if output:
+    if output and output != "-":  # which the library refuses
         # The script may change directory, and a mistake is better found before it has run.
         output = os.path.expanduser(output)  # the shell leaves --output=~/x as it is
         check_output(output)
