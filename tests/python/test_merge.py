@@ -261,6 +261,16 @@ def test_python_loads_from_pipes(tmp_path):
     assert piped(gpuprof.load, "rank1.json").capture.rank == 1
 
 
+@pytest.mark.parametrize(("line", "text"), [("y", "is not JSON"), ("{", "larger than")])
+def test_a_pipe_that_cannot_be_a_report_is_refused_before_its_end(monkeypatch, line, text):
+    monkeypatch.setattr(gpuprof._files, "_MAX_PIPED_BYTES", 4 << 20)
+    source = f"yes '{line}' | head -c 64M"
+    with subprocess.Popen(source, shell=True, stdout=subprocess.PIPE) as process:
+        with pytest.raises(gpuprof.Error, match=text):
+            gpuprof.load(f"/dev/fd/{process.stdout.fileno()}")
+        assert process.stdout.read(1)
+
+
 def test_256_ranks_take_no_more_memory_than_their_list(tmp_path):
     files = []
     for rank in range(256):

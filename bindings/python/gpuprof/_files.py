@@ -12,10 +12,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BufferedIOBase
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 from ._errors import Error, refusal
 
+_MAX_PIPED_BYTES = 8 << 30  # the library's limit for a file
 _TELLING_KEY = re.compile(rb'"(gpuprof_job|gpuprof|accounting)"\s*:')
 
 
@@ -51,6 +52,19 @@ def kind_of(path: str | os.PathLike[str]) -> Literal["report", "job"] | None:
     return None
 
 
+def _copy_pipe(path: str, copy: IO[bytes]) -> None:
+    """Of what is neither JSON nor gzip it takes only the start, which is enough to refuse it."""
+    with open(path, "rb") as pipe:
+        start = pipe.read(1 << 20)
+        copy.write(start)
+        first = start.lstrip(b" \t\r\n\0\xef\xbb\xbf\xfe\xff")[:1]  # past byte order marks
+        while first in b"{\x1f" and copy.write(pipe.read(1 << 20)):
+            if copy.tell() > _MAX_PIPED_BYTES:
+                limit = f"{_MAX_PIPED_BYTES >> 30} GiB"
+                raise Error(f"{path} is larger than {limit}, the limit for a pipe.", "bad_report")
+    copy.flush()
+
+
 @contextmanager
 def rereadable(path: str) -> Iterator[str]:
     """The path, or that of a copy if it is a pipe. An error about the copy names the pipe."""
@@ -59,9 +73,7 @@ def rereadable(path: str) -> Iterator[str]:
         return
     with tempfile.NamedTemporaryFile(prefix="gpuprof-") as copy:
         try:
-            with open(path, "rb") as pipe:
-                shutil.copyfileobj(pipe, copy)
-            copy.flush()
+            _copy_pipe(path, copy.file)
         except OSError as error:
             raise Error(f"Cannot copy {path} to {copy.name}: {error.strerror}.", "io") from None
         try:
