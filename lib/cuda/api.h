@@ -81,6 +81,7 @@
     X(cuptiSubscribe)                         \
     X(cuptiUnsubscribe)                       \
     X(cuptiEnableCallback)                    \
+    X(cuptiEnableAllDomains)                  \
     X(cuptiGetCallbackName)                   \
     X(cuptiGetContextId)                      \
     X(cuptiGetStreamIdEx)                     \

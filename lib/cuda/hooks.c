@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/hot.h"
 #include "base/thread.h"
 #include "cuda/activity.h"
@@ -39,8 +40,9 @@ typedef struct thread_state {
     uint64_t ending_capture; /* its id, from the entry to the exit of the call that ends it */
     uint32_t last_launch;    /* its correlation */
     unsigned subscription;
-    gp_context context; /* the last that it used */
-    void *plain_stream; /* the last that was not being captured */
+    unsigned shut_out_in; /* the last subscription in which it found the gate closed */
+    gp_context context;   /* the last that it used */
+    void *plain_stream;   /* the last that was not being captured */
 } thread_state;
 
 static _Thread_local thread_state this_thread;
@@ -115,6 +117,7 @@ static void before_work(thread_state *thread, const gp_site *site, const CUpti_C
     if (!enter_gate()) {
         gp_stream_captures_learn(call->stream);
         unheard_launches += call->work == GP_WORK_KERNEL || call->work == GP_WORK_OPAQUE;
+        thread->shut_out_in = subscription;
         return;
     }
     call->correlation = data->correlationId;
@@ -135,8 +138,12 @@ static void after_work(thread_state *thread, const gp_site *site, int result)
         thread->call.is_untraceable = false;
         gp_activity_resume();
     }
-    if (thread->site != site)
+    if (thread->site != site) {
+        /* A launch that began before we subscribed has only this callback. */
+        unheard_launches +=
+            !thread->site && thread->shut_out_in != subscription && site->kind != GP_SITE_GRAPH;
         return;
+    }
     thread->call.result = result;
     listener.after(listener.data, &thread->call);
     thread->site = NULL;
@@ -309,6 +316,20 @@ static bool take_slot(gp_fault *fault)
     return false;
 }
 
+/*
+ * Unsubscribing frees the record of our callback, and a thread that CUPTI was about to call back
+ * then jumps through it. No call waits for such a thread, so it is given time to get past.
+ */
+static void give_up_slot(void)
+{
+    gp_cuda.cuptiEnableAllDomains(0, subscriber);
+    gp_clock_sleep(GP_MILLISECOND);
+
+    /* A slot that stayed taken would lock out every later capture, so it is worth a second try. */
+    if (gp_cuda.cuptiUnsubscribe(subscriber) != CUPTI_SUCCESS)
+        gp_cuda.cuptiUnsubscribe(subscriber);
+}
+
 bool gp_hooks_subscribe(gp_fault *fault)
 {
     subscription++;
@@ -326,7 +347,7 @@ bool gp_hooks_subscribe(gp_fault *fault)
         GP_CALL(fault, GP_ATTEMPT_SUBSCRIBE, cuptiEnableCallback, 1, subscriber,
                 CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING))
         return true;
-    gp_cuda.cuptiUnsubscribe(subscriber);
+    give_up_slot();
     return false;
 }
 
@@ -367,10 +388,7 @@ void gp_hooks_unsubscribe(void)
     gp_array_clear(&contexts);
     pthread_mutex_unlock(&contexts_lock);
     pthread_mutex_unlock(&ending_lock);
-
-    /* A slot that stayed taken would lock out every later capture, so it is worth a second try. */
-    if (gp_cuda.cuptiUnsubscribe(subscriber) != CUPTI_SUCCESS)
-        gp_cuda.cuptiUnsubscribe(subscriber);
+    give_up_slot();
 }
 
 uint64_t gp_hooks_unheard_launches(void)

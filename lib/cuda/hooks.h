@@ -41,7 +41,7 @@ bool gp_hooks_slot_is_taken(const gp_fault *fault);
 /* While paused, the listener hears of no work. Pausing waits for the calls that it has heard of. */
 void gp_hooks_pause(bool paused);
 
-/* The kernels that were launched since subscribing, but while the listener heard nothing. */
+/* The kernels that were launched since subscribing, in calls that the listener did not hear. */
 uint64_t gp_hooks_unheard_launches(void);
 
 /* After gp_hooks_quiet(): the first CUresult that a kernel has left in a context, or 0. */

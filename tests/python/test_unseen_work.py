@@ -159,6 +159,24 @@ def test_a_launch_without_a_call_gets_a_finding(gpu):
     check_doubted(gpu.run(scenario), "1 kernel ran with no launch call")
 
 
+@pytest.mark.parametrize("private_launches", [0, 1])
+def test_a_launch_that_began_before_the_capture_is_not_taken_for_one(gpu, private_launches):
+    def scenario():
+        p = gpuprof.Profiler()
+        start = ctypes.CFUNCTYPE(None)(lambda: p.start() and None)
+        cuda.init()
+        cuda.driver().sim_stall_next_launch(start)
+        cuda.launch("stalled")
+        cuda.launch("heard")
+        for _ in range(private_launches):
+            cuda.call("sim_private_launch", cuda.function("unheard"))
+        return p.stop()
+
+    report = gpu.run(scenario)
+    assert [row.name for row in report.launches] == ["heard"]
+    assert [finding.cause for finding in report.findings] == ["unseen_work"] * private_launches
+
+
 @pytest.mark.parametrize("depth", [1, 2])
 def test_a_child_that_came_and_went_gets_a_finding(gpu, depth):
     def scenario():

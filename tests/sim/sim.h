@@ -23,6 +23,9 @@ int sim_runtime_launch(const char *kernel, unsigned grid, unsigned block, void *
 /* A launch by a private way into the driver, which has a record and no callback. */
 int sim_private_launch(void *function);
 
+/* This thread's next launch calls `meanwhile` after its entry callback, and before it launches. */
+void sim_stall_next_launch(void (*meanwhile)(void));
+
 /* Adds a WHILE node to the graph that a stream is being captured into. Its body is one kernel. */
 int sim_capture_loop(void *stream, void *function, unsigned iterations);
 

@@ -4,7 +4,8 @@
 #include "internal.h"
 
 enum {
-    MAX_ID = 1024
+    MAX_ID = 1024,
+    DISPATCH_NS = 200000,
 };
 
 struct CUpti_Subscriber_st {
@@ -16,6 +17,7 @@ struct CUpti_Subscriber_st {
 static struct CUpti_Subscriber_st subscriber;
 static bool other_tool_detached;
 static atomic_bool enabled[CUPTI_CB_DOMAIN_SIZE][MAX_ID];
+static uint64_t may_be_calling_until; /* a thread may have found a callback enabled */
 
 static void call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
@@ -203,6 +205,7 @@ static CUptiResult subscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc 
     if (params && params->name)
         snprintf(subscriber.name, sizeof subscriber.name, "%s", params->name);
     *handle = &subscriber;
+    may_be_calling_until = 0;
     return CUPTI_SUCCESS;
 }
 
@@ -215,14 +218,20 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
     return subscribe(handle, callback, data, NULL);
 }
 
-/* As in CUPTI, a callback that another thread has begun may still be running afterwards. */
-static void unsubscribe(void)
+static void disable_callbacks(void)
 {
-    subscriber.callback = NULL;
     for (size_t domain = 0; domain < COUNT_OF(enabled); domain++) {
         for (size_t id = 0; id < MAX_ID; id++)
             atomic_store_explicit(&enabled[domain][id], false, memory_order_relaxed);
     }
+    may_be_calling_until = MIN(may_be_calling_until, sim_now() + DISPATCH_NS);
+}
+
+/* As in CUPTI, a callback that another thread has begun may still be running afterwards. */
+static void unsubscribe(void)
+{
+    subscriber.callback = NULL;
+    disable_callbacks();
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
@@ -232,7 +241,20 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
 
     if (handle != &subscriber || !subscriber.callback)
         return CUPTI_ERROR_INVALID_PARAMETER;
+    if (sim_now() < may_be_calling_until)
+        sim_misuse(__func__, "another thread may be about to call the subscriber");
     unsubscribe();
+    return result;
+}
+
+CUptiResult cuptiEnableAllDomains(uint32_t enable, CUpti_SubscriberHandle handle)
+{
+    CUptiResult result = sim_enter(__func__);
+    SIM_LOCKED;
+
+    if (enable || handle != &subscriber || !subscriber.callback)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    disable_callbacks();
     return result;
 }
 
@@ -245,8 +267,10 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
     if (handle != &subscriber || !subscriber.callback || domain >= CUPTI_CB_DOMAIN_SIZE ||
         id >= MAX_ID || is_beyond_driver(domain, id))
         return CUPTI_ERROR_INVALID_PARAMETER;
-    if (!result)
+    if (!result) {
         enabled[domain][id] = enable;
+        may_be_calling_until = UINT64_MAX;
+    }
     return result;
 }
 

@@ -169,11 +169,22 @@ static CUresult run(const sim_call *call, const cuLaunchKernel_params *launch, b
     return sim_submit(call, launch->hStream, work);
 }
 
+static _Thread_local void (*stall)(void);
+
+void sim_stall_next_launch(void (*meanwhile)(void))
+{
+    stall = meanwhile;
+}
+
 static CUresult launch_with(sim_call *call, const void *params, const cuLaunchKernel_params *launch,
                             bool is_dependent)
 {
     CUresult result = sim_call_enter(call, params, launch->f ? launch->f->name : NULL);
+    void (*meanwhile)(void) = stall;
 
+    stall = NULL;
+    if (meanwhile)
+        meanwhile();
     return sim_call_exit(call, result ? result : run(call, launch, is_dependent));
 }
 
