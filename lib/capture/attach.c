@@ -22,6 +22,7 @@
 #define LISTENING_NS (100 * GP_MILLISECOND)
 
 static bool is_attached;
+static bool is_damaged;
 
 static const gpuprof_finding too_busy_to_attach = {
     .cause = GPUPROF_CAUSE_DEVICE_BUSY,
@@ -86,6 +87,7 @@ static gpuprof_status finalize(void)
     bool is_out = gp_hooks_finalize(&fault);
     gp_wait_end(&wait);
     is_attached &= !is_out;
+    is_damaged &= !is_out;
     return is_out ? GPUPROF_OK : gp_diagnose_fail(&fault);
 }
 
@@ -130,6 +132,16 @@ gpuprof_status gp_attach_take_over(uint64_t max_wait_ns)
     gpuprof_status status = is_safe ? finalize() : gp_finding_fail(&too_busy_to_take_over);
 
     return status == GPUPROF_OK ? gp_attach_subscribe(&(bool){false}) : status;
+}
+
+void gp_attach_note_damage(void)
+{
+    is_damaged = true;
+}
+
+bool gp_attach_is_damaged(void)
+{
+    return is_damaged;
 }
 
 static gpuprof_status subscribe_briefly(void)

@@ -20,6 +20,10 @@ gpuprof_status gp_attach_subscribe(bool *slot_is_taken);
 /* Takes CUPTI out of the other tool's hands, and subscribes. We must hold nothing of CUPTI's. */
 gpuprof_status gp_attach_take_over(uint64_t max_wait_ns);
 
+/* CUPTI has ignored launches. It goes on doing so until it is taken over or taken out. */
+void gp_attach_note_damage(void);
+bool gp_attach_is_damaged(void);
+
 /* Takes CUPTI out, unless that would wait too long or put a graph at risk. No capture is running.
  */
 gpuprof_status gp_attach_undo(uint64_t max_wait_ns);

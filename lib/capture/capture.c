@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/watchdog.h"
+#include "capture/attach.h"
 #include "capture/children.h"
 #include "capture/closing.h"
 #include "capture/exact.h"
@@ -457,6 +458,8 @@ static gp_outcome collect(gp_capture *self)
     gp_ranges_stop();
     outcome.cold = stop_collectors(self);
     gp_hooks_unsubscribe();
+    if (observed->cupti_ignored_launches)
+        gp_attach_note_damage();
 
     gp_children_look();
     observed->child = gp_children_found();

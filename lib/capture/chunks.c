@@ -24,6 +24,13 @@ typedef struct chunk {
     size_t last_run;
 } chunk;
 
+static void note_ignored(gp_ledger *ledger)
+{
+    pthread_mutex_lock(&ledger->lock);
+    ledger->observed.cupti_ignored_launches = true;
+    pthread_mutex_unlock(&ledger->lock);
+}
+
 static void flush(gp_lane *lane)
 {
     chunk *self = lane->state;
@@ -34,6 +41,8 @@ static void flush(gp_lane *lane)
     if (session->started &&
         !(gp_lane_stop(lane, &fault) && gp_session_decode(session, &ranges, &fault)))
         gp_ledger_note_fault(lane->ledger, &fault);
+    else if (session->spec.method == GP_METHOD_REPLAYED && ranges < self->count)
+        note_ignored(lane->ledger);
 
     /* Automatic ranges have no names: if one is missing, none can be told from another. */
     bool pushed = session->spec.method == GP_METHOD_PUSHED;

@@ -124,7 +124,8 @@ const gp_option_row gp_option_rows[GP_OPTION_COUNT] = {
            "Keep this many launches, copies and range calls one by one. Totals count all.",
            .default_value = "1000000"),
     OPTION("take_over", FLAG, take_over,
-           "Detach another tool that holds CUPTI, and spoil whatever it is recording.",
+           "Detach another tool that holds or has damaged CUPTI, and spoil whatever it is "
+           "recording.",
            .default_value = "off"),
     OPTION("output", TEXT, output,
            "Save the report here at stop. %r stands for the rank, %p the process and %h the host.",

@@ -149,15 +149,25 @@ static gpuprof_status load_libraries(void)
     return GPUPROF_OK;
 }
 
+/* Taking over asks that we hold nothing of CUPTI's. */
+static bool may_take_over(void)
+{
+    if (!spec.settings.take_over)
+        return false;
+    release_rig();
+    return gp_rig_release_leftovers(0);
+}
+
 static gpuprof_status subscribe(void)
 {
     bool slot_is_taken;
-    gpuprof_status status = gp_attach_subscribe(&slot_is_taken);
 
-    if (!slot_is_taken || !spec.settings.take_over)
-        return status;
-    release_rig();
-    return gp_rig_release_leftovers(0) ? gp_attach_take_over(max_wait_ns) : status;
+    /* If this is not the moment for a fresh CUPTI, the damaged one still sees the other threads. */
+    if (gp_attach_is_damaged() && may_take_over() && gp_attach_take_over(max_wait_ns) == GPUPROF_OK)
+        return GPUPROF_OK;
+
+    gpuprof_status status = gp_attach_subscribe(&slot_is_taken);
+    return slot_is_taken && may_take_over() ? gp_attach_take_over(max_wait_ns) : status;
 }
 
 /* Unless it fails or turns the capture off, we are subscribed and the watchdog runs. */

@@ -440,6 +440,9 @@ void gp_tracer_stop(gp_tracer *tracer)
     gp_ledger_note_unseen(ledger, GP_UNSEEN_CALLS, tracer->unexpected_kernels - outside_capture,
                           NULL);
 
+    ledger->observed.cupti_ignored_launches |= ledger->observed.lost[GP_LOSS_NO_RECORD].count &&
+                                               !dropped && !ledger->observed.fault.attempt;
+
     /* The rest were graph nodes, copies or memsets. */
     dropped -= GP_MIN(dropped, ledger->observed.lost[GP_LOSS_NO_RECORD].count);
     ledger->observed.dropped_records += dropped;

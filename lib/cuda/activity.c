@@ -13,6 +13,10 @@ enum {
     BATCH = 64
 };
 
+/*
+ * Kernels come first. If copies do, CUPTI ignores a thread that is in the middle of a launch from
+ * then until cuptiFinalize.
+ */
 static const CUpti_ActivityKind kinds[] = {
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
     CUPTI_ACTIVITY_KIND_MEMCPY,

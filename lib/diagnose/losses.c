@@ -87,6 +87,15 @@ static bool explain_silence(gp_inquiry *inquiry)
     return true;
 }
 
+static void explain_ignoring(gp_draft *draft)
+{
+    gp_say(&draft->evidence, "CUPTI reported no error. It does this when another profiler runs, "
+                             "and from then on to a thread that was in the middle of a launch when "
+                             "torch.profiler started.");
+    gp_say(&draft->fix, "Stop the other profiler, and start the next capture with take_over, which "
+                        "then attaches CUPTI afresh. If there is none, run `gpuprof doctor`.");
+}
+
 static void inquire_loss(gp_inquiry *inquiry, gp_loss loss)
 {
     const gp_observed *observed = inquiry->observed;
@@ -107,6 +116,9 @@ static void inquire_loss(gp_inquiry *inquiry, gp_loss loss)
     gp_say(&draft->evidence, "Totals leave them out.");
     if (losses[loss].cause == GPUPROF_CAUSE_RECORDS_LOST && after_fault)
         gp_say(&draft->fix, "This likely follows from the finding above: fix that first.");
+    else if (observed->cupti_ignored_launches &&
+             (loss == GP_LOSS_NO_RECORD || loss == GP_LOSS_COUNTERS))
+        explain_ignoring(draft);
     else
         gp_say(&draft->fix, "%s", losses[loss].fix);
     gp_inquiry_file(inquiry, losses[loss].cause, gp_inquiry_harm(inquiry));

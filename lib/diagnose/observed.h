@@ -87,6 +87,7 @@ typedef struct gp_observed {
     uint64_t unplaced_nodes;                     /* of graphs: recorded, but tied to no launch */
     uint64_t unsampled_launches;                 /* timed, but their samples are missing */
     uint64_t lengthened_interval_ns;             /* what the default changed to, if it did */
+    bool cupti_ignored_launches; /* it gave them no record or range, and reported no trouble */
 
     uint64_t captured_launches; /* recorded into a graph, where they do not run */
     uint64_t graphs_counted;    /* exact mode: graph launches that were measured as a whole */

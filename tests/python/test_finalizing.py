@@ -1,4 +1,4 @@
-"""No path to cuptiFinalize may kill a context that has graphs."""
+"""When cuptiFinalize is called. No path to it may kill a context that has graphs."""
 
 import ctypes
 import os
@@ -11,6 +11,8 @@ import pytest
 import gpuprof
 
 pytestmark = pytest.mark.stand_in
+
+MEMCPY, CONCURRENT_KERNEL = 1, 10  # of CUpti_ActivityKind
 
 
 def graph_at_risk(memory=None):
@@ -94,3 +96,72 @@ def test_taking_over_needs_graphs_to_be_at_rest(gpu, is_replaying):
         return outcome
 
     assert gpu.run(scenario) == ("other_profiler" if is_replaying else 1)
+
+
+def damage_cupti():
+    """Enables copies and then kernels, as torch.profiler does."""
+    cupti = ctypes.CDLL(os.environ["GPUPROF_LIBCUPTI"])
+    for function in cupti.cuptiActivityEnable, cupti.cuptiActivityDisable:
+        for kind in MEMCPY, CONCURRENT_KERNEL:
+            function(kind)
+
+
+def profile_beside(thread, **options):
+    with gpuprof.profile(**options) as p:
+        cuda.launch("own")
+        thread.submit(cuda.launch, "beside").result()
+    return p.report
+
+
+@pytest.mark.parametrize(
+    "options", [{}, pytest.param({"metrics": "roofline"}, marks=pytest.mark.counters)]
+)
+@pytest.mark.parametrize("has_graph", [False, True])
+def test_a_thread_that_cupti_ignores_is_explained_and_regained(gpu, options, has_graph):
+    def scenario():
+        thread = ThreadPoolExecutor(1)
+        graph = graph_at_risk() if has_graph else None
+        reports = [profile_beside(thread, **options)]
+        damage_cupti()
+        reports += [profile_beside(thread, take_over=flag, **options) for flag in (0, 0, 1, 0)]
+        if graph:
+            graph.launch()
+        cuda.synchronize()
+        return reports
+
+    reports = gpu.run(scenario)
+    assert [report.accounting.lost > 0 for report in reports] == [False, True, True, False, False]
+    [finding] = [each for each in reports[1].findings if each.cause == "records_lost"]
+    assert "torch.profiler" in finding.evidence
+    assert "take_over" in finding.fix
+
+
+def test_a_damaged_cupti_is_kept_while_graphs_are_launched(gpu):
+    def scenario():
+        graph, thread, is_over = graph_at_risk(), ThreadPoolExecutor(1), threading.Event()
+
+        def replay():
+            cuda.init()
+            damage_cupti()
+            is_damaged.set()
+            while not is_over.wait(0.001):
+                graph.launch()
+
+        is_damaged = threading.Event()
+        replaying = ThreadPoolExecutor().submit(replay)
+        is_damaged.wait()
+        lost = [profile_beside(thread, take_over=True).accounting.lost for _ in range(2)]
+        is_over.set()
+        replaying.result()
+        return lost
+
+    assert gpu.run(scenario) == [2, 2]
+
+
+def test_dropped_records_are_not_taken_for_damage(gpu):
+    def scenario():
+        return profile_beside(ThreadPoolExecutor(1))
+
+    [finding] = gpu.run(scenario, sim={"drop_every": 2}).findings
+    assert finding.cause == "records_lost"
+    assert "take_over" not in finding.fix

@@ -71,20 +71,29 @@ def main(seed):
     thread.start()
     tally = collections.Counter()
     kinds = random.Random(seed).choices([*OPTIONS, "detach", "torch", "graph"], k=ROUNDS)
+    renewal = {}
+    may_be_damaged = False
     for number, kind in enumerate(kinds):
         tally[kind] += 1
         if kind in OPTIONS:
-            with gpuprof.profile(**OPTIONS[kind]) as p:
+            with gpuprof.profile(**OPTIONS[kind], **renewal) as p:
                 work()
-            causes = [finding.cause for finding in p.report.findings]
-            if p.report.accounting.lost:
-                print(f"round {number}, {kind}, after {kinds[max(number - 3, 0) : number]}:")
-                print(*p.report.findings, sep="\n")
-            assert p.report.accounting.measured or p.report.accounting.lost, p.report
-            assert p.report.capture.mode == kind.replace("replayed", "exact"), p.report
-            tally.update(f"{kind}: {cause}" for cause in causes)
+            story = number, kinds[: number + 1], p.report
+            assert p.report.capture.mode == kind.replace("replayed", "exact"), story
+            tally.update(f"{kind}: {finding.cause}" for finding in p.report.findings)
+
+            # Now and then torch.profiler makes CUPTI ignore the other thread. One capture says so.
+            fixes = [each.fix for each in p.report.findings if each.cause == "records_lost"]
+            if fixes:
+                assert may_be_damaged, story
+                assert "take_over" in fixes[0], story
+                may_be_damaged = False
+            else:
+                assert p.report.accounting.measured, story
+            renewal = {"take_over": True} if fixes else {}
         elif kind == "torch":
             assert workloads.torch_kernels(work)
+            may_be_damaged = True
         elif kind == "detach":
             gpuprof.detach()
         else:

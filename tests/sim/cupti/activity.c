@@ -37,6 +37,16 @@ static atomic_size_t dropped;
 static atomic_bool clock_replaced;
 static atomic_uint_fast64_t clock_offset;
 
+/* What this thread has enabled last, unless it has disabled something since. */
+static _Thread_local CUpti_ActivityKind last_enabled;
+static _Thread_local bool has_done_damage;
+static atomic_bool is_damaged;
+
+bool sim_ignores_this_thread(void)
+{
+    return is_damaged && !has_done_damage;
+}
+
 uint64_t sim_timestamp(uint64_t time)
 {
     /* Another tool leaves a clock behind that counts CPU ticks. */
@@ -149,7 +159,7 @@ void sim_activity_record(const sim_work *work)
 {
     static struct CUfunc_st wait_kernel = {.name = "WaitNs"};
 
-    if (!enabled[work->kind])
+    if (!enabled[work->kind] || (work->function && sim_ignores_this_thread()))
         return;
     pthread_mutex_lock(&activity_lock);
     if (request && enabled[work->kind]) {
@@ -179,6 +189,10 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_r
 
 static void enable(CUpti_ActivityKind kind, bool on)
 {
+    /* The real race is rare. Here every other thread was in the middle of a launch. */
+    if (on && kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && last_enabled)
+        is_damaged = has_done_damage = true;
+    last_enabled = on ? kind : CUPTI_ACTIVITY_KIND_INVALID;
     enabled[kind] = on;
     sim_tracing_kernels = enabled[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
 }
@@ -259,5 +273,6 @@ void sim_activity_finalize(void)
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         deliver(&buffers[i]);
     request = NULL;
+    is_damaged = false;
     pthread_mutex_unlock(&activity_lock);
 }

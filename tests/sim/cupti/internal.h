@@ -46,6 +46,7 @@ bool sim_releases(const char *function);
 uint64_t sim_timestamp(uint64_t time); /* a time of the timeline, on CUPTI's clock */
 void sim_activity_record(const sim_work *work);
 void sim_activity_finalize(void);
+bool sim_ignores_this_thread(void); /* whether its kernels get no record, and are not replayed */
 
 /* The rest needs the lock. */
 

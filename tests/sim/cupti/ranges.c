@@ -85,7 +85,7 @@ bool sim_ranges_count(sim_work *work)
     if (!object || !object->started || (object->range == CUPTI_UserRange && !object->pushed))
         return false;
     sim_break_captures(object->context);
-    if (!work->context)
+    if (!work->context || (object->replay == CUPTI_KernelReplay && sim_ignores_this_thread()))
         return false;
     work->counted = true;
     if (object->pushed) {
