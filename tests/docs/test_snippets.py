@@ -160,6 +160,7 @@ def test_python_on_the_stand_in(stand_in, page):
 
 @pytest.mark.long
 @pytest.mark.parametrize("page", TORCH_PAGES)
+@pytest.mark.shares_gpu(counters=True)
 def test_python_on_a_gpu(stand_in, page):
     if not shutil.which("nvidia-smi") or subprocess.run(["nvidia-smi", "-L"]).returncode:
         pytest.skip("needs a GPU")

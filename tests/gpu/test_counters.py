@@ -77,6 +77,7 @@ def test_traffic_is_right_and_results_unchanged(build_cuda, profile, any_cupti, 
 
 
 @pytest.mark.parametrize("arguments", [[], ["reset"]], ids=["exit", "reset"])
+@pytest.mark.shares_gpu
 def test_tracing(build_cuda, profile, any_cupti, arguments):
     report, _ = profile(build_cuda("known_traffic.cu"), *arguments, env=any_cupti, mode="trace")
 
@@ -112,6 +113,7 @@ def test_the_saxpy_example(build_cuda, run, any_cupti, tmp_path):
     assert "strided_saxpy" in process.stdout
 
 
+@pytest.mark.shares_gpu(counters=True)
 def test_the_nvtx_example(build_cuda, profile):
     program = build_cuda(EXAMPLES / "nvtx_ranges.cu", "-std=c++17")
     report, _ = profile(program, nvtx_include="solver@smooth/", metrics="overview")

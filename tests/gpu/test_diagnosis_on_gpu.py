@@ -67,6 +67,7 @@ def suggested(finding, option):
     return re.search(f'{option}="(.*?)"', finding["fix"])[1]
 
 
+@pytest.mark.shares_gpu(counters=True)
 def test_the_doctor_finds_nothing_wrong(run):
     diagnosis = json.loads(run(sys.executable, "-m", "gpuprof", "doctor", "--json").stdout)
     assert diagnosis["findings"] == []
@@ -77,16 +78,19 @@ def test_the_doctor_finds_nothing_wrong(run):
         assert not any(device[f"{mode}_cause"] for mode in ("trace", "exact", "sampled"))
 
 
+@pytest.mark.shares_gpu
 def test_a_device_that_is_not_visible(capture):
     finding = only_finding(capture(devices=3, env={"CUDA_VISIBLE_DEVICES": "0"}), "device_filter")
     assert "no CUDA device 3" in finding["message"]
     assert suggested(finding, "devices") == "0"
 
 
+@pytest.mark.shares_gpu
 def test_every_device_is_hidden(capture):
     only_finding(capture("cpu", env={"CUDA_VISIBLE_DEVICES": ""}), "no_device")
 
 
+@pytest.mark.shares_gpu
 def test_a_program_for_another_architecture(build_cuda, run):
     assert run(build_cuda("unchecked_launch.cu")).stdout == ""
 
@@ -100,6 +104,7 @@ def test_a_program_for_another_architecture(build_cuda, run):
     assert f"-arch=sm_{own}" in lines[0]
 
 
+@pytest.mark.shares_gpu
 def test_an_unprivileged_user_traces_by_nvtx_range(capture, unprivileged):
     outcome = capture(launcher=unprivileged, nvtx_include="forward")
     assert outcome["findings"] == []
@@ -109,11 +114,13 @@ def test_an_unprivileged_user_traces_by_nvtx_range(capture, unprivileged):
 
 
 @pytest.mark.parametrize(("where", "fix"), [("cpu", "CPU"), ("child", "inside the worker")])
+@pytest.mark.shares_gpu
 def test_work_that_runs_elsewhere(capture, unprivileged, where, fix):
     outcome = capture(where, launcher=unprivileged, nvtx_include="forward")
     assert fix in only_finding(outcome, "no_launches")["fix"]
 
 
+@pytest.mark.shares_gpu
 def test_a_kernel_name_with_a_typo_or_its_template_arguments(capture):
     typo = only_finding(capture(kernels="reduce_kernle"), "kernel_filter")
     assert suggested(typo, "kernels") == "reduce_kernel"
@@ -135,10 +142,11 @@ def test_a_second_process_holds_the_counters(capture):
 
 
 @pytest.mark.parametrize("mode", ["trace", "exact"])
+@pytest.mark.shares_gpu
 def test_under_nsight_compute(capture, mode):
     if not shutil.which("ncu"):
         pytest.skip("needs ncu")
-    ncu = ("ncu", "--clock-control", "none", "--metrics", "gpu__time_duration.sum")
+    ncu = ("ncu", "--clock-control", "none", "--profile-from-start", "off")
     outcome = capture(tool=ncu, mode=mode)
     assert {finding["cause"] for finding in outcome["findings"]} == {"other_profiler"}, outcome
     assert "Nsight Compute" in outcome["findings"][0]["message"]

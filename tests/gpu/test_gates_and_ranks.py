@@ -5,7 +5,6 @@ import socket
 import sys
 from pathlib import Path
 
-import gpu_turns
 import pytest
 
 import gpuprof
@@ -72,8 +71,7 @@ def mpirun():
 @pytest.mark.parametrize("launcher", [torchrun, mpirun])
 def test_the_planted_straggler_is_named(run, tmp_path, launcher):
     command = (PROGRAMS / "straggling.py", tmp_path)
-    with gpu_turns.turn():  # a port that is found free before a long wait may not stay so
-        run(*launcher(), *command, env={"GLOO_SOCKET_IFNAME": "lo"})
+    run(*launcher(), *command, env={"GLOO_SOCKET_IFNAME": "lo"}, gpu=False, timeout=900)
     for side, rank, subject in (("host", 1, "step/load"), ("gpu", 0, "spin_kernel")):
         output = tmp_path / f"{side}.json"
         merge = (*GPUPROF, "merge", tmp_path / side, "-o", output, "--world-size", 2)

@@ -4,7 +4,10 @@ import importlib.util
 
 import pytest
 
-pytestmark = pytest.mark.skipif(not importlib.util.find_spec("jax"), reason="needs JAX")
+pytestmark = [
+    pytest.mark.shares_gpu,
+    pytest.mark.skipif(not importlib.util.find_spec("jax"), reason="needs JAX"),
+]
 
 START = """
 import json, pathlib, gpuprof, jax

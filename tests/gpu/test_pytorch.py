@@ -44,6 +44,7 @@ def test_the_step_has_the_kernels_that_torch_sees(run_python):
     assert totals[:4] + totals[5:] == pytest.approx([totals[0]] * 5, rel=0.03)
 
 
+@pytest.mark.shares_gpu
 def test_run_selects_backward_in_an_unmodified_script(run, tmp_path):
     script = tmp_path / "train.py"
     script.write_text(
@@ -65,12 +66,13 @@ def test_run_selects_backward_in_an_unmodified_script(run, tmp_path):
 
 
 @pytest.mark.long
+@pytest.mark.shares_gpu
 def test_a_hugging_face_model(run_python):
     if not importlib.util.find_spec("transformers"):
         pytest.skip("needs transformers")
     result = run_python(
         """
-        import json, gpuprof, torch
+        import json, gpu_turns, gpuprof, torch
 
         if __name__ == "__main__":  # the loader's spawned workers need none of these
             import workloads, torch._inductor.compile_fx
@@ -99,17 +101,17 @@ def test_a_hugging_face_model(run_python):
             model = GPT2LMHeadModel(config).cuda().eval()
             tokens = torch.randint(config.vocab_size, (4, 128), device="cuda")
             every_mode = ["trace", "exact", "sampled"]
-            result = {"eager": compare(lambda: model(tokens).logits, every_mode)}
-            result["fork"] = compare(lambda: from_loader("fork"), every_mode)
-            result["spawn"] = compare(lambda: from_loader("spawn"), ["trace"])
-
-            # The graph is captured while we count.
+            result = {"spawn": compare(lambda: from_loader("spawn"), ["trace"])}
             compiled = torch.compile(model, mode="reduce-overhead")
             compiled(tokens)
-            with gpuprof.profile(mode="exact"):
-                for _ in range(3):
-                    compiled(tokens)
-            result["compiled"] = compare(lambda: compiled(tokens).logits, every_mode)
+
+            with gpu_turns.counters():
+                result["eager"] = compare(lambda: model(tokens).logits, every_mode)
+                result["fork"] = compare(lambda: from_loader("fork"), every_mode)
+                with gpuprof.profile(mode="exact"):  # the graph is captured while we count
+                    for _ in range(3):
+                        compiled(tokens)
+                result["compiled"] = compare(lambda: compiled(tokens).logits, every_mode)
             print(json.dumps(result))
         """,
         timeout=400,
@@ -123,6 +125,7 @@ def test_a_hugging_face_model(run_python):
     assert result["compiled"]["exact findings"] == ["graph_counters"]
 
 
+@pytest.mark.shares_gpu(counters=True)
 def test_a_stream_capture_survives_every_mode(run_python):
     result = run_python("""
         import json, gpuprof, torch, workloads
@@ -152,6 +155,7 @@ def test_a_stream_capture_survives_every_mode(run_python):
     assert result[1][1] == ["graph_counters"]
 
 
+@pytest.mark.shares_gpu
 def test_layers_and_emit_nvtx(run_python):
     by_layer, by_operator = run_python("""
         import json, gpuprof, torch, workloads
@@ -203,21 +207,23 @@ def test_turns_with_proton(run_python, tmp_path):
 
 
 @pytest.mark.long
+@pytest.mark.shares_gpu
 def test_steps_agree_with_kernel_replay(run_python):
     steps, by_steps, replayed = run_python("""
-        import json, gpuprof, workloads
+        import json, gpu_turns, gpuprof, workloads
         from metric_sets import NINE_PASS
 
         reference = workloads.Reference()
-        with gpuprof.profile(metrics=NINE_PASS, replay="steps") as stepped:
-            steps = 0
-            while not stepped.done:
+        with gpu_turns.counters():
+            with gpuprof.profile(metrics=NINE_PASS, replay="steps") as stepped:
+                steps = 0
+                while not stepped.done:
+                    reference.step()
+                    stepped.step()
+                    steps += 1
+            with gpuprof.profile(metrics=NINE_PASS, launch_count=20) as replayed:
                 reference.step()
-                stepped.step()
-                steps += 1
         assert stepped.report.findings == [], stepped.report
-        with gpuprof.profile(metrics=NINE_PASS, launch_count=20) as replayed:
-            reference.step()
         rows = [[(row.name, row.metrics) for row in p.report.launches] for p in (stepped, replayed)]
         print(json.dumps([steps, *rows]))
     """)
@@ -254,6 +260,7 @@ def test_a_cold_cache_reads_from_dram(run_python):
 
 
 @pytest.mark.long
+@pytest.mark.shares_gpu(counters=True)
 def test_the_libtorch_example(run, link_flags, tmp_path):
     torch = importlib.util.find_spec("torch").submodule_search_locations[0]
     program, path = tmp_path / "layer", tmp_path / "report.json"
@@ -272,6 +279,7 @@ def test_the_libtorch_example(run, link_flags, tmp_path):
 @pytest.mark.parametrize(
     ("script", "expected"), [("pytorch_step.py", "backward"), ("triton_autotune.py", "best tile")]
 )
+@pytest.mark.shares_gpu(counters=True)
 def test_the_python_examples(run, script, expected):
     output = run(sys.executable, EXAMPLES / script).stdout
     print(output)

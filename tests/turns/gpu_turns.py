@@ -1,11 +1,12 @@
-"""Tests run side by side, and take turns on the GPU through a file lock.
+"""Tests run side by side, and take turns on the GPU through file locks.
 
-The GPU's counters serve one process at a time, and some tests compare durations. Compiling and
-importing take longer than most of that work, and need no turn.
+A test that compares durations or traffic needs the GPU alone. The others can share it, though its
+counters serve one process at a time. Compiling and importing need no turn.
 """
 
 import ast
 import contextlib
+import enum
 import fcntl
 import os
 import socket
@@ -21,18 +22,40 @@ LOCK = Path(tempfile.gettempdir(), f"gpuprof-tests-gpu-{os.getuid()}.lock")
 # As text, since the child may be a user who cannot read the checkout.
 _CHILD = f"exec({Path(__file__).with_name('import_then_wait.py').read_text()!r}, {{}})"
 
-held = []  # the test and the seconds of each turn that this process has had
+
+class Need(enum.Enum):
+    ALONE = enum.auto()
+    SHARE_AND_COUNTERS = enum.auto()
+    SHARE = enum.auto()
+
+
+need = Need.ALONE  # of the running test
+held = []  # the test and the seconds of each turn in which this process kept others waiting
 
 
 @contextlib.contextmanager
-def locked(path):
-    """Waits until no other process, or block, has this file's lock."""
+def locked(path, operation=fcntl.LOCK_EX):
+    """Waits until no other process, or block, has a lock on this file that excludes this one."""
     with open(path, "a") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        fcntl.flock(file, operation)
         try:
             yield
         finally:
             fcntl.flock(file, fcntl.LOCK_UN)  # a forked child may still have the file open
+
+
+def counters():
+    """The counters, for a process that has a share of the GPU."""
+    return locked(LOCK.with_suffix(".counters"))
+
+
+def _begin_turn(ending, name):
+    ending.enter_context(locked(LOCK, fcntl.LOCK_EX if need is Need.ALONE else fcntl.LOCK_SH))
+    if need is Need.SHARE_AND_COUNTERS:
+        ending.enter_context(counters())
+    if need is not Need.SHARE:
+        began = time.monotonic()
+        ending.callback(lambda: held.append((name, time.monotonic() - began)))
 
 
 class _Turn:
@@ -51,9 +74,7 @@ def turn(name=None):
     with _turn.guard:
         if not _turn.users:
             name = name or os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]
-            _turn.ending.enter_context(locked(LOCK))
-            began = time.monotonic()
-            _turn.ending.callback(lambda: held.append((name, time.monotonic() - began)))
+            _begin_turn(_turn.ending, name)
         _turn.users += 1
     try:
         yield

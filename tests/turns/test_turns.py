@@ -40,10 +40,10 @@ def script(source):
     return [sys.executable, "script.py"]
 
 
-def is_free():
-    with open(gpu_turns.LOCK, "a") as file:
+def is_free(path=None, operation=fcntl.LOCK_EX):
+    with open(path or gpu_turns.LOCK, "a") as file:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(file, operation | fcntl.LOCK_NB)
         except BlockingIOError:
             return False
     return True
@@ -137,8 +137,21 @@ def test_turns_nest_and_threads_share_one():
     assert ([name for name, _ in gpu_turns.held], is_free()) == (["both"], True)
 
 
+@pytest.mark.parametrize("need", gpu_turns.Need)
+def test_what_each_need_leaves_to_others(monkeypatch, need):
+    monkeypatch.setattr(gpu_turns, "need", need)
+    counters = gpu_turns.LOCK.with_suffix(".counters")
+    with gpu_turns.turn():
+        can_share = is_free(gpu_turns.LOCK, fcntl.LOCK_SH)
+        left = is_free(), can_share, can_share and is_free(counters)
+
+    assert left == (False, need is not gpu_turns.Need.ALONE, need is gpu_turns.Need.SHARE)
+    assert is_free()
+    assert is_free(counters)
+
+
 SUITE = """
-import os, sys, gpu_turns, pytest
+import os, sys, time, gpu_turns, pytest
 
 ALONE = "import os, time; os.mkdir('gpu'); time.sleep(0.1); os.rmdir('gpu')"
 
@@ -159,6 +172,14 @@ def test_grouped(index):
 @pytest.mark.long
 def test_long():
     pass
+
+@pytest.mark.shares_gpu
+@pytest.mark.parametrize("index", range(2))
+def test_sharing(index):
+    with gpu_turns.turn():
+        open(f"sharing{index}", "w").close()
+        while not os.path.exists(f"sharing{1 - index}"):
+            time.sleep(0.01)
 """
 
 
@@ -172,10 +193,10 @@ def test_workers_take_turns_keep_groups_and_start_with_the_long_tests(tmp_path):
 
     process = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=180)
 
-    assert "19 passed" in process.stdout, process.stdout + process.stderr
+    assert "21 passed" in process.stdout, process.stdout + process.stderr
     logs = [path.read_text().split() for path in Path().glob("gw*.log")]
     assert sorted(log.count("test_grouped") for log in logs) == [0, 0, 6]
     assert sum("test_alone" in log for log in logs) > 1
     assert "test_long" in [log[0] for log in logs]
-    assert float(re.search(r"lock was held for (\S+) s", process.stdout)[1]) >= 1.2
+    assert float(re.search(r"GPU was held for (\S+) s", process.stdout)[1]) >= 1.2
     assert len(re.findall(r"\d s  tests/gpu/test_suite.py::test_alone", process.stdout)) == 10

@@ -8,6 +8,7 @@ import os
 import sys
 import time
 
+import gpu_turns
 import torch
 import torch.distributed as dist
 
@@ -16,6 +17,12 @@ import gpuprof
 folder = sys.argv[1]
 rank = int(os.environ.get("RANK") or os.environ["OMPI_COMM_WORLD_RANK"])
 dist.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
+
+# Starting a job takes longer than running it, so it takes its turn itself, and keeps it to its end.
+turn = gpu_turns.turn()
+if rank == 0:
+    turn.__enter__()
+dist.barrier()
 gradient = torch.ones(1024, device="cuda")
 
 
