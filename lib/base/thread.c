@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/spelling.h"
 
 #define OUR_NAME "libgpuprof"
@@ -52,6 +53,31 @@ void gp_thread_condition_init(pthread_cond_t *condition)
 int gp_thread_id(void)
 {
     return (int)syscall(SYS_gettid);
+}
+
+/* The clock is that of pthread_getcpuclockid(), which must not be given a thread that has ended. */
+bool gp_thread_read_cpu_time(int id, uint64_t *nanoseconds)
+{
+    struct timespec time = {0};
+    bool is_read = clock_gettime((clockid_t)(~(unsigned)id << 3 | 6), &time) == 0;
+
+    *nanoseconds = (uint64_t)time.tv_sec * GP_SECOND + (uint64_t)time.tv_nsec;
+    return is_read;
+}
+
+bool gp_thread_is_runnable(int id)
+{
+    char path[48];
+    char text[64] = ""; /* it begins "ID (NAME) STATE", and numbers follow */
+
+    snprintf(path, sizeof path, "/proc/self/task/%d/stat", id);
+
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    const char *name_end = fread(text, 1, sizeof text - 1, file) ? strrchr(text, ')') : NULL;
+    fclose(file);
+    return name_end && gp_starts_with(name_end, ") R");
 }
 
 /* False for a thread that has ended since it was listed. */

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* As /proc shows it. */
 typedef struct gp_thread {
@@ -32,6 +33,10 @@ bool gp_thread_start(pthread_t *thread, void *(*run)(void *), void *data);
 void gp_thread_condition_init(pthread_cond_t *condition);
 
 int gp_thread_id(void);
+
+/* Of a thread of this process. Both are false once it has ended. */
+bool gp_thread_read_cpu_time(int id, uint64_t *nanoseconds);
+bool gp_thread_is_runnable(int id); /* it is on a CPU, or waits for one */
 
 /* Visits each thread of a process. False if they cannot be listed. */
 bool gp_threads_visit(int process, void (*visit)(void *data, const gp_thread *thread), void *data);

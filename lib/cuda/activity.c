@@ -8,6 +8,7 @@
 #include "base/thread.h"
 #include "cuda/api.h"
 #include "cuda/buffers.h"
+#include "cuda/callers.h"
 
 enum {
     BATCH = 64
@@ -106,16 +107,18 @@ static bool decode(const void *activity, gp_record *record)
     }
 }
 
-static void read_buffer(uint8_t *buffer, size_t used)
+/* False if it has met a record that is only begun. */
+static bool read_buffer(uint8_t *buffer, size_t used)
 {
     CUpti_Activity *activity = NULL;
+    CUptiResult result = CUPTI_SUCCESS;
 
     for (bool more = used > 0; more;) {
         gp_record records[BATCH];
         size_t count = 0;
 
         while (more && count < BATCH) {
-            CUptiResult result = gp_cuda.cuptiActivityGetNextRecord(buffer, used, &activity);
+            result = gp_cuda.cuptiActivityGetNextRecord(buffer, used, &activity);
             more = result == CUPTI_SUCCESS;
             if (!more && result != CUPTI_ERROR_MAX_LIMIT_REACHED)
                 read_error = (int)result;
@@ -126,6 +129,7 @@ static void read_buffer(uint8_t *buffer, size_t used)
             reader(reader_data, records, count);
         pthread_mutex_unlock(&reader_lock);
     }
+    return result != CUPTI_ERROR_INVALID_KIND;
 }
 
 /* Without a buffer CUPTI drops the records, and counts them. */
@@ -140,10 +144,10 @@ static void CUPTIAPI on_buffer_full(CUcontext context, uint32_t stream, uint8_t 
                                     size_t size, size_t used)
 {
     (void)context, (void)stream, (void)size;
-    if (!abandoned && gp_buffer_take_back(buffer)) {
-        read_buffer(buffer, used);
+
+    /* A buffer that a thread has yet to write to is never used again, or freed. */
+    if (!abandoned && gp_buffer_take_back(buffer) && read_buffer(buffer, used))
         gp_buffer_recycle(buffer);
-    }
 }
 
 static uint64_t CUPTIAPI read_clock(void)
@@ -255,6 +259,9 @@ bool gp_activity_stop(uint64_t *dropped, gp_fault *fault)
         if (gp_cuda.cuptiActivityDisable(kinds[i]) != CUPTI_SUCCESS)
             stopped &= GP_CALL(fault, GP_ATTEMPT_TRACE, cuptiActivityDisable, kinds[i]);
     }
+
+    /* A forced flush would take a buffer from under a thread that is writing a record. */
+    gp_callers_let_run();
     stopped &=
         GP_CALL(fault, GP_ATTEMPT_TRACE, cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     gp_cuda.cuptiActivityGetNumDroppedRecords(NULL, 0, &count);

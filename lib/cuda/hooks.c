@@ -8,6 +8,7 @@
 #include "base/hot.h"
 #include "base/thread.h"
 #include "cuda/activity.h"
+#include "cuda/callers.h"
 #include "cuda/device_runtime.h"
 #include "cuda/fences.h"
 #include "cuda/graph.h"
@@ -17,9 +18,13 @@
 static CUpti_SubscriberHandle subscriber;
 static gp_listener listener;
 
-/* A call that gets through the gate may use the listener until it leaves. */
+/*
+ * Each thread in our callback is counted on one side of the gate. One that is inside may use the
+ * listener, and stays inside from the entry to the exit of a launch.
+ */
 static atomic_bool gate_open;
 static atomic_uint inside_gate;
+static atomic_uint outside_gate;
 
 static atomic_uint subscription; /* numbers them, so that threads can tell what they know is old */
 static _Atomic uint64_t unheard_launches;
@@ -36,6 +41,8 @@ typedef struct thread_state {
     gp_call call;
     const gp_site *site; /* of `call`, from its entry to its exit */
     bool muted;
+    bool is_inside_gate;
+    bool is_known_caller;
     bool in_begin_capture;
     uint64_t ending_capture; /* its id, from the entry to the exit of the call that ends it */
     uint32_t last_launch;    /* its correlation */
@@ -47,18 +54,24 @@ typedef struct thread_state {
 
 static _Thread_local thread_state this_thread;
 
-static bool enter_gate(void)
+static void arrive(thread_state *thread)
 {
     atomic_fetch_add(&inside_gate, 1);
-    if (gate_open)
-        return true;
-    atomic_fetch_sub(&inside_gate, 1);
-    return false;
+    thread->is_inside_gate = gate_open;
+    if (!thread->is_inside_gate) {
+        atomic_fetch_add(&outside_gate, 1);
+        atomic_fetch_sub(&inside_gate, 1);
+    }
+    if (!thread->is_known_caller) {
+        thread->is_known_caller = true;
+        gp_callers_add_this_thread();
+    }
 }
 
-static void leave_gate(void)
+static void depart(const thread_state *thread)
 {
-    atomic_fetch_sub_explicit(&inside_gate, 1, memory_order_release);
+    atomic_fetch_sub_explicit(thread->is_inside_gate ? &inside_gate : &outside_gate, 1,
+                              memory_order_release);
 }
 
 /* Call with `contexts_lock`. Returns the count when it is not there. */
@@ -114,7 +127,7 @@ static void before_work(thread_state *thread, const gp_site *site, const CUpti_C
         call->work == GP_WORK_GRAPH && gp_graph_exec_is_untraceable(call->target);
     if (call->is_untraceable)
         gp_activity_suspend();
-    if (!enter_gate()) {
+    if (!thread->is_inside_gate) {
         gp_stream_captures_learn(call->stream);
         unheard_launches += call->work == GP_WORK_KERNEL || call->work == GP_WORK_OPAQUE;
         thread->shut_out_in = subscription;
@@ -128,8 +141,6 @@ static void before_work(thread_state *thread, const gp_site *site, const CUpti_C
     if (call->work != GP_WORK_TRANSFER)
         thread->site = site;
     listener.before(listener.data, call);
-    if (call->work == GP_WORK_TRANSFER)
-        leave_gate();
 }
 
 static void after_work(thread_state *thread, const gp_site *site, int result)
@@ -147,7 +158,6 @@ static void after_work(thread_state *thread, const gp_site *site, int result)
     thread->call.result = result;
     listener.after(listener.data, &thread->call);
     thread->site = NULL;
-    leave_gate();
 }
 
 GP_RARE static void report_failure(const gp_site *site, const CUpti_CallbackData *data, int result)
@@ -155,14 +165,13 @@ GP_RARE static void report_failure(const gp_site *site, const CUpti_CallbackData
     gp_failure failure = {
         .call = site->name, .code = result, .is_launch = site->kind != GP_SITE_LOAD};
 
-    if (!enter_gate())
+    if (!this_thread.is_inside_gate)
         return;
     if (failure.is_launch)
         failure.symbol = data->symbolName;
     if (gp_cuda.cuCtxGetDevice(&failure.device) != CUDA_SUCCESS)
         failure.device = -1;
     listener.failed(listener.data, &failure);
-    leave_gate();
 }
 
 GP_RARE static void begin_stream_capture(thread_state *thread, void *stream)
@@ -170,10 +179,8 @@ GP_RARE static void begin_stream_capture(thread_state *thread, void *stream)
     thread->in_begin_capture = true;
     gp_stream_captures_enter_begin();
     gp_fences_seal(stream, false);
-    if (enter_gate()) {
+    if (thread->is_inside_gate)
         listener.stream_capture_begins(listener.data);
-        leave_gate();
-    }
 }
 
 static void on_entry(thread_state *thread, const gp_site *site, const CUpti_CallbackData *data)
@@ -198,10 +205,8 @@ GP_RARE static void report_graph(const gp_site *site, const void *arguments)
 
     gp_site_read_graphs(site, arguments, &executable, &graph);
     gp_graph_inspect(executable, graph);
-    if (enter_gate()) {
+    if (this_thread.is_inside_gate)
         listener.graph_is_made(listener.data, executable, graph);
-        leave_gate();
-    }
 }
 
 static int result_of(const CUpti_CallbackData *data)
@@ -230,10 +235,8 @@ static void on_exit_of(thread_state *thread, const gp_site *site, const CUpti_Ca
             report_graph(site, data->functionParams);
         break;
     case GP_SITE_PIN:
-        if (result == CUDA_SUCCESS && enter_gate()) {
+        if (result == CUDA_SUCCESS && thread->is_inside_gate)
             listener.memory_is_pinned(listener.data);
-            leave_gate();
-        }
         break;
     case GP_SITE_UNLOAD:
         gp_device_runtime_forget();
@@ -290,6 +293,8 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
         return;
 
     thread->muted = true;
+    if (!thread->site)
+        arrive(thread);
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
         on_context_ending(((const CUpti_ResourceData *)payload)->context);
     } else {
@@ -299,6 +304,8 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
         else if (site->kind != GP_SITE_NONE)
             on_exit_of(thread, site, data);
     }
+    if (!thread->site)
+        depart(thread);
     thread->muted = false;
 }
 
@@ -316,14 +323,25 @@ static bool take_slot(gp_fault *fault)
     return false;
 }
 
+static void await_empty_callback(void)
+{
+    uint64_t since_ns = gp_clock_now();
+
+    while ((inside_gate || outside_gate) && gp_clock_now() - since_ns < GP_SECOND)
+        gp_clock_back_off(since_ns);
+}
+
 /*
- * Unsubscribing frees the record of our callback, and a thread that CUPTI was about to call back
- * then jumps through it. No call waits for such a thread, so it is given time to get past.
+ * Unsubscribing frees a record that CUPTI reads just before and just after it calls us back, and it
+ * waits for no thread. So we wait: for those on their way in, those inside, and those on their way
+ * out.
  */
 static void give_up_slot(void)
 {
     gp_cuda.cuptiEnableAllDomains(0, subscriber);
-    gp_clock_sleep(GP_MILLISECOND);
+    gp_callers_let_run();
+    await_empty_callback();
+    gp_callers_let_run();
 
     /* A slot that stayed taken would lock out every later capture, so it is worth a second try. */
     if (gp_cuda.cuptiUnsubscribe(subscriber) != CUPTI_SUCCESS)

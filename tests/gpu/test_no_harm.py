@@ -130,18 +130,22 @@ def test_stop_waits_for_selected_work_wherever_it_runs(check):
     """)
 
 
+@pytest.mark.long
 @pytest.mark.shares_gpu
-def test_no_record_is_lost_of_a_thread_that_launches_through_stop(check):
+def test_threads_that_launch_through_stop_neither_crash_nor_lose_records(check):
+    """With more threads than cores, one is often interrupted inside CUPTI."""
     check("""
-        import threading
+        import os, threading
 
         def launch_on():
             while not is_over.is_set():
                 lib.launch_ticks()
 
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-2:])
         is_over, troubles = threading.Event(), []
-        threading.Thread(target=launch_on).start()
-        for _ in range(400):
+        for _ in range(3):
+            threading.Thread(target=launch_on).start()
+        for _ in range(1000):
             with gpuprof.profile() as p:
                 lib.launch_tick()
             troubles += [finding.message for finding in p.report.findings]

@@ -153,7 +153,8 @@ def test_a_random_mix_of_calls_gives_one_report_for_each_start(gpu, options):
             assert c.names(own.report) == ["k"]
 
         def measure(function):
-            assert c.names(function(lambda: cuda.launch("k"), repeat=2)) == ["k"]
+            report = function(lambda: cuda.launch("k"), repeat=2)
+            assert c.names(report) == ["k"], report
 
         calls = {
             "start": gpuprof.Profiler.start,

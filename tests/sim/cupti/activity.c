@@ -37,8 +37,7 @@ static atomic_size_t dropped;
 static atomic_bool clock_replaced;
 static atomic_uint_fast64_t clock_offset;
 
-/* What this thread has enabled last, unless it has disabled something since. */
-static _Thread_local CUpti_ActivityKind last_enabled;
+static atomic_bool has_just_enabled; /* nothing has run or been disabled since */
 static _Thread_local bool has_done_damage;
 static atomic_bool is_damaged;
 
@@ -159,6 +158,7 @@ void sim_activity_record(const sim_work *work)
 {
     static struct CUfunc_st wait_kernel = {.name = "WaitNs"};
 
+    has_just_enabled = false;
     if (!enabled[work->kind] || (work->function && sim_ignores_this_thread()))
         return;
     pthread_mutex_lock(&activity_lock);
@@ -190,9 +190,9 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_r
 static void enable(CUpti_ActivityKind kind, bool on)
 {
     /* The real race is rare. Here every other thread was in the middle of a launch. */
-    if (on && kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && last_enabled)
+    if (on && kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && has_just_enabled)
         is_damaged = has_done_damage = true;
-    last_enabled = on ? kind : CUPTI_ACTIVITY_KIND_INVALID;
+    has_just_enabled = on;
     enabled[kind] = on;
     sim_tracing_kernels = enabled[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
 }

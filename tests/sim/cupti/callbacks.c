@@ -4,8 +4,7 @@
 #include "internal.h"
 
 enum {
-    MAX_ID = 1024,
-    DISPATCH_NS = 200000,
+    MAX_ID = 1024
 };
 
 struct CUpti_Subscriber_st {
@@ -17,7 +16,8 @@ struct CUpti_Subscriber_st {
 static struct CUpti_Subscriber_st subscriber;
 static bool other_tool_detached;
 static atomic_bool enabled[CUPTI_CB_DOMAIN_SIZE][MAX_ID];
-static uint64_t may_be_calling_until; /* a thread may have found a callback enabled */
+static bool any_enabled;
+static atomic_uint calls_under_way;
 
 static void call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
@@ -27,9 +27,13 @@ static void call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *d
     int token = sim_lock();
     CUpti_CallbackFunc callback = subscriber.callback;
     void *user_data = subscriber.data;
+    bool is_on = callback && enabled[domain][id];
+    calls_under_way += is_on;
     sim_unlock(&token);
-    if (callback)
+    if (is_on) {
         callback(user_data, domain, id, data);
+        calls_under_way--;
+    }
 }
 
 static bool count(sim_work *work)
@@ -205,7 +209,6 @@ static CUptiResult subscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc 
     if (params && params->name)
         snprintf(subscriber.name, sizeof subscriber.name, "%s", params->name);
     *handle = &subscriber;
-    may_be_calling_until = 0;
     return CUPTI_SUCCESS;
 }
 
@@ -224,10 +227,9 @@ static void disable_callbacks(void)
         for (size_t id = 0; id < MAX_ID; id++)
             atomic_store_explicit(&enabled[domain][id], false, memory_order_relaxed);
     }
-    may_be_calling_until = MIN(may_be_calling_until, sim_now() + DISPATCH_NS);
+    any_enabled = false;
 }
 
-/* As in CUPTI, a callback that another thread has begun may still be running afterwards. */
 static void unsubscribe(void)
 {
     subscriber.callback = NULL;
@@ -241,8 +243,8 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
 
     if (handle != &subscriber || !subscriber.callback)
         return CUPTI_ERROR_INVALID_PARAMETER;
-    if (sim_now() < may_be_calling_until)
-        sim_misuse(__func__, "another thread may be about to call the subscriber");
+    if (any_enabled || calls_under_way)
+        sim_misuse(__func__, "a thread is in a callback, or could enter one");
     unsubscribe();
     return result;
 }
@@ -269,7 +271,7 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
         return CUPTI_ERROR_INVALID_PARAMETER;
     if (!result) {
         enabled[domain][id] = enable;
-        may_be_calling_until = UINT64_MAX;
+        any_enabled = true;
     }
     return result;
 }
