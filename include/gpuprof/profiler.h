@@ -152,7 +152,8 @@ gpuprof_status gpuprof_start_from_environment(void);
  *
  * A CUDA graph that was once traced needs those hooks. In a process that has made a graph, fresh
  * ones, which cost less, take their place, and if it has other threads too they stay as they are.
- * They also stay if the GPU is still busy after "max_wait". Do not call it during a stream capture.
+ * They also stay while another thread is launching, or if the GPU is still busy after "max_wait".
+ * Do not call it during a stream capture.
  *
  * GPUPROF_ERROR_INVALID_STATE during a capture. GPUPROF_ERROR_UNAVAILABLE when another tool uses
  * CUPTI.

@@ -3,6 +3,9 @@
  * kills its context, unless CUPTI has been attached again by then. Any tool may have traced any
  * graph, so a process that has graphs is never left without CUPTI, and no thread may launch one
  * between the finalising and the attaching.
+ *
+ * Finalising also frees what a launching thread is using, which crashes it if it has lost its CPU
+ * just there. So detaching, which can be put off, is never done beside one.
  */
 #include "capture/attach.h"
 
@@ -19,7 +22,8 @@
 #include "diagnose/diagnose.h"
 
 #define ATTACHING_BYTES (UINT64_C(16) << 20) /* of device memory */
-#define LISTENING_NS (100 * GP_MILLISECOND)
+#define LISTENING_FOR_GRAPHS_NS (100 * GP_MILLISECOND)
+#define LISTENING_FOR_LAUNCHES_NS (20 * GP_MILLISECOND)
 
 static bool is_attached;
 static bool is_damaged;
@@ -113,7 +117,7 @@ static bool are_graphs_at_rest(void)
     gp_wait_end(&wait);
     gp_activity_flush();
     has_heard = false;
-    gp_clock_sleep(LISTENING_NS);
+    gp_clock_sleep(LISTENING_FOR_GRAPHS_NS);
     return gp_activity_stop(&(uint64_t){0}, &fault) && !has_heard;
 }
 
@@ -144,15 +148,10 @@ bool gp_attach_is_damaged(void)
     return is_damaged;
 }
 
-static gpuprof_status subscribe_briefly(void)
+static void unsubscribe(void)
 {
-    gpuprof_status status = gp_attach_subscribe(&(bool){false});
-
-    if (status == GPUPROF_OK) {
-        gp_hooks_quiet();
-        gp_hooks_unsubscribe();
-    }
-    return status;
+    gp_hooks_quiet();
+    gp_hooks_unsubscribe();
 }
 
 gpuprof_status gp_attach_undo(uint64_t max_wait_ns)
@@ -163,11 +162,19 @@ gpuprof_status gp_attach_undo(uint64_t max_wait_ns)
         return GPUPROF_OK;
 
     /* Only taking the slot shows that no other tool has it. */
-    gpuprof_status status = subscribe_briefly();
-    if (status != GPUPROF_OK || (has_graphs && gp_threads_have_another()) ||
-        !becomes_idle(NULL, max_wait_ns))
+    gpuprof_status status = gp_attach_subscribe(&(bool){false});
+    if (status != GPUPROF_OK)
         return status;
 
+    bool is_in_use = gp_threads_have_another() &&
+                     (has_graphs || gp_hooks_hear_any_call(LISTENING_FOR_LAUNCHES_NS));
+    unsubscribe();
+    if (is_in_use || !becomes_idle(NULL, max_wait_ns))
+        return GPUPROF_OK;
+
     status = finalize();
-    return status == GPUPROF_OK && has_graphs ? subscribe_briefly() : status;
+    if (status == GPUPROF_OK && has_graphs &&
+        (status = gp_attach_subscribe(&(bool){false})) == GPUPROF_OK)
+        unsubscribe();
+    return status;
 }

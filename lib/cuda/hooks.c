@@ -28,6 +28,7 @@ static atomic_uint outside_gate;
 
 static atomic_uint subscription; /* numbers them, so that threads can tell what they know is old */
 static _Atomic uint64_t unheard_launches;
+static atomic_bool was_called_outside;
 static atomic_bool abandoned;
 
 /* Held while a context ends, and from gp_hooks_quiet() on. Taken before `contexts_lock`. */
@@ -61,6 +62,7 @@ static void arrive(thread_state *thread)
     if (!thread->is_inside_gate) {
         atomic_fetch_add(&outside_gate, 1);
         atomic_fetch_sub(&inside_gate, 1);
+        was_called_outside = true;
     }
     if (!thread->is_known_caller) {
         thread->is_known_caller = true;
@@ -372,6 +374,14 @@ bool gp_hooks_subscribe(gp_fault *fault)
 bool gp_hooks_slot_is_taken(const gp_fault *fault)
 {
     return fault->code == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+}
+
+bool gp_hooks_hear_any_call(uint64_t listening_ns)
+{
+    was_called_outside = false;
+    gp_clock_sleep(listening_ns);
+    gp_callers_let_run();
+    return was_called_outside;
 }
 
 void gp_hooks_listen(const gp_listener *to)

@@ -38,6 +38,9 @@ void gp_hooks_unsubscribe(void);
 /* Whether subscribing failed because another tool has the slot. */
 bool gp_hooks_slot_is_taken(const gp_fault *fault);
 
+/* Subscribed and with no listener: whether any thread makes a hooked call in that time. */
+bool gp_hooks_hear_any_call(uint64_t listening_ns);
+
 /* While paused, the listener hears of no work. Pausing waits for the calls that it has heard of. */
 void gp_hooks_pause(bool paused);
 

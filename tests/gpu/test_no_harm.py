@@ -145,10 +145,12 @@ def test_threads_that_launch_through_stop_neither_crash_nor_lose_records(check):
         is_over, troubles = threading.Event(), []
         for _ in range(3):
             threading.Thread(target=launch_on).start()
-        for _ in range(1000):
+        for turn in range(1000):
             with gpuprof.profile() as p:
                 lib.launch_tick()
             troubles += [finding.message for finding in p.report.findings]
+            if turn % 5 == 0:
+                gpuprof.detach()
         is_over.set()
         assert not troubles, (len(troubles), set(troubles))
     """)

@@ -67,6 +67,26 @@ def test_cupti_stays_only_where_a_thread_could_launch_a_graph(gpu, has_graph, ha
     assert has_tried_to_finalize == (not (has_graph and has_thread))
 
 
+def test_cupti_stays_while_another_thread_launches(gpu):
+    def scenario():
+        is_over = threading.Event()
+
+        def launch_on():
+            while not is_over.wait(0.0005):
+                cuda.launch("beside")
+
+        launching = ThreadPoolExecutor().submit(launch_on)
+        with gpuprof.profile():
+            cuda.launch("own")
+        gpuprof.detach()
+        is_over.set()
+        launching.result()
+        with pytest.raises(gpuprof.Error, match="cuptiFinalize"):
+            gpuprof.detach()
+
+    gpu.run(scenario, sim={"fail": "cuptiFinalize=999"})
+
+
 @pytest.mark.parametrize("is_replaying", [False, True])
 def test_taking_over_needs_graphs_to_be_at_rest(gpu, is_replaying):
     def scenario():

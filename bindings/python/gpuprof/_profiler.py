@@ -381,7 +381,8 @@ def detach() -> None:
     """Removes the small cost that CUPTI leaves on every launch, and releases the counters.
 
     Once a process has made a CUDA graph, some or all of that cost stays: graphs that were traced
-    need CUPTI. So it does right after torch.profiler, until a capture has taken CUPTI back.
+    need CUPTI. So it does while another thread is launching, and right after torch.profiler, until
+    a capture has taken CUPTI back.
     Do not call it while a graph is being recorded, which it would break.
     """
     global _warm
