@@ -15,8 +15,8 @@ enum {
 };
 
 /*
- * Kernels come first. If copies do, CUPTI ignores a thread that is in the middle of a launch from
- * then until cuptiFinalize.
+ * Kernels come first. If copies and then kernels are enabled within one launch of another thread,
+ * CUPTI can ignore that thread's kernels until cuptiFinalize. Resuming enables only kernels.
  */
 static const CUpti_ActivityKind kinds[] = {
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,

@@ -1,66 +1,90 @@
 #include "cuda/callers.h"
 
+#include <unistd.h>
+
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/thread.h"
 
 #define A_WHILE_NS UINT64_C(100000) /* of CPU time, which takes in interrupts and page faults */
 
-typedef struct caller {
+typedef struct awaited_thread {
     int id;
-    uint64_t enough_ns; /* the CPU time at which it has run for a while; 0 if it is not awaited */
-} caller;
+    uint64_t enough_ns; /* the CPU time at which it has run for a while */
+} awaited_thread;
+
+typedef GP_ARRAY(awaited_thread) awaited_threads;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static GP_ARRAY(caller) callers;
+static GP_ARRAY(int) callers;
 
 void gp_callers_add_this_thread(void)
 {
     pthread_mutex_lock(&lock);
-    (void)gp_array_push(&callers, (caller){.id = gp_thread_id()});
+    (void)gp_array_push(&callers, gp_thread_id());
     pthread_mutex_unlock(&lock);
 }
 
-/* Forgets those that have ended. */
-static void await_all(void)
+void gp_callers_forget(void)
 {
-    int own_id = gp_thread_id();
-    uint64_t cpu_ns;
-
     pthread_mutex_lock(&lock);
-    for (size_t i = callers.count; i-- > 0;) {
-        caller *each = &callers.items[i];
-        if (gp_thread_read_cpu_time(each->id, &cpu_ns))
-            each->enough_ns = each->id == own_id ? 0 : cpu_ns + A_WHILE_NS;
-        else
-            *each = callers.items[--callers.count];
-    }
+    gp_array_clear(&callers);
     pthread_mutex_unlock(&lock);
 }
 
-static bool is_any_awaited(void)
+static void add(awaited_threads *awaited, int id)
 {
-    bool is_any = false;
     uint64_t cpu_ns;
 
-    pthread_mutex_lock(&lock);
-    for (size_t i = 0; i < callers.count; i++) {
-        caller *each = &callers.items[i];
-        if (each->enough_ns && gp_thread_read_cpu_time(each->id, &cpu_ns) &&
-            cpu_ns < each->enough_ns && gp_thread_is_runnable(each->id))
-            is_any = true;
+    if (gp_thread_read_cpu_time(id, &cpu_ns))
+        (void)gp_array_push(awaited, ((awaited_thread){id, cpu_ns + A_WHILE_NS}));
+}
+
+static bool has_moved_on(const awaited_thread *thread)
+{
+    uint64_t cpu_ns;
+
+    return !gp_thread_read_cpu_time(thread->id, &cpu_ns) || cpu_ns >= thread->enough_ns ||
+           !gp_thread_is_runnable(thread->id);
+}
+
+static void await(awaited_threads *awaited, uint64_t longest_ns)
+{
+    uint64_t since_ns = gp_clock_now();
+
+    while (awaited->count && gp_clock_now() - since_ns < longest_ns) {
+        if (has_moved_on(&awaited->items[awaited->count - 1]))
+            awaited->count--;
         else
-            each->enough_ns = 0;
+            gp_clock_back_off(since_ns);
     }
-    pthread_mutex_unlock(&lock);
-    return is_any;
+    gp_array_clear(awaited);
 }
 
 void gp_callers_let_run(void)
 {
-    uint64_t since_ns = gp_clock_now();
+    awaited_threads awaited = {0};
+    int own_id = gp_thread_id();
 
-    await_all();
-    while (is_any_awaited() && gp_clock_now() - since_ns < GP_SECOND)
-        gp_clock_back_off(since_ns);
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < callers.count; i++) {
+        if (callers.items[i] != own_id)
+            add(&awaited, callers.items[i]);
+    }
+    pthread_mutex_unlock(&lock);
+    await(&awaited, GP_SECOND);
+}
+
+static void add_if_another(void *awaited, const gp_thread *thread)
+{
+    if (gp_thread_is_another(thread))
+        add(awaited, thread->id);
+}
+
+void gp_callers_let_any_run(void)
+{
+    awaited_threads awaited = {0};
+
+    gp_threads_visit(getpid(), add_if_another, &awaited);
+    await(&awaited, 100 * GP_MILLISECOND);
 }

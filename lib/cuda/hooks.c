@@ -19,8 +19,8 @@ static CUpti_SubscriberHandle subscriber;
 static gp_listener listener;
 
 /*
- * Each thread in our callback is counted on one side of the gate. One that is inside may use the
- * listener, and stays inside from the entry to the exit of a launch.
+ * A callback that has work to do is counted on one side of the gate. One that is inside may use the
+ * listener, and its thread stays inside from the entry to the exit of a launch.
  */
 static atomic_bool gate_open;
 static atomic_uint inside_gate;
@@ -43,11 +43,11 @@ typedef struct thread_state {
     const gp_site *site; /* of `call`, from its entry to its exit */
     bool muted;
     bool is_inside_gate;
-    bool is_known_caller;
     bool in_begin_capture;
     uint64_t ending_capture; /* its id, from the entry to the exit of the call that ends it */
     uint32_t last_launch;    /* its correlation */
     unsigned subscription;
+    unsigned caller_in;   /* the last subscription in which it was added to the callers */
     unsigned shut_out_in; /* the last subscription in which it found the gate closed */
     gp_context context;   /* the last that it used */
     void *plain_stream;   /* the last that was not being captured */
@@ -64,8 +64,8 @@ static void arrive(thread_state *thread)
         atomic_fetch_sub(&inside_gate, 1);
         was_called_outside = true;
     }
-    if (!thread->is_known_caller) {
-        thread->is_known_caller = true;
+    if (thread->caller_in != subscription) {
+        thread->caller_in = subscription;
         gp_callers_add_this_thread();
     }
 }
@@ -341,9 +341,10 @@ static void await_empty_callback(void)
 static void give_up_slot(void)
 {
     gp_cuda.cuptiEnableAllDomains(0, subscriber);
-    gp_callers_let_run();
+    gp_callers_let_any_run();
     await_empty_callback();
     gp_callers_let_run();
+    gp_callers_forget();
 
     /* A slot that stayed taken would lock out every later capture, so it is worth a second try. */
     if (gp_cuda.cuptiUnsubscribe(subscriber) != CUPTI_SUCCESS)
@@ -380,7 +381,7 @@ bool gp_hooks_hear_any_call(uint64_t listening_ns)
 {
     was_called_outside = false;
     gp_clock_sleep(listening_ns);
-    gp_callers_let_run();
+    gp_callers_let_any_run();
     return was_called_outside;
 }
 

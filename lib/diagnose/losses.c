@@ -93,7 +93,8 @@ static void explain_ignoring(gp_draft *draft)
                              "and from then on to a thread that was in the middle of a launch when "
                              "torch.profiler started.");
     gp_say(&draft->fix, "Stop the other profiler, and start the next capture with take_over, which "
-                        "then attaches CUPTI afresh. If there is none, run `gpuprof doctor`.");
+                        "attaches CUPTI afresh if the GPU is idle and no other thread launches "
+                        "graphs. If there was no other profiler, run `gpuprof doctor`.");
 }
 
 static void inquire_loss(gp_inquiry *inquiry, gp_loss loss)

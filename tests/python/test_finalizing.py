@@ -156,26 +156,23 @@ def test_a_thread_that_cupti_ignores_is_explained_and_regained(gpu, options, has
     assert "take_over" in finding.fix
 
 
-def test_a_damaged_cupti_is_kept_while_graphs_are_launched(gpu):
+def test_a_damaged_cupti_is_kept_while_the_ignored_thread_launches_graphs(gpu):
     def scenario():
         graph, thread, is_over = graph_at_risk(), ThreadPoolExecutor(1), threading.Event()
 
         def replay():
             cuda.init()
-            damage_cupti()
-            is_damaged.set()
             while not is_over.wait(0.001):
                 graph.launch()
 
-        is_damaged = threading.Event()
+        damage_cupti()
         replaying = ThreadPoolExecutor().submit(replay)
-        is_damaged.wait()
         lost = [profile_beside(thread, take_over=True).accounting.lost for _ in range(2)]
         is_over.set()
         replaying.result()
         return lost
 
-    assert gpu.run(scenario) == [2, 2]
+    assert gpu.run(scenario) == [1, 1]
 
 
 def test_dropped_records_are_not_taken_for_damage(gpu):

@@ -33,6 +33,7 @@ typedef struct sim_settings {
     uint64_t free_memory;
     uint64_t drop_every;
     uint64_t zero_every;
+    uint64_t yields;
     uint64_t sample_capacity;
     uint64_t drift;
     const char *devices;

@@ -4,6 +4,7 @@ stress = executable('stress', 'stress.c', dependencies: [program_dep, gpuprof_de
 every_mode = ['trace', 'exact', 'sampled']
 scenarios = {
   'threads': [8, every_mode + 'replay'],
+  'stalls': [100, ['trace']],
   'launches': [30000, every_mode],
   'captures': [30, every_mode],
   'forks': [5, every_mode],

@@ -6,11 +6,13 @@
  */
 #include <malloc.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "program.h"
+#include "sim.h"
 
 enum {
     THREADS = 32,
@@ -124,6 +126,47 @@ static void stress_threads(unsigned long captures)
     }
     join_threads(threads);
     CHECK(measured > 0 && program_runs(&gpu) == launches);
+    check_whole_capture();
+}
+
+static void *launch_and_end(void *unused)
+{
+    void *stream = program_join(&gpu);
+
+    for (int i = 0; i < LAUNCHES_PER_TURN; i++)
+        REQUIRE(program_launch(&gpu, 0, 1, stream) == 0);
+    program_leave(stream);
+    return unused;
+}
+
+static void *start_thread_after_thread(void *unused)
+{
+    for (pthread_t thread; !quitting; pthread_join(thread, NULL))
+        REQUIRE(pthread_create(&thread, NULL, launch_and_end, NULL) == 0);
+    return unused;
+}
+
+/* On one CPU, stop meets threads that were interrupted in a callback. CUPTI must not go yet. */
+static void stress_stalls(unsigned long captures)
+{
+    pthread_t threads[4];
+    cpu_set_t one_cpu = {0};
+
+    CPU_SET((size_t)sched_getcpu(), &one_cpu);
+    REQUIRE(sched_setaffinity(0, sizeof one_cpu, &one_cpu) == 0);
+    if (DRIVER(sim_set))
+        DRIVER(sim_set)("YIELDS", "3");
+    check_whole_capture();
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        REQUIRE(pthread_create(&threads[i], NULL, start_thread_after_thread, NULL) == 0);
+    for (unsigned long i = 0; i < captures; i++) {
+        OK(gpuprof_profiler_start(profiler));
+        usleep(200);
+        stop();
+    }
+    quitting = true;
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
     check_whole_capture();
 }
 
@@ -290,6 +333,7 @@ int main(int argc, char **argv)
         const char *size;
     } scenarios[] = {
         {"threads", stress_threads, "200 captures, while 32 threads launch"},
+        {"stalls", stress_stalls, "5000 captures, while short threads share one CPU"},
         {"launches", stress_launches, "10000000 launches"},
         {"captures", stress_captures, "1000 captures"},
         {"forks", stress_forks, "200 forks, while 32 threads launch"},

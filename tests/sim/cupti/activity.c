@@ -159,7 +159,7 @@ void sim_activity_record(const sim_work *work)
     static struct CUfunc_st wait_kernel = {.name = "WaitNs"};
 
     has_just_enabled = false;
-    if (!enabled[work->kind] || (work->function && sim_ignores_this_thread()))
+    if (!enabled[work->kind] || (work->function && !work->graph && sim_ignores_this_thread()))
         return;
     pthread_mutex_lock(&activity_lock);
     if (request && enabled[work->kind]) {

@@ -1,4 +1,5 @@
 /* Versions, names, the subscriber and its callbacks. */
+#include <sched.h>
 #include <stdio.h>
 
 #include "internal.h"
@@ -19,6 +20,12 @@ static atomic_bool enabled[CUPTI_CB_DOMAIN_SIZE][MAX_ID];
 static bool any_enabled;
 static atomic_uint calls_under_way;
 
+static void yield(void)
+{
+    for (uint64_t i = 0; i < sim.yields; i++)
+        sched_yield();
+}
+
 static void call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     if (!enabled[domain][id])
@@ -31,7 +38,9 @@ static void call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *d
     calls_under_way += is_on;
     sim_unlock(&token);
     if (is_on) {
+        yield();
         callback(user_data, domain, id, data);
+        yield();
         calls_under_way--;
     }
 }

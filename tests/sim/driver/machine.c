@@ -79,6 +79,7 @@ static void read_settings(void)
         .free_memory = number("FREE_MEMORY"),
         .drop_every = number("DROP_EVERY"),
         .zero_every = number("ZERO_EVERY"),
+        .yields = number("YIELDS"),
         .sample_capacity = number("SAMPLE_CAPACITY"),
         .drift = number("DRIFT"),
         .devices = text("DEVICES", "H100"),

@@ -60,7 +60,7 @@ int main(void)
     for (int round = 0; round < 20; round++) {
         uint64_t before_ns = cpu_time();
         CHECK(gp_thread_is_runnable(id));
-        gp_callers_let_run();
+        (round % 2 ? gp_callers_let_run : gp_callers_let_any_run)();
         CHECK(cpu_time() - before_ns >= 100000);
     }
 
@@ -73,5 +73,6 @@ int main(void)
     CHECK(comes_true(has_ended));
     CHECK(is_at_rest());
     gp_callers_let_run();
+    gp_callers_forget();
     return check_result();
 }
