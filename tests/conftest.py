@@ -53,7 +53,8 @@ def build_c(tmp_path):
         command = [*os.environ.get("CC", "cc").split(), "-std=c99", "-Wall", "-Wextra", "-Werror"]
         command += [f"-I{ROOT}/include", f"-I{ROOT}/tests/sim", *sources, "-o", program]
         command += [ROOT / "tests/sim/workload.c", SIM / "libcuda.so.1", LIBRARY]
-        command += [f"-Wl,-rpath,{SIM}:{os.path.dirname(LIBRARY)}"]
+        # The old kind of rpath, which also beats an LD_LIBRARY_PATH that has the real driver.
+        command += [f"-Wl,--disable-new-dtags,-rpath,{SIM}:{os.path.dirname(LIBRARY)}"]
         subprocess.run(command, check=True)
         return program
 

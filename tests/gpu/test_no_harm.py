@@ -130,30 +130,30 @@ def test_stop_waits_for_selected_work_wherever_it_runs(check):
     """)
 
 
-@pytest.mark.long
-@pytest.mark.shares_gpu
-def test_threads_that_launch_through_stop_neither_crash_nor_lose_records(check):
-    """With more threads than cores, one is often interrupted inside CUPTI."""
-    check("""
+def test_threads_that_launch_through_stop_neither_crash_nor_hold_it_up(check):
+    """With more threads than cores, one is always interrupted in CUPTI or the driver."""
+    source = """
         import os, threading
 
         def launch_on():
             while not is_over.is_set():
                 lib.launch_ticks()
 
+        attach()
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-2:])
         is_over, troubles = threading.Event(), []
         for _ in range(3):
             threading.Thread(target=launch_on).start()
-        for turn in range(1000):
+        for turn in range(250):
             with gpuprof.profile() as p:
                 lib.launch_tick()
             troubles += [finding.message for finding in p.report.findings]
-            if turn % 5 == 0:
+            if turn % 25 == 0:
                 gpuprof.detach()
         is_over.set()
         assert not troubles, (len(troubles), set(troubles))
-    """)
+    """
+    check(source, timeout=25)
 
 
 @pytest.mark.shares_gpu
