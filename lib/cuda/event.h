@@ -1,6 +1,6 @@
 /*
- * Events of our own, which tell whether work has ended without waiting for it. No call here blocks,
- * and none but gp_event_record_context() can break a stream capture.
+ * Events of our own, which tell whether work has ended without waiting for it. No call here waits
+ * for the GPU, and none but gp_event_record_context() can break a stream capture.
  */
 #ifndef GP_CUDA_EVENT_H
 #define GP_CUDA_EVENT_H
