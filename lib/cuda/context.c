@@ -1,6 +1,7 @@
 #include "cuda/context.h"
 
 #include "cuda/api.h"
+#include "cuda/right_of_way.h"
 
 bool gp_context_current(gp_context *context)
 {
@@ -76,7 +77,9 @@ int gp_context_error(const gp_context *context)
     size_t unused;
 
     if (result == CUDA_SUCCESS) {
+        gp_right_of_way_take();
         result = gp_cuda.cuCtxGetLimit(&unused, CU_LIMIT_STACK_SIZE);
+        gp_right_of_way_release();
         gp_context_leave();
     }
     return (int)result;
@@ -89,7 +92,9 @@ bool gp_context_memory(const gp_context *context, uint64_t *free_bytes, uint64_t
 
     if (context && !gp_context_enter(context))
         return false;
+    gp_right_of_way_take();
     CUresult result = gp_cuda.cuMemGetInfo_v2(&available, &total);
+    gp_right_of_way_release();
     if (context)
         gp_context_leave();
     *free_bytes = available;

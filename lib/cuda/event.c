@@ -1,20 +1,7 @@
 #include "cuda/event.h"
 
-#include <stdatomic.h>
-
-#include "base/clock.h"
 #include "cuda/api.h"
-
-static atomic_uint wanting_way; /* threads that are recording or destroying an event */
-
-void gp_events_give_way(void)
-{
-    if (!atomic_load_explicit(&wanting_way, memory_order_relaxed))
-        return;
-    for (uint64_t since_ns = gp_clock_now();
-         wanting_way && gp_clock_now() - since_ns < GP_MILLISECOND;)
-        gp_clock_back_off(since_ns);
-}
+#include "cuda/right_of_way.h"
 
 typedef CUresult recorder(const gp_event *event, CUstream stream);
 
@@ -51,14 +38,14 @@ static int record(gp_event *event, const gp_context *context, recorder *how, CUs
 
     if (!gp_context_enter_relaxed(context, &mode))
         return CUDA_ERROR_INVALID_CONTEXT;
-    wanting_way++;
+    gp_right_of_way_take();
     if (!handle)
         result = gp_cuda.cuEventCreate(&handle, CU_EVENT_DISABLE_TIMING);
     if (result == CUDA_SUCCESS) {
         *event = (gp_event){handle, *context};
         result = how(event, stream);
     }
-    wanting_way--;
+    gp_right_of_way_release();
     gp_context_leave_relaxed(mode);
     return (int)result;
 }
@@ -95,9 +82,9 @@ void gp_event_destroy(gp_event *event)
     int mode;
 
     if (event->handle && gp_context_enter_relaxed(&event->context, &mode)) {
-        wanting_way++;
+        gp_right_of_way_take();
         gp_cuda.cuEventDestroy_v2(event->handle);
-        wanting_way--;
+        gp_right_of_way_release();
         gp_context_leave_relaxed(mode);
     }
     *event = (gp_event){0};

@@ -31,10 +31,4 @@ bool gp_event_is_pending(const gp_event *event);
 /* The context must be alive. */
 void gp_event_destroy(gp_event *event);
 
-/*
- * Making or destroying an event waits for a moment when no thread is launching, and beside several
- * busy threads none comes. So a thread calls this before it launches, and rests for up to 1 ms.
- */
-void gp_events_give_way(void);
-
 #endif

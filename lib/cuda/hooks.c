@@ -10,9 +10,9 @@
 #include "cuda/activity.h"
 #include "cuda/callers.h"
 #include "cuda/device_runtime.h"
-#include "cuda/event.h"
 #include "cuda/fences.h"
 #include "cuda/graph.h"
+#include "cuda/right_of_way.h"
 #include "cuda/sites.h"
 #include "cuda/stream_captures.h"
 
@@ -123,7 +123,7 @@ static void before_work(thread_state *thread, const gp_site *site, const CUpti_C
 
     if (thread->site)
         return;
-    gp_events_give_way();
+    gp_right_of_way_yield();
 
     /* Field by field, since clearing it whole takes a tenth of this callback's time. */
     gp_site_read_work(site, data->functionParams, call);

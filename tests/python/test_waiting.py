@@ -321,3 +321,24 @@ def test_measuring_behind_a_resident_kernel_waits_once_and_keeps_its_metrics(gpu
     is_still_running, report = gpu.run(scenario)
     assert is_still_running
     assert (causes(report), report.totals["instructions"]) == (["device_busy"], None)
+
+
+def test_stop_gets_its_turn_beside_threads_that_never_stop_launching(gpu):
+    def scenario():
+        def launch_on():
+            while not is_over.is_set():
+                cuda.launch("beside")
+
+        attach()
+        is_over, counts = threading.Event(), []
+        launching = [ThreadPoolExecutor().submit(launch_on) for _ in range(6)]
+        for _ in range(20):
+            with gpuprof.profile() as p:
+                cuda.launch("own")
+            counts.append(p.report.accounting.measured)
+        is_over.set()
+        for each in launching:
+            each.result()
+        return counts
+
+    assert min(gpu.run(scenario, sim={"launch_us": 200}, timeout=30)) > 0

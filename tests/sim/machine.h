@@ -34,6 +34,7 @@ typedef struct sim_settings {
     uint64_t drop_every;
     uint64_t zero_every;
     uint64_t yields;
+    uint64_t launch_us;
     uint64_t sample_capacity;
     uint64_t drift;
     const char *devices;
@@ -202,6 +203,9 @@ typedef struct sim_call {
 /* Fires the first callback, and gives what sim_check_context() gives. Takes the lock itself. */
 CUresult sim_call_enter(sim_call *call, const void *params, const char *symbol);
 CUresult sim_call_exit(sim_call *call, CUresult result);
+
+/* Returns once no thread has launched for a moment. Call it without the lock. */
+void sim_await_pause_in_launches(void);
 
 /* Runs or captures a piece of work. Takes the lock itself. */
 CUresult sim_submit(const sim_call *call, CUstream stream, sim_work work);

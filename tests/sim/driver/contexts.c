@@ -152,6 +152,7 @@ CUresult cuCtxGetDevice(CUdevice *device)
 
 CUresult cuCtxGetLimit(size_t *value, CUlimit limit)
 {
+    sim_await_pause_in_launches();
     *value = limit == CU_LIMIT_STACK_SIZE ? 1024 : 0;
     return sim_check_context(__func__);
 }

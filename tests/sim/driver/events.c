@@ -19,6 +19,7 @@ static void check_alive(const char *function, CUevent event)
 
 CUresult cuEventCreate(CUevent *event, unsigned flags)
 {
+    sim_await_pause_in_launches();
     CUresult result = sim_check_context(__func__);
     SIM_LOCKED;
 
@@ -33,6 +34,7 @@ CUresult cuEventCreate(CUevent *event, unsigned flags)
 
 CUresult cuEventDestroy_v2(CUevent event)
 {
+    sim_await_pause_in_launches();
     SIM_LOCKED;
     CUevent *link = &events;
 

@@ -1,4 +1,6 @@
 /* Modules, which hold a function of every name, and the ways to launch one. */
+#include <unistd.h>
+
 #include "machine.h"
 
 struct CUmod_st {
@@ -169,6 +171,27 @@ static CUresult run(const sim_call *call, const cuLaunchKernel_params *launch, b
     return sim_submit(call, launch->hStream, work);
 }
 
+static atomic_uint launches_begun;
+static atomic_uint launches_ended;
+
+void sim_await_pause_in_launches(void)
+{
+    for (bool is_busy = sim.launch_us; is_busy;) {
+        unsigned ended = launches_ended;
+        usleep((useconds_t)sim.launch_us / 2);
+        is_busy = launches_begun != ended;
+    }
+}
+
+static void take_time_to_launch(void)
+{
+    if (!sim.launch_us)
+        return;
+    launches_begun++;
+    usleep((useconds_t)sim.launch_us);
+    launches_ended++;
+}
+
 static _Thread_local void (*stall)(void);
 
 void sim_stall_next_launch(void (*meanwhile)(void))
@@ -185,6 +208,7 @@ static CUresult launch_with(sim_call *call, const void *params, const cuLaunchKe
     stall = NULL;
     if (meanwhile)
         meanwhile();
+    take_time_to_launch();
     return sim_call_exit(call, result ? result : run(call, launch, is_dependent));
 }
 

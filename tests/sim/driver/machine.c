@@ -80,6 +80,7 @@ static void read_settings(void)
         .drop_every = number("DROP_EVERY"),
         .zero_every = number("ZERO_EVERY"),
         .yields = number("YIELDS"),
+        .launch_us = number("LAUNCH_US"),
         .sample_capacity = number("SAMPLE_CAPACITY"),
         .drift = number("DRIFT"),
         .devices = text("DEVICES", "H100"),
