@@ -55,7 +55,10 @@ int gp_thread_id(void)
     return (int)syscall(SYS_gettid);
 }
 
-/* The clock is that of pthread_getcpuclockid(), which must not be given a thread that has ended. */
+/*
+ * The expression is Linux's number for a thread's CPU clock. pthread_getcpuclockid() gives the
+ * same, but must not be asked about a thread that may have ended.
+ */
 bool gp_thread_read_cpu_time(int id, uint64_t *nanoseconds)
 {
     struct timespec time = {0};
@@ -65,33 +68,37 @@ bool gp_thread_read_cpu_time(int id, uint64_t *nanoseconds)
     return is_read;
 }
 
-bool gp_thread_is_runnable(int id)
-{
-    char path[48];
-    char text[64] = ""; /* it begins "ID (NAME) STATE", and numbers follow */
-
-    snprintf(path, sizeof path, "/proc/self/task/%d/stat", id);
-
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return false;
-    const char *name_end = fread(text, 1, sizeof text - 1, file) ? strrchr(text, ')') : NULL;
-    fclose(file);
-    return name_end && gp_starts_with(name_end, ") R");
-}
-
-/* False for a thread that has ended since it was listed. */
-static bool read_name(int process, gp_thread *thread)
+/* The beginning of one of a thread's files in /proc. False once the thread has ended. */
+static bool read_proc(int process, int id, const char *name, char *text, size_t size)
 {
     char path[64];
 
-    snprintf(path, sizeof path, "/proc/%d/task/%d/comm", process, thread->id);
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", process, id, name);
 
     FILE *file = fopen(path, "re");
-    bool is_read = file && fgets(thread->name, sizeof thread->name, file);
+    size_t length = file ? fread(text, 1, size - 1, file) : 0;
     if (file)
         fclose(file);
-    thread->name[is_read ? strcspn(thread->name, "\n") : 0] = '\0';
+    text[length] = '\0';
+    return length > 0;
+}
+
+bool gp_thread_is_runnable(int id)
+{
+    char text[64]; /* it begins "ID (NAME) STATE", and numbers follow */
+
+    if (!read_proc(getpid(), id, "stat", text, sizeof text))
+        return false;
+
+    const char *name_end = strrchr(text, ')');
+    return name_end && gp_starts_with(name_end, ") R");
+}
+
+static bool read_name(int process, gp_thread *thread)
+{
+    bool is_read = read_proc(process, thread->id, "comm", thread->name, sizeof thread->name);
+
+    thread->name[strcspn(thread->name, "\n")] = '\0';
     return is_read;
 }
 

@@ -82,6 +82,12 @@ gpuprof_status gp_attach_subscribe(bool *slot_is_taken)
     return gp_diagnose_fail(&fault);
 }
 
+void gp_attach_unsubscribe(void)
+{
+    gp_hooks_quiet();
+    gp_hooks_unsubscribe();
+}
+
 static gpuprof_status finalize(void)
 {
     gp_wait wait = wait_for_gpu();
@@ -148,12 +154,6 @@ bool gp_attach_is_damaged(void)
     return is_damaged;
 }
 
-static void unsubscribe(void)
-{
-    gp_hooks_quiet();
-    gp_hooks_unsubscribe();
-}
-
 gpuprof_status gp_attach_undo(uint64_t max_wait_ns)
 {
     bool has_graphs = gp_graph_was_ever_made();
@@ -168,13 +168,16 @@ gpuprof_status gp_attach_undo(uint64_t max_wait_ns)
 
     bool is_in_use = gp_threads_have_another() &&
                      (has_graphs || gp_hooks_hear_any_call(LISTENING_FOR_LAUNCHES_NS));
-    unsubscribe();
+    gp_attach_unsubscribe();
     if (is_in_use || !becomes_idle(NULL, max_wait_ns))
         return GPUPROF_OK;
 
     status = finalize();
-    if (status == GPUPROF_OK && has_graphs &&
-        (status = gp_attach_subscribe(&(bool){false})) == GPUPROF_OK)
-        unsubscribe();
+    if (status != GPUPROF_OK || !has_graphs)
+        return status;
+
+    status = gp_attach_subscribe(&(bool){false});
+    if (status == GPUPROF_OK)
+        gp_attach_unsubscribe();
     return status;
 }

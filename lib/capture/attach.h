@@ -17,6 +17,9 @@ const gpuprof_finding *gp_attach_find_obstacle(uint64_t max_wait_ns);
  */
 gpuprof_status gp_attach_subscribe(bool *slot_is_taken);
 
+/* Ends a subscription that no capture has taken on. CUPTI stays attached. */
+void gp_attach_unsubscribe(void);
+
 /* Takes CUPTI out of the other tool's hands, and subscribes. We must hold nothing of CUPTI's. */
 gpuprof_status gp_attach_take_over(uint64_t max_wait_ns);
 
@@ -24,7 +27,9 @@ gpuprof_status gp_attach_take_over(uint64_t max_wait_ns);
 void gp_attach_note_damage(void);
 bool gp_attach_is_damaged(void);
 
-/* Takes CUPTI out, unless that would wait too long or put a graph at risk. No capture is running.
+/*
+ * Takes CUPTI out, unless that would wait too long, or put a graph or a launching thread at risk.
+ * No capture is running.
  */
 gpuprof_status gp_attach_undo(uint64_t max_wait_ns);
 

@@ -149,8 +149,8 @@ static gpuprof_status load_libraries(void)
     return GPUPROF_OK;
 }
 
-/* Taking over asks that we hold nothing of CUPTI's. */
-static bool may_take_over(void)
+/* Releases all that we hold of CUPTI's. False if the option is off, or something is still held. */
+static bool prepare_take_over(void)
 {
     if (!spec.settings.take_over)
         return false;
@@ -163,11 +163,12 @@ static gpuprof_status subscribe(void)
     bool slot_is_taken;
 
     /* If this is not the moment for a fresh CUPTI, the damaged one still sees the other threads. */
-    if (gp_attach_is_damaged() && may_take_over() && gp_attach_take_over(max_wait_ns) == GPUPROF_OK)
+    if (gp_attach_is_damaged() && prepare_take_over() &&
+        gp_attach_take_over(max_wait_ns) == GPUPROF_OK)
         return GPUPROF_OK;
 
     gpuprof_status status = gp_attach_subscribe(&slot_is_taken);
-    return slot_is_taken && may_take_over() ? gp_attach_take_over(max_wait_ns) : status;
+    return slot_is_taken && prepare_take_over() ? gp_attach_take_over(max_wait_ns) : status;
 }
 
 /* Unless it fails or turns the capture off, we are subscribed and the watchdog runs. */
@@ -259,10 +260,8 @@ static gpuprof_status begin_capture(gpuprof_profiler *self)
     if (status == GPUPROF_OK) {
         capture = begun;
     } else {
-        if (!spec.is_off) {
-            gp_hooks_quiet();
-            gp_hooks_unsubscribe();
-        }
+        if (!spec.is_off)
+            gp_attach_unsubscribe();
         clean_up_after_capture();
     }
     gp_exit_guard_renew(GP_AFTER_STARTING);

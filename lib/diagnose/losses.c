@@ -89,9 +89,9 @@ static bool explain_silence(gp_inquiry *inquiry)
 
 static void explain_ignoring(gp_draft *draft)
 {
-    gp_say(&draft->evidence, "CUPTI reported no error. It does this when another profiler runs, "
-                             "and from then on to a thread that was in the middle of a launch when "
-                             "torch.profiler started.");
+    gp_say(&draft->evidence, "CUPTI reported no error. Another profiler may have taken the "
+                             "records, or torch.profiler may have started while a thread was "
+                             "launching, which makes CUPTI ignore that thread from then on.");
     gp_say(&draft->fix, "Stop the other profiler, and start the next capture with take_over, which "
                         "attaches CUPTI afresh if the GPU is idle and no other thread launches "
                         "graphs. If there was no other profiler, run `gpuprof doctor`.");

@@ -49,7 +49,9 @@ def test_detaching_does_not(gpu):
 
 @pytest.mark.parametrize("has_graph", [False, True])
 @pytest.mark.parametrize("has_thread", [False, True])
-def test_cupti_stays_only_where_a_thread_could_launch_a_graph(gpu, has_graph, has_thread):
+def test_a_resting_thread_keeps_cupti_only_where_it_could_launch_a_graph(
+    gpu, has_graph, has_thread
+):
     def scenario():
         with gpuprof.profile():
             cuda.launch("first")

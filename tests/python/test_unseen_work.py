@@ -160,7 +160,7 @@ def test_a_launch_without_a_call_gets_a_finding(gpu):
 
 
 @pytest.mark.parametrize("private_launches", [0, 1])
-def test_a_launch_that_began_before_the_capture_is_not_taken_for_one(gpu, private_launches):
+def test_a_launch_that_began_before_the_capture_is_not_called_unseen(gpu, private_launches):
     def scenario():
         p = gpuprof.Profiler()
         start = ctypes.CFUNCTYPE(None)(lambda: p.start() and None)

@@ -15,7 +15,7 @@ def is_worker(config):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "long: takes long, so that it starts ahead of its like")
+    config.addinivalue_line("markers", "long: takes long, so that it starts before shorter ones")
     config.addinivalue_line("markers", "shares_gpu(counters=False): others may use the GPU too")
     config.addinivalue_line("markers", "xdist_group(name): runs on one worker with its group")
     config.option.loadgroup = True  # a worker then tells the scheduler each test's group
