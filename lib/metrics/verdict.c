@@ -119,7 +119,9 @@ static const unit_rule *missing_unit(const double *percents, bool essential)
     return NULL;
 }
 
-static void explain_unknown(const gp_subject *subject, const char *metric, gp_text *evidence)
+/* When no unit has a value, the launch was not counted at all, and the chip is not to blame. */
+static void explain_unknown(const gp_subject *subject, const char *metric, bool is_any_unit_known,
+                            gp_text *evidence)
 {
     const gpuprof_report *report = subject->report;
 
@@ -136,7 +138,7 @@ static void explain_unknown(const gp_subject *subject, const char *metric, gp_te
     else if (value->quality == GPUPROF_QUALITY_ESTIMATED ||
              value->reason == GPUPROF_REASON_TOO_SHORT)
         state = "the samples give too roughly. Try a shorter sample_interval, or mode=exact.";
-    else if (value->reason == GPUPROF_REASON_UNSUPPORTED)
+    else if (value->reason == GPUPROF_REASON_UNSUPPORTED && is_any_unit_known)
         state = "this chip lacks, or gives only in a second pass when it is asked for by name.";
     gp_text_printf(evidence, "A verdict needs %s, which %s", metric, state);
 }
@@ -187,7 +189,7 @@ static gpuprof_bound find_bound(const gp_subject *subject, const double *percent
         return GPUPROF_BOUND_TOO_SHORT;
     }
     if (missing) {
-        explain_unknown(subject, missing->metric, evidence);
+        explain_unknown(subject, missing->metric, busiest != NULL, evidence);
         return GPUPROF_BOUND_UNKNOWN;
     }
     if (subject->sm_share < GP_SMALL_GRID_SHARE) {

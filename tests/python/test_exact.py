@@ -107,6 +107,19 @@ def test_a_graph_gets_whole_values_between_counted_launches(gpu, sim):
         assert whole.metrics["instructions"] == 3 * (cuda.sim_work("a", 1) + cuda.sim_work("b", 2))
 
 
+def test_the_chip_is_not_blamed_for_a_graph_that_was_not_counted(gpu):
+    def scenario():
+        with cuda.Graph() as graph:
+            c.launch_each("ab", stream=graph.stream)
+        with gpuprof.profile(metrics="roofline") as p:
+            graph.launch()
+        return p.report
+
+    report = gpu.run(scenario)
+    assert "graph_counters" in c.causes(report)
+    assert report.kernels[0].verdict.evidence.endswith("which was not measured.")
+
+
 def test_a_rejected_graph_does_not_ruin_the_counters(gpu):
     def scenario():
         with cuda.Graph() as graph:
