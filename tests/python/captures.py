@@ -1,8 +1,10 @@
 """What the tests of captures share: ways to run one in a scenario, and to read its report."""
 
+import contextlib
 import dataclasses
 import math
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import cuda_driver as cuda
 
@@ -51,6 +53,29 @@ def in_threads(*functions):
         thread.join()
     if failures:
         raise failures[0]
+
+
+@contextlib.contextmanager
+def repeating(work, *, pause_s, threads=1):
+    """Other threads call `work` again and again, from before the block begins until it ends."""
+    has_begun, is_over = threading.Event(), threading.Event()
+
+    def repeat():
+        cuda.init()
+        while not is_over.is_set():
+            work()
+            has_begun.set()
+            is_over.wait(pause_s)
+
+    with ThreadPoolExecutor(threads) as pool:
+        running = [pool.submit(repeat) for _ in range(threads)]
+        try:
+            assert has_begun.wait(10)
+            yield
+        finally:
+            is_over.set()
+            for each in running:
+                each.result()
 
 
 def error_of(function, *arguments, **keywords):

@@ -5,6 +5,7 @@ import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import captures as c
 import cuda_driver as cuda
 import pytest
 
@@ -71,18 +72,10 @@ def test_a_resting_thread_keeps_cupti_only_where_it_could_launch_a_graph(
 
 def test_cupti_stays_while_another_thread_launches(gpu):
     def scenario():
-        is_over = threading.Event()
-
-        def launch_on():
-            while not is_over.wait(0.0005):
-                cuda.launch("beside")
-
-        launching = ThreadPoolExecutor().submit(launch_on)
-        with gpuprof.profile():
-            cuda.launch("own")
-        gpuprof.detach()
-        is_over.set()
-        launching.result()
+        with c.repeating(lambda: cuda.launch("beside"), pause_s=0.0005):
+            with gpuprof.profile():
+                cuda.launch("own")
+            gpuprof.detach()
         with pytest.raises(gpuprof.Error, match="cuptiFinalize"):
             gpuprof.detach()
 
@@ -92,27 +85,15 @@ def test_cupti_stays_while_another_thread_launches(gpu):
 @pytest.mark.parametrize("is_replaying", [False, True])
 def test_taking_over_needs_graphs_to_be_at_rest(gpu, is_replaying):
     def scenario():
-        graph, has_begun, is_over = graph_at_risk(), threading.Event(), threading.Event()
-
-        def replay():
-            cuda.init()
-            while not is_over.is_set():
-                if is_replaying:
-                    graph.launch()
-                has_begun.set()
-                is_over.wait(0.001)
-
+        graph = graph_at_risk()
         cuda.sim_set(subscriber="Kineto")
-        replaying = ThreadPoolExecutor().submit(replay)
-        has_begun.wait()
-        try:
-            with gpuprof.profile(take_over=True) as p:
-                graph.launch()
-            outcome = p.report.accounting.measured
-        except gpuprof.Error as error:
-            outcome = error.cause
-        is_over.set()
-        replaying.result()
+        with c.repeating(graph.launch if is_replaying else lambda: None, pause_s=0.001):
+            try:
+                with gpuprof.profile(take_over=True) as p:
+                    graph.launch()
+                outcome = p.report.accounting.measured
+            except gpuprof.Error as error:
+                outcome = error.cause
         graph.launch()
         cuda.synchronize()
         return outcome
@@ -160,19 +141,10 @@ def test_a_thread_that_cupti_ignores_is_explained_and_regained(gpu, options, has
 
 def test_a_damaged_cupti_is_kept_while_the_ignored_thread_launches_graphs(gpu):
     def scenario():
-        graph, thread, is_over = graph_at_risk(), ThreadPoolExecutor(1), threading.Event()
-
-        def replay():
-            cuda.init()
-            while not is_over.wait(0.001):
-                graph.launch()
-
+        graph, thread = graph_at_risk(), ThreadPoolExecutor(1)
         damage_cupti()
-        replaying = ThreadPoolExecutor().submit(replay)
-        lost = [profile_beside(thread, take_over=True).accounting.lost for _ in range(2)]
-        is_over.set()
-        replaying.result()
-        return lost
+        with c.repeating(graph.launch, pause_s=0.001):
+            return [profile_beside(thread, take_over=True).accounting.lost for _ in range(2)]
 
     assert gpu.run(scenario) == [1, 1]
 

@@ -4,6 +4,7 @@ import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import captures as c
 import cuda_driver as cuda
 import pytest
 
@@ -325,20 +326,8 @@ def test_measuring_behind_a_resident_kernel_waits_once_and_keeps_its_metrics(gpu
 
 def test_stop_gets_its_turn_beside_threads_that_never_stop_launching(gpu):
     def scenario():
-        def launch_on():
-            while not is_over.is_set():
-                cuda.launch("beside")
-
         attach()
-        is_over, counts = threading.Event(), []
-        launching = [ThreadPoolExecutor().submit(launch_on) for _ in range(6)]
-        for _ in range(20):
-            with gpuprof.profile() as p:
-                cuda.launch("own")
-            counts.append(p.report.accounting.measured)
-        is_over.set()
-        for each in launching:
-            each.result()
-        return counts
+        with c.repeating(lambda: cuda.launch("beside"), pause_s=0, threads=6):
+            return [c.capture(lambda: cuda.launch("own")).accounting.measured for _ in range(20)]
 
     assert min(gpu.run(scenario, sim={"launch_us": 200}, timeout=30)) > 0
