@@ -1,6 +1,6 @@
 sources = []
-foreach module : ['base', 'model', 'cuda', 'select', 'metrics', 'diagnose', 'export', 'capture',
-                  'nvtx', 'doctor', 'api']
+foreach module : ['base', 'model', 'cuda', 'select', 'metrics', 'analysis', 'format', 'ranges',
+                  'diagnose', 'options', 'record', 'collect', 'session', 'nvtx', 'doctor', 'api']
   subdir(module)
 endforeach
 

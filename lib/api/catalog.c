@@ -15,7 +15,7 @@ enum {
 
 struct gpuprof_catalog {
     const char *chip;
-    gp_host host;
+    gp_catalog catalog;
     GP_ARRAY(gpuprof_metric) own; /* the sets and the portable metrics */
     gp_words perfworks;           /* described on demand, as there are thousands */
     gp_strings strings;
@@ -23,11 +23,11 @@ struct gpuprof_catalog {
 
 static bool can_open(const char *chip)
 {
-    gp_host host = {0};
-    gp_fault fault;
-    bool opened = gp_host_open(&host, chip, false, &fault);
+    gp_catalog catalog = {0};
+    gp_cuda_error error;
+    bool opened = gp_catalog_open(&catalog, chip, false, &error);
 
-    gp_host_close(&host);
+    gp_catalog_close(&catalog);
     return opened;
 }
 
@@ -53,14 +53,14 @@ static gpuprof_status refuse_chip(const char *chip, const gp_name_list *chips)
 static gpuprof_status open_named_chip(gpuprof_catalog *catalog, const char *chip)
 {
     gp_name_list chips;
-    gp_fault fault;
+    gp_cuda_error error;
 
-    if (!gp_host_chips(&chips, &fault))
-        return gp_diagnose_fail(&fault);
+    if (!gp_catalog_chips(&chips, &error))
+        return gp_diagnose_fail(&error);
     for (size_t i = 0; i < chips.count; i++) {
         catalog->chip = chips.items[i];
         if (gp_same_word(catalog->chip, chip) &&
-            gp_host_open(&catalog->host, catalog->chip, false, &fault))
+            gp_catalog_open(&catalog->catalog, catalog->chip, false, &error))
             return GPUPROF_OK;
     }
     return refuse_chip(chip, &chips);
@@ -68,18 +68,18 @@ static gpuprof_status open_named_chip(gpuprof_catalog *catalog, const char *chip
 
 static gpuprof_status open_first_device(gpuprof_catalog *catalog)
 {
-    gp_fault fault;
+    gp_cuda_error error;
 
-    if (gp_driver_init(&fault))
-        catalog->chip = gp_device_chip(0, &fault);
-    if (catalog->chip && gp_host_open(&catalog->host, catalog->chip, false, &fault))
+    if (gp_driver_init(&error))
+        catalog->chip = gp_device_chip(0, &error);
+    if (catalog->chip && gp_catalog_open(&catalog->catalog, catalog->chip, false, &error))
         return GPUPROF_OK;
-    return gp_diagnose_fail(&fault);
+    return gp_diagnose_fail(&error);
 }
 
 static bool list_own(gpuprof_catalog *catalog)
 {
-    gp_compiler compiler = {&catalog->host, catalog->chip, &catalog->strings.arena, false};
+    gp_compiler compiler = {&catalog->catalog, catalog->chip, &catalog->strings.arena, false};
     bool listed = true;
 
     for (const gp_set *set = gp_sets; listed && set->name; set++)
@@ -117,8 +117,8 @@ gpuprof_status gpuprof_catalog_new(const char *chip, gpuprof_catalog **catalog)
 
     gpuprof_status status = chip ? open_typed_chip(made, chip) : open_first_device(made);
     if (status == GPUPROF_OK)
-        status =
-            list_own(made) ? gp_perfworks_list(&made->host, &made->perfworks) : gp_out_of_memory();
+        status = list_own(made) ? gp_perfworks_list(&made->catalog, &made->perfworks)
+                                : gp_out_of_memory();
     if (status == GPUPROF_OK)
         *catalog = made;
     else
@@ -130,7 +130,7 @@ void gpuprof_catalog_free(gpuprof_catalog *catalog)
 {
     if (!catalog)
         return;
-    gp_host_close(&catalog->host);
+    gp_catalog_close(&catalog->catalog);
     gp_array_clear(&catalog->own);
     gp_words_clear(&catalog->perfworks);
     gp_strings_clear(&catalog->strings);
@@ -153,9 +153,9 @@ static gpuprof_status describe_perfworks(gpuprof_catalog *catalog, const char *n
     if (!gp_perfworks_metric(name, &catalog->strings, metric))
         return gp_out_of_memory();
 
-    gpuprof_status status = gp_perfworks_describe(&catalog->host, &catalog->strings, metric);
+    gpuprof_status status = gp_perfworks_describe(&catalog->catalog, &catalog->strings, metric);
     if (status == GPUPROF_ERROR_NOT_FOUND)
-        return gp_perfworks_refuse(&catalog->host, catalog->chip, metric->name);
+        return gp_perfworks_refuse(&catalog->catalog, catalog->chip, metric->name);
     return status;
 }
 
@@ -223,11 +223,11 @@ static gpuprof_status estimate(const char *chip, const gp_words *names, gpuprof_
 {
     gp_columns *columns = NULL;
     gp_plan *plan = NULL;
-    gp_fault fault;
+    gp_cuda_error error;
     gpuprof_status status = gp_columns_new(names, GP_MODE_EXACT, &columns);
 
     if (status == GPUPROF_OK)
-        status = gp_plan_new(columns, chip, &plan, &fault);
+        status = gp_plan_new(columns, chip, &plan, &error);
     if (status == GPUPROF_OK) {
         uint64_t passes = gp_plan_counters(plan)->passes;
         cost->passes = (uint32_t)passes;

@@ -1,7 +1,7 @@
-#include "capture/profiler.h"
+#include "session/profiler.h"
 
 #include "api/check.h"
-#include "capture/options.h"
+#include "options/options.h"
 #include "select/collectives.h"
 
 gpuprof_status gpuprof_profiler_new(gpuprof_profiler **profiler)

@@ -1,8 +1,8 @@
 #include <gpuprof/range.h>
 
 #include "api/check.h"
-#include "capture/copies.h"
-#include "capture/nvtx_switch.h"
+#include "ranges/copies.h"
+#include "ranges/nvtx_switch.h"
 
 gpuprof_status gpuprof_range_begin(const char *name)
 {

@@ -3,7 +3,7 @@
 
 #include "api/check.h"
 #include "base/spelling.h"
-#include "export/export.h"
+#include "format/export.h"
 #include "model/names.h"
 
 void gpuprof_report_free(gpuprof_report *report)

@@ -3,7 +3,7 @@
 
 #include "api/check.h"
 #include "cuda/search.h"
-#include "export/terminal.h"
+#include "format/terminal.h"
 #include "model/names.h"
 
 const char *gpuprof_error_message(void)

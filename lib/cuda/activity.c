@@ -163,13 +163,13 @@ static void set_reader(gp_record_reader *new_reader, void *data)
     pthread_mutex_unlock(&reader_lock);
 }
 
-static bool enable(gp_record_reader *new_reader, void *data, gp_fault *fault)
+static bool enable(gp_record_reader *new_reader, void *data, gp_cuda_error *error)
 {
     /* torch.profiler leaves its own callbacks behind, and its clock counts CPU ticks. */
     bool enabled =
-        GP_CALL(fault, GP_ATTEMPT_TRACE, cuptiActivityRegisterCallbacks, lend_buffer,
+        GP_CALL(error, GP_ATTEMPT_TRACE, cuptiActivityRegisterCallbacks, lend_buffer,
                 on_buffer_full) &&
-        GP_CALL(fault, GP_ATTEMPT_TRACE, cuptiActivityRegisterTimestampCallback, read_clock);
+        GP_CALL(error, GP_ATTEMPT_TRACE, cuptiActivityRegisterTimestampCallback, read_clock);
 
     /* A thread may still have another tool's buffer, and our records would go into that. */
     if (enabled)
@@ -180,19 +180,19 @@ static bool enable(gp_record_reader *new_reader, void *data, gp_fault *fault)
     pthread_mutex_lock(&suspension_lock);
     for (size_t i = 0; enabled && i < GP_COUNT_OF(kinds); i++) {
         if (!suspensions || kinds[i] != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
-            enabled = GP_CALL(fault, GP_ATTEMPT_TRACE, cuptiActivityEnable, kinds[i]);
+            enabled = GP_CALL(error, GP_ATTEMPT_TRACE, cuptiActivityEnable, kinds[i]);
     }
     is_enabled = enabled;
     pthread_mutex_unlock(&suspension_lock);
     return enabled;
 }
 
-bool gp_activity_start(gp_record_reader *new_reader, void *data, gp_fault *fault)
+bool gp_activity_start(gp_record_reader *new_reader, void *data, gp_cuda_error *error)
 {
     gp_spawning spawning = gp_thread_spawning_begin();
-    gp_fault ignored;
+    gp_cuda_error ignored;
 
-    bool started = enable(new_reader, data, fault);
+    bool started = enable(new_reader, data, error);
     gp_thread_spawning_end(&spawning);
     if (!started)
         gp_activity_stop(&(uint64_t){0}, &ignored);
@@ -248,7 +248,7 @@ void gp_activity_drain(uint64_t patience_ns)
     }
 }
 
-bool gp_activity_stop(uint64_t *dropped, gp_fault *fault)
+bool gp_activity_stop(uint64_t *dropped, gp_cuda_error *error)
 {
     bool stopped = true;
     size_t count = 0;
@@ -257,16 +257,16 @@ bool gp_activity_stop(uint64_t *dropped, gp_fault *fault)
     for (size_t i = 0; i < GP_COUNT_OF(kinds); i++) {
         /* Tracing that stayed on would add to the instructions that a later capture counts. */
         if (gp_cuda.cuptiActivityDisable(kinds[i]) != CUPTI_SUCCESS)
-            stopped &= GP_CALL(fault, GP_ATTEMPT_TRACE, cuptiActivityDisable, kinds[i]);
+            stopped &= GP_CALL(error, GP_ATTEMPT_TRACE, cuptiActivityDisable, kinds[i]);
     }
 
     /* A forced flush would take a buffer from under a thread that is writing a record. */
     gp_callers_let_run();
     stopped &=
-        GP_CALL(fault, GP_ATTEMPT_TRACE, cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        GP_CALL(error, GP_ATTEMPT_TRACE, cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     gp_cuda.cuptiActivityGetNumDroppedRecords(NULL, 0, &count);
     *dropped = count;
-    stopped &= gp_check(fault, GP_ATTEMPT_TRACE, "cuptiActivityGetNextRecord",
+    stopped &= gp_check(error, GP_ATTEMPT_TRACE, "cuptiActivityGetNextRecord",
                         atomic_exchange(&read_error, 0));
     set_reader(NULL, NULL);
     gp_buffers_free_spares();

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "model/fault.h"
+#include "model/cuda_error.h"
 #include "model/launch.h"
 
 typedef struct gp_record {
@@ -26,7 +26,7 @@ typedef struct gp_record {
 typedef void gp_record_reader(void *data, const gp_record *records, size_t count);
 
 /* There is one reader at a time. No kernel may be counted meanwhile: tracing instruments them. */
-bool gp_activity_start(gp_record_reader *new_reader, void *data, gp_fault *fault);
+bool gp_activity_start(gp_record_reader *new_reader, void *data, gp_cuda_error *error);
 
 /* Delivers what has ended, as far as CUPTI can without waiting. */
 void gp_activity_flush(void);
@@ -42,7 +42,7 @@ void gp_activity_forget_suspensions(void);
 void gp_activity_drain(uint64_t patience_ns);
 
 /* Delivers the rest, and says how many records CUPTI dropped. It has stopped even when false. */
-bool gp_activity_stop(uint64_t *dropped, gp_fault *fault);
+bool gp_activity_stop(uint64_t *dropped, gp_cuda_error *error);
 
 /* For the child of a fork: the reader is never called again. */
 void gp_activity_abandon(void);

@@ -178,16 +178,16 @@ extern gp_api gp_cuda;
     ((type){.structSize = offsetof(type, last_field) + sizeof(((type *)0)->last_field), \
             __VA_ARGS__})
 
-/* True for a `code` of 0. Otherwise fills `fault`, with no device, and is false. */
-bool gp_check(gp_fault *fault, gp_attempt attempt, const char *call, int code);
+/* True for a `code` of 0. Otherwise fills `error`, with no device, and is false. */
+bool gp_check(gp_cuda_error *error, gp_attempt attempt, const char *call, int code);
 
 /* Calls a function of the table and checks its result. One that CUPTI lacks is GP_CUPTI_TOO_OLD. */
-#define GP_CALL(fault, attempt, function, ...) \
-    gp_check(fault, attempt, #function,        \
+#define GP_CALL(error, attempt, function, ...) \
+    gp_check(error, attempt, #function,        \
              gp_cuda.function ? (int)gp_cuda.function(__VA_ARGS__) : GP_CUPTI_TOO_OLD)
 
 /* Calls cuptiProfilerInitialize, which any tool's cuptiFinalize undoes. Needs an initialised
  * driver. */
-bool gp_cupti_prepare_counters(gp_fault *fault);
+bool gp_cupti_prepare_counters(gp_cuda_error *error);
 
 #endif

@@ -18,11 +18,11 @@ typedef struct gp_call {
     const char *name;     /* static: the driver's function */
     const char *symbol;   /* the kernel's mangled name */
     gp_context context;
-    void *target;  /* the function or the graph */
-    void *stream;  /* NULL when unknown: the null stream is given as the one that it stands for */
-    bool captured; /* it is being recorded into a graph, and does not run now */
-    bool is_untraceable; /* a graph for which tracing is suspended; see cuda/graph.h */
-    uint8_t taker;       /* these three are the listener's own notes */
+    void *target; /* the function or the graph */
+    void *stream; /* NULL when unknown: the null stream is given as the one that it stands for */
+    bool in_stream_capture; /* it is being recorded into a graph, and does not run now */
+    bool is_untraceable;    /* a graph for which tracing is suspended; see cuda/graph.h */
+    uint8_t taker;          /* these three are the listener's own notes */
     uint8_t forecast;
     bool is_awaited;
     gp_shape shape; /* without registers, and with only the dynamic shared memory */

@@ -102,11 +102,11 @@ bool gp_context_memory(const gp_context *context, uint64_t *free_bytes, uint64_t
     return result == CUDA_SUCCESS;
 }
 
-void gp_context_blame_memory(const gp_context *context, uint64_t needed_bytes, gp_fault *fault)
+void gp_context_blame_memory(const gp_context *context, uint64_t needed_bytes, gp_cuda_error *error)
 {
     uint64_t total_bytes;
 
-    if (gp_context_memory(context, &fault->free_bytes, &total_bytes) &&
-        fault->free_bytes < needed_bytes)
-        fault->needed_bytes = needed_bytes;
+    if (gp_context_memory(context, &error->free_bytes, &total_bytes) &&
+        error->free_bytes < needed_bytes)
+        error->needed_bytes = needed_bytes;
 }

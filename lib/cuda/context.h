@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "model/fault.h"
+#include "model/cuda_error.h"
 
 typedef struct gp_context {
     void *handle; /* the driver uses it again once the context is destroyed */
@@ -39,7 +39,8 @@ int gp_context_error(const gp_context *context);
 /* Of the whole device. NULL stands for the current context. False when the driver does not say. */
 bool gp_context_memory(const gp_context *context, uint64_t *free_bytes, uint64_t *total_bytes);
 
-/* Notes in `fault` if the device has less memory free than the refused call would have taken. */
-void gp_context_blame_memory(const gp_context *context, uint64_t needed_bytes, gp_fault *fault);
+/* Notes in `error` if the device has less memory free than the refused call would have taken. */
+void gp_context_blame_memory(const gp_context *context, uint64_t needed_bytes,
+                             gp_cuda_error *error);
 
 #endif

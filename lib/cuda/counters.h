@@ -6,22 +6,22 @@
 #include <stdint.h>
 
 #include "base/words.h"
-#include "cuda/host.h"
-#include "model/fault.h"
+#include "cuda/catalog.h"
+#include "model/cuda_error.h"
 
 typedef struct gp_counters {
     gp_words names;
     uint8_t *config; /* CUPTI's configuration image */
     size_t config_size;
     uint32_t passes;
-    gp_host host;
+    gp_catalog catalog;
 } gp_counters;
 
 /*
  * Fills `config` and `passes` for `names`, given an open `host` that has scheduled nothing yet.
  * After a failure, which one bad name is enough for, that host is of no further use.
  */
-bool gp_counters_schedule(gp_counters *counters, gp_fault *fault);
+bool gp_counters_schedule(gp_counters *counters, gp_cuda_error *error);
 
 /* Frees all, and closes the host. */
 void gp_counters_clear(gp_counters *counters);
@@ -31,6 +31,6 @@ void gp_counters_clear(gp_counters *counters);
  * collected. One thread uses a gp_counters at a time.
  */
 bool gp_counters_evaluate(const gp_counters *counters, const uint8_t *image, size_t image_size,
-                          size_t index, double *values, gp_fault *fault);
+                          size_t index, double *values, gp_cuda_error *error);
 
 #endif

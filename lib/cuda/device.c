@@ -96,29 +96,29 @@ int gp_device_count_in_use(void)
     return in_use;
 }
 
-bool gp_cupti_prepare_counters(gp_fault *fault)
+bool gp_cupti_prepare_counters(gp_cuda_error *error)
 {
     gp_spawning spawning = gp_thread_spawning_begin();
-    bool prepared = gp_cupti_load_counters(fault) &&
-                    GP_CALL(fault, GP_ATTEMPT_COUNT, cuptiProfilerInitialize,
+    bool prepared = gp_cupti_load_counters(error) &&
+                    GP_CALL(error, GP_ATTEMPT_COUNT, cuptiProfilerInitialize,
                             &GP_PARAMS(CUpti_Profiler_Initialize_Params, pPriv, .pPriv = NULL));
 
     gp_thread_spawning_end(&spawning);
     return prepared;
 }
 
-const char *gp_device_chip(int ordinal, gp_fault *fault)
+const char *gp_device_chip(int ordinal, gp_cuda_error *error)
 {
     CUpti_Device_GetChipName_Params params =
         GP_PARAMS(CUpti_Device_GetChipName_Params, pChipName, .deviceIndex = (size_t)ordinal);
 
     /* Without a device, CUPTI crashes here. */
     int missing = gp_device_get(ordinal) ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
-    if (gp_check(fault, GP_ATTEMPT_USE_DRIVER, "cuDeviceGet", missing) &&
-        gp_cupti_prepare_counters(fault) &&
-        GP_CALL(fault, GP_ATTEMPT_COUNT, cuptiDeviceGetChipName, &params))
+    if (gp_check(error, GP_ATTEMPT_USE_DRIVER, "cuDeviceGet", missing) &&
+        gp_cupti_prepare_counters(error) &&
+        GP_CALL(error, GP_ATTEMPT_COUNT, cuptiDeviceGetChipName, &params))
         return params.pChipName;
-    fault->device = ordinal;
+    error->device = ordinal;
     return NULL;
 }
 
@@ -132,11 +132,11 @@ gp_device_limits gp_device_counter_limits(int ordinal)
 {
     CUpti_Profiler_DeviceSupported_Params params = GP_PARAMS(
         CUpti_Profiler_DeviceSupported_Params, api, .api = CUPTI_PROFILER_RANGE_PROFILING);
-    gp_fault fault;
+    gp_cuda_error error;
 
-    if (!gp_device_get(ordinal) || !gp_cupti_prepare_counters(&fault) ||
+    if (!gp_device_get(ordinal) || !gp_cupti_prepare_counters(&error) ||
         gp_cuda.cuDeviceGet(&params.cuDevice, ordinal) != CUDA_SUCCESS ||
-        !GP_CALL(&fault, GP_ATTEMPT_COUNT, cuptiProfilerDeviceSupported, &params))
+        !GP_CALL(&error, GP_ATTEMPT_COUNT, cuptiProfilerDeviceSupported, &params))
         return (gp_device_limits){0};
     return (gp_device_limits){
         .architecture = is_obstacle(params.architecture),

@@ -2,7 +2,7 @@
 
 #include "cuda/api.h"
 
-#define DRIVER_CALL(...) GP_CALL(fault, GP_ATTEMPT_USE_DRIVER, __VA_ARGS__)
+#define DRIVER_CALL(...) GP_CALL(error, GP_ATTEMPT_USE_DRIVER, __VA_ARGS__)
 
 enum {
     L2_SIZES = 4,
@@ -27,7 +27,7 @@ static const char source[] = ".version 6.0\n"
                              "    ret;\n"
                              "}\n";
 
-static bool open_in(gp_evictor *self, const gp_context *context, gp_fault *fault)
+static bool open_in(gp_evictor *self, const gp_context *context, gp_cuda_error *error)
 {
     const gp_device *device = gp_device_get(context->device);
     uint32_t blocks = (device ? (uint32_t)device->l2_bytes / BLOCK_BYTES * L2_SIZES : 0) + 1;
@@ -42,24 +42,24 @@ static bool open_in(gp_evictor *self, const gp_context *context, gp_fault *fault
     *self = (gp_evictor){*context, module, kernel, buffer, blocks};
     if (!opened) {
         gp_evictor_close(self);
-        gp_context_blame_memory(context, (uint64_t)blocks * BLOCK_BYTES, fault);
+        gp_context_blame_memory(context, (uint64_t)blocks * BLOCK_BYTES, error);
     }
     return opened;
 }
 
-bool gp_evictor_run(gp_evictor *evictor, const gp_context *context, gp_fault *fault)
+bool gp_evictor_run(gp_evictor *evictor, const gp_context *context, gp_cuda_error *error)
 {
     void *arguments[] = {&evictor->buffer};
     bool is_open = evictor->context.handle == context->handle && evictor->context.id == context->id;
 
     gp_cuda.cuCtxSynchronize();
-    if ((is_open || open_in(evictor, context, fault)) &&
+    if ((is_open || open_in(evictor, context, error)) &&
         DRIVER_CALL(cuLaunchKernel, evictor->kernel, evictor->blocks, 1, 1, THREADS, 1, 1, 0, NULL,
                     arguments, NULL)) {
         gp_cuda.cuCtxSynchronize();
         return true;
     }
-    fault->device = context->device;
+    error->device = context->device;
     return false;
 }
 

@@ -3,7 +3,7 @@
 #define GP_CUDA_EVICTOR_H
 
 #include "cuda/context.h"
-#include "model/fault.h"
+#include "model/cuda_error.h"
 
 #define GP_EVICT_KERNEL "gpuprof_evict"
 
@@ -17,7 +17,7 @@ typedef struct gp_evictor {
 } gp_evictor;
 
 /* Waits for the context, which is current, launches one kernel in it, and waits for that. */
-bool gp_evictor_run(gp_evictor *evictor, const gp_context *context, gp_fault *fault);
+bool gp_evictor_run(gp_evictor *evictor, const gp_context *context, gp_cuda_error *error);
 
 void gp_evictor_close(gp_evictor *evictor);
 

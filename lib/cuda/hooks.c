@@ -107,14 +107,14 @@ static bool learn_context(thread_state *thread, const CUpti_CallbackData *data)
 }
 
 /* Asking takes a tenth of what tracing adds to a launch, so a stream is asked once if it can be. */
-static bool is_captured(thread_state *thread, void *stream)
+static bool is_in_stream_capture(thread_state *thread, void *stream)
 {
     if (!stream || (stream == thread->plain_stream && !gp_stream_captures_are_open()))
         return false;
 
-    bool captured = gp_stream_captures_learn(stream);
-    thread->plain_stream = captured ? NULL : stream;
-    return captured;
+    bool in_stream_capture = gp_stream_captures_learn(stream);
+    thread->plain_stream = in_stream_capture ? NULL : stream;
+    return in_stream_capture;
 }
 
 static void before_work(thread_state *thread, const gp_site *site, const CUpti_CallbackData *data)
@@ -141,7 +141,7 @@ static void before_work(thread_state *thread, const gp_site *site, const CUpti_C
     call->name = site->name;
     call->context = learn_context(thread, data) ? thread->context : (gp_context){.device = -1};
     call->symbol = call->work == GP_WORK_KERNEL && data->symbolName ? data->symbolName : "unknown";
-    call->captured = is_captured(thread, call->stream);
+    call->in_stream_capture = is_in_stream_capture(thread, call->stream);
     if (call->work != GP_WORK_TRANSFER)
         thread->site = site;
     listener.before(listener.data, call);
@@ -313,17 +313,17 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     thread->muted = false;
 }
 
-static bool take_slot(gp_fault *fault)
+static bool take_slot(gp_cuda_error *error)
 {
     char holder[128] = "";
     gp_subscriber_params params = {sizeof params, "libgpuprof", holder, sizeof holder - 1};
 
     if (!gp_cuda.cuptiSubscribe_v2)
-        return GP_CALL(fault, GP_ATTEMPT_SUBSCRIBE, cuptiSubscribe, &subscriber, on_callback, NULL);
-    if (GP_CALL(fault, GP_ATTEMPT_SUBSCRIBE, cuptiSubscribe_v2, &subscriber, on_callback, NULL,
+        return GP_CALL(error, GP_ATTEMPT_SUBSCRIBE, cuptiSubscribe, &subscriber, on_callback, NULL);
+    if (GP_CALL(error, GP_ATTEMPT_SUBSCRIBE, cuptiSubscribe_v2, &subscriber, on_callback, NULL,
                 &params))
         return true;
-    memcpy(fault->detail, holder, sizeof holder);
+    memcpy(error->detail, holder, sizeof holder);
     return false;
 }
 
@@ -353,7 +353,7 @@ static void give_up_slot(void)
         gp_cuda.cuptiUnsubscribe(subscriber);
 }
 
-bool gp_hooks_subscribe(gp_fault *fault)
+bool gp_hooks_subscribe(gp_cuda_error *error)
 {
     subscription++;
     unheard_launches = 0;
@@ -362,21 +362,21 @@ bool gp_hooks_subscribe(gp_fault *fault)
     gp_device_runtime_forget();
 
     gp_spawning spawning = gp_thread_spawning_begin();
-    bool has_slot = take_slot(fault);
+    bool has_slot = take_slot(error);
     gp_thread_spawning_end(&spawning);
     if (!has_slot)
         return false;
-    if (gp_sites_enable(subscriber, fault) &&
-        GP_CALL(fault, GP_ATTEMPT_SUBSCRIBE, cuptiEnableCallback, 1, subscriber,
+    if (gp_sites_enable(subscriber, error) &&
+        GP_CALL(error, GP_ATTEMPT_SUBSCRIBE, cuptiEnableCallback, 1, subscriber,
                 CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING))
         return true;
     give_up_slot();
     return false;
 }
 
-bool gp_hooks_slot_is_taken(const gp_fault *fault)
+bool gp_hooks_slot_is_taken(const gp_cuda_error *error)
 {
-    return fault->code == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    return error->code == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
 }
 
 bool gp_hooks_hear_any_call(uint64_t listening_ns)
@@ -446,7 +446,7 @@ void gp_hooks_abandon(void)
     abandoned = true;
 }
 
-bool gp_hooks_finalize(gp_fault *fault)
+bool gp_hooks_finalize(gp_cuda_error *error)
 {
-    return gp_check(fault, GP_ATTEMPT_SUBSCRIBE, "cuptiFinalize", (int)gp_cuda.cuptiFinalize());
+    return gp_check(error, GP_ATTEMPT_SUBSCRIBE, "cuptiFinalize", (int)gp_cuda.cuptiFinalize());
 }

@@ -3,7 +3,7 @@
 #define GP_CUDA_HOOKS_H
 
 #include "cuda/call.h"
-#include "model/fault.h"
+#include "model/cuda_error.h"
 
 /* An error outside the driver's launch functions, which the program may well ignore. */
 typedef struct gp_failure {
@@ -30,13 +30,13 @@ typedef struct gp_listener {
  * One thread at a time takes these through their order: subscribe, listen, quiet, unsubscribe.
  * Between the last two no context can be destroyed, and the listener hears nothing.
  */
-bool gp_hooks_subscribe(gp_fault *fault);
+bool gp_hooks_subscribe(gp_cuda_error *error);
 void gp_hooks_listen(const gp_listener *to);
 void gp_hooks_quiet(void);
 void gp_hooks_unsubscribe(void);
 
 /* Whether subscribing failed because another tool has the slot. */
-bool gp_hooks_slot_is_taken(const gp_fault *fault);
+bool gp_hooks_slot_is_taken(const gp_cuda_error *error);
 
 /* Subscribed and with no listener: whether any thread makes a hooked call in that time. */
 bool gp_hooks_hear_any_call(uint64_t listening_ns);
@@ -56,7 +56,7 @@ bool gp_hooks_in_call(void);
 /* For the child of a fork: the listener never hears anything again. */
 void gp_hooks_abandon(void);
 
-/* Unloads CUPTI's hooks from the driver, whoever put them there. capture/attach.c knows when. */
-bool gp_hooks_finalize(gp_fault *fault);
+/* Unloads CUPTI's hooks from the driver, whoever put them there. session/attach.c knows when. */
+bool gp_hooks_finalize(gp_cuda_error *error);
 
 #endif

@@ -30,28 +30,28 @@ typedef struct library {
     atomic_bool usable;
     char path[PATH_MAX];
     int version;
-    gp_fault refusal; /* why one that is open is not usable */
+    gp_cuda_error refusal; /* why one that is open is not usable */
 } library;
 
 static pthread_mutex_t load_lock = PTHREAD_MUTEX_INITIALIZER;
 static library driver;
 static library cupti;
-static gp_fault nvperf_fault;
+static gp_cuda_error nvperf_fault;
 
-bool gp_check(gp_fault *fault, gp_attempt attempt, const char *call, int code)
+bool gp_check(gp_cuda_error *error, gp_attempt attempt, const char *call, int code)
 {
     if (code != 0)
-        *fault = (gp_fault){.attempt = attempt, .call = call, .code = code, .device = -1};
+        *error = (gp_cuda_error){.attempt = attempt, .call = call, .code = code, .device = -1};
     return code == 0;
 }
 
-static void add_detail(gp_fault *fault, const char *line)
+static void add_detail(gp_cuda_error *error, const char *line)
 {
-    size_t used = strlen(fault->detail);
+    size_t used = strlen(error->detail);
 
-    if (used && used + 1 < sizeof fault->detail)
-        fault->detail[used++] = '\n';
-    gp_utf8_copy_visible(fault->detail + used, sizeof fault->detail - used, line);
+    if (used && used + 1 < sizeof error->detail)
+        error->detail[used++] = '\n';
+    gp_utf8_copy_visible(error->detail + used, sizeof error->detail - used, line);
 }
 
 /* Returns the name of a function that the library lacks, or NULL. */
@@ -76,14 +76,14 @@ static void find_path(void *handle, library *opened)
         snprintf(opened->path, sizeof opened->path, "%s", map->l_name);
 }
 
-static void open_driver(gp_fault *fault)
+static void open_driver(gp_cuda_error *error)
 {
     const char *chosen = secure_getenv("GPUPROF_LIBCUDA");
     void *handle = dlopen(chosen && *chosen ? chosen : "libcuda.so.1", RTLD_NOW);
 
-    *fault = (gp_fault){.attempt = GP_ATTEMPT_LOAD_DRIVER, .call = "dlopen", .device = -1};
+    *error = (gp_cuda_error){.attempt = GP_ATTEMPT_LOAD_DRIVER, .call = "dlopen", .device = -1};
     if (!handle) {
-        add_detail(fault, dlerror());
+        add_detail(error, dlerror());
         return;
     }
 
@@ -93,7 +93,7 @@ static void open_driver(gp_fault *fault)
         driver.version = 0;
     find_path(handle, &driver);
     if (missing) {
-        driver.refusal = *fault;
+        driver.refusal = *error;
         snprintf(driver.refusal.detail, sizeof driver.refusal.detail,
                  "%.1024s has no %s: it is older than CUDA 12", driver.path, missing);
     }
@@ -137,9 +137,9 @@ static void open_nvperf(void)
     if (dlopen(path, RTLD_NOW))
         return;
 
-    gp_fault fault = {.attempt = GP_ATTEMPT_LOAD_NVPERF, .call = "dlopen", .device = -1};
-    add_detail(&fault, dlerror());
-    nvperf_fault = fault;
+    gp_cuda_error error = {.attempt = GP_ATTEMPT_LOAD_NVPERF, .call = "dlopen", .device = -1};
+    add_detail(&error, dlerror());
+    nvperf_fault = error;
 }
 
 static void adopt_cupti(void *handle)
@@ -163,75 +163,75 @@ static void adopt_cupti(void *handle)
     cupti.opened = true;
 }
 
-static void try_cupti(const char *path, gp_fault *fault)
+static void try_cupti(const char *path, gp_cuda_error *error)
 {
     void *handle = dlopen(path, RTLD_NOW);
 
     if (!handle) {
-        add_detail(fault, dlerror());
+        add_detail(error, dlerror());
     } else if (!driver.version && dlsym(handle, "cuptiActivityGetStructSize")) {
         /* Only 13.2 and later have that function, and without a driver they crash in every call. */
         char line[PATH_MAX + 64];
         snprintf(line, sizeof line, "%s: this CUPTI (13.2 or later) needs a driver", path);
-        add_detail(fault, line);
+        add_detail(error, line);
         dlclose(handle);
     } else {
         adopt_cupti(handle);
     }
 }
 
-static void open_cupti(gp_fault *fault)
+static void open_cupti(gp_cuda_error *error)
 {
     const char *chosen = secure_getenv("GPUPROF_LIBCUPTI");
     gp_words paths = {0};
 
     if (!driver.opened)
-        open_driver(fault);
-    *fault = (gp_fault){.attempt = GP_ATTEMPT_LOAD_CUPTI, .call = "dlopen", .device = -1};
+        open_driver(error);
+    *error = (gp_cuda_error){.attempt = GP_ATTEMPT_LOAD_CUPTI, .call = "dlopen", .device = -1};
     if (chosen && *chosen ? gp_words_add(&paths, chosen)
                           : gp_search_cupti(driver.version / 1000, &paths)) {
         for (size_t i = 0; !cupti.opened && i < paths.count; i++)
-            try_cupti(paths.items[i], fault);
+            try_cupti(paths.items[i], error);
     } else {
-        fault->attempt = GP_ATTEMPT_ALLOCATE;
+        error->attempt = GP_ATTEMPT_ALLOCATE;
     }
     gp_words_clear(&paths);
 }
 
-static bool load(library *wanted, void (*open)(gp_fault *), gp_fault *fault)
+static bool load(library *wanted, void (*open)(gp_cuda_error *), gp_cuda_error *error)
 {
     if (wanted->usable)
         return true;
 
-    gp_fault failure = {0};
+    gp_cuda_error failure = {0};
     pthread_mutex_lock(&load_lock);
     if (!wanted->opened)
         open(&failure);
     bool usable = wanted->usable;
     if (!usable)
-        *fault = wanted->opened ? wanted->refusal : failure;
+        *error = wanted->opened ? wanted->refusal : failure;
     pthread_mutex_unlock(&load_lock);
     return usable;
 }
 
-bool gp_driver_load(gp_fault *fault)
+bool gp_driver_load(gp_cuda_error *error)
 {
-    return load(&driver, open_driver, fault);
+    return load(&driver, open_driver, error);
 }
 
-bool gp_cupti_load(gp_fault *fault)
+bool gp_cupti_load(gp_cuda_error *error)
 {
-    return load(&cupti, open_cupti, fault);
+    return load(&cupti, open_cupti, error);
 }
 
-bool gp_cupti_load_counters(gp_fault *fault)
+bool gp_cupti_load_counters(gp_cuda_error *error)
 {
-    if (!gp_cupti_load(fault))
+    if (!gp_cupti_load(error))
         return false;
     if (!gp_cuda.cuptiRangeProfilerEnable)
-        return gp_check(fault, GP_ATTEMPT_COUNT, "cuptiRangeProfilerEnable", GP_CUPTI_TOO_OLD);
+        return gp_check(error, GP_ATTEMPT_COUNT, "cuptiRangeProfilerEnable", GP_CUPTI_TOO_OLD);
     if (nvperf_fault.attempt != GP_ATTEMPT_NONE)
-        *fault = nvperf_fault;
+        *error = nvperf_fault;
     return nvperf_fault.attempt == GP_ATTEMPT_NONE;
 }
 
@@ -250,9 +250,9 @@ gp_library gp_cupti_library(void)
     return describe(&cupti);
 }
 
-bool gp_driver_init(gp_fault *fault)
+bool gp_driver_init(gp_cuda_error *error)
 {
-    return gp_driver_load(fault) && GP_CALL(fault, GP_ATTEMPT_USE_DRIVER, cuInit, 0);
+    return gp_driver_load(error) && GP_CALL(error, GP_ATTEMPT_USE_DRIVER, cuInit, 0);
 }
 
 bool gp_driver_is_initialized(void)

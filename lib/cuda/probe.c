@@ -2,7 +2,7 @@
 
 #include "cuda/api.h"
 
-#define DRIVER_CALL(...) GP_CALL(fault, GP_ATTEMPT_USE_DRIVER, __VA_ARGS__)
+#define DRIVER_CALL(...) GP_CALL(error, GP_ATTEMPT_USE_DRIVER, __VA_ARGS__)
 
 /* The driver compiles PTX for whatever GPU there is. */
 static const char source[] = ".version 6.0\n"
@@ -21,7 +21,7 @@ static const char source[] = ".version 6.0\n"
                              "    ret;\n"
                              "}\n";
 
-bool gp_probe_open(gp_probe *probe, int device, gp_fault *fault)
+bool gp_probe_open(gp_probe *probe, int device, gp_cuda_error *error)
 {
     CUdevice handle = 0;
     CUcontext context = NULL;
@@ -34,16 +34,16 @@ bool gp_probe_open(gp_probe *probe, int device, gp_fault *fault)
                   DRIVER_CALL(cuModuleGetFunction, &kernel, module, GP_PROBE_KERNEL);
     *probe = (gp_probe){context, kernel};
     if (!opened) {
-        fault->device = device;
+        error->device = device;
         gp_probe_close(probe);
     }
     return opened;
 }
 
-bool gp_probe_run(const gp_probe *probe, gp_fault *fault)
+bool gp_probe_run(const gp_probe *probe, gp_cuda_error *error)
 {
     return DRIVER_CALL(cuLaunchKernel, probe->kernel, 1, 1, 1, 32, 1, 1, 0, NULL, NULL, NULL) &&
-           gp_check(fault, GP_ATTEMPT_USE_DRIVER, "cuCtxSynchronize",
+           gp_check(error, GP_ATTEMPT_USE_DRIVER, "cuCtxSynchronize",
                     (int)gp_cuda.cuCtxSynchronize());
 }
 

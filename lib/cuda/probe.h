@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "model/fault.h"
+#include "model/cuda_error.h"
 
 #define GP_PROBE_KERNEL "gpuprof_probe"
 
@@ -14,10 +14,10 @@ typedef struct gp_probe {
 } gp_probe;
 
 /* Makes the context current on this thread until gp_probe_close(). The driver is initialised. */
-bool gp_probe_open(gp_probe *probe, int device, gp_fault *fault);
+bool gp_probe_open(gp_probe *probe, int device, gp_cuda_error *error);
 
 /* Launches the kernel, which spins for some 200 microseconds, and waits for it. */
-bool gp_probe_run(const gp_probe *probe, gp_fault *fault);
+bool gp_probe_run(const gp_probe *probe, gp_cuda_error *error);
 
 /* Free the profilers that counted in this context first. */
 void gp_probe_close(gp_probe *probe);

@@ -103,7 +103,7 @@ static gp_site site_named(const char *name)
     return site;
 }
 
-static bool scan(size_t domain, gp_fault *fault)
+static bool scan(size_t domain, gp_cuda_error *error)
 {
     for (CUpti_CallbackId id = 1; id < MAX_IDS && site_count < MAX_SITES; id++) {
         const char *name = NULL;
@@ -111,7 +111,7 @@ static bool scan(size_t domain, gp_fault *fault)
 
         if (result == CUPTI_ERROR_INVALID_PARAMETER)
             continue;
-        if (!gp_check(fault, GP_ATTEMPT_SUBSCRIBE, "cuptiGetCallbackName", (int)result))
+        if (!gp_check(error, GP_ATTEMPT_SUBSCRIBE, "cuptiGetCallbackName", (int)result))
             return false;
         sites[site_count] = site_named(name ? name : "");
         if (sites[site_count].kind != GP_SITE_NONE)
@@ -122,28 +122,28 @@ static bool scan(size_t domain, gp_fault *fault)
 
 /* A CUPTI newer than the driver names functions that the driver lacks, and refuses those. */
 static bool enable(CUpti_SubscriberHandle subscriber, size_t domain, CUpti_CallbackId id,
-                   gp_fault *fault)
+                   gp_cuda_error *error)
 {
     CUptiResult result = gp_cuda.cuptiEnableCallback(1, subscriber, domains[domain], id);
 
     if (result == CUPTI_ERROR_INVALID_PARAMETER &&
         sites[site_of[domain][id]].kind != GP_SITE_KERNEL)
         return true;
-    return gp_check(fault, GP_ATTEMPT_SUBSCRIBE, "cuptiEnableCallback", (int)result);
+    return gp_check(error, GP_ATTEMPT_SUBSCRIBE, "cuptiEnableCallback", (int)result);
 }
 
-bool gp_sites_enable(CUpti_SubscriberHandle subscriber, gp_fault *fault)
+bool gp_sites_enable(CUpti_SubscriberHandle subscriber, gp_cuda_error *error)
 {
     if (site_count == 0) {
         site_count = 1;
-        if (!scan(0, fault) || !scan(1, fault)) {
+        if (!scan(0, error) || !scan(1, error)) {
             site_count = 0;
             return false;
         }
     }
     for (size_t domain = 0; domain < GP_COUNT_OF(domains); domain++) {
         for (CUpti_CallbackId id = 1; id < MAX_IDS; id++) {
-            if (site_of[domain][id] && !enable(subscriber, domain, id, fault))
+            if (site_of[domain][id] && !enable(subscriber, domain, id, error))
                 return false;
         }
     }

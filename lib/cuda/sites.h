@@ -37,7 +37,7 @@ enum {
 };
 
 /* Enables the callback of every site. Only one thread may call it at a time. */
-bool gp_sites_enable(CUpti_SubscriberHandle subscriber, gp_fault *fault);
+bool gp_sites_enable(CUpti_SubscriberHandle subscriber, gp_cuda_error *error);
 
 /* Never NULL. */
 const gp_site *gp_site_find(CUpti_CallbackDomain domain, CUpti_CallbackId id);

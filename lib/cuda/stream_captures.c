@@ -132,11 +132,11 @@ bool gp_stream_captures_learn(void *stream)
         return false;
 
     pthread_mutex_lock(&lock);
-    bool is_captured = ask(stream, &id);
-    if (is_captured && !is_known(id))
+    bool is_in_stream_capture = ask(stream, &id);
+    if (is_in_stream_capture && !is_known(id))
         add((stream_capture){.id = id});
     publish_and_unlock();
-    return is_captured;
+    return is_in_stream_capture;
 }
 
 bool gp_stream_captures_hold_legacy_stream(void)

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "model/fault.h"
+#include "model/cuda_error.h"
 
 enum {
     GP_MAX_DEVICES = 64
@@ -20,12 +20,12 @@ typedef struct gp_library {
  * Each opens its library, once for the life of the process, and initialises nothing. After a
  * failure the next call tries again. GPUPROF_LIBCUDA and GPUPROF_LIBCUPTI name the files to use.
  */
-bool gp_driver_load(gp_fault *fault);
-bool gp_cupti_load(gp_fault *fault);
+bool gp_driver_load(gp_cuda_error *error);
+bool gp_cupti_load(gp_cuda_error *error);
 
 /* Also demands what counters and the metric catalogue need: 12.6 or later, and libnvperf_host.so.
  */
-bool gp_cupti_load_counters(gp_fault *fault);
+bool gp_cupti_load_counters(gp_cuda_error *error);
 
 gp_library gp_driver_library(void);
 gp_library gp_cupti_library(void);
@@ -34,7 +34,7 @@ gp_library gp_cupti_library(void);
  * Loads the driver and calls cuInit. After it, CUDA_VISIBLE_DEVICES is fixed and forked children
  * cannot use CUDA, so a capture leaves that call to the program.
  */
-bool gp_driver_init(gp_fault *fault);
+bool gp_driver_init(gp_cuda_error *error);
 
 /* Whether anyone has called cuInit with success. */
 bool gp_driver_is_initialized(void);
@@ -69,8 +69,8 @@ int gp_device_count_in_use(void);
 /* Lasts for the life of the process. NULL for a device that does not exist. */
 const gp_device *gp_device_get(int ordinal);
 
-/* CUPTI's name for the chip, such as "GH100". NULL on a fault. Needs an initialised driver. */
-const char *gp_device_chip(int ordinal, gp_fault *fault);
+/* CUPTI's name for the chip, such as "GH100". NULL on an error. Needs an initialised driver. */
+const char *gp_device_chip(int ordinal, gp_cuda_error *error);
 
 /* What CUPTI says stands in the way of counters. All false when it cannot be asked. */
 typedef struct gp_device_limits {

@@ -2,8 +2,8 @@
 
 #include <stdatomic.h>
 
-#include "diagnose/codes.h"
 #include "diagnose/judge.h"
+#include "diagnose/machine/codes.h"
 
 #define EVIDENCE_LABEL "\nEvidence: "
 #define FIX_LABEL "\nFix: "
@@ -45,35 +45,35 @@ bool gp_findings_add_error(gp_findings *findings)
     return added;
 }
 
-static void explain(const gp_fault *fault, gp_draft *draft)
+static void explain(const gp_cuda_error *error, gp_finding_builder *builder)
 {
     gp_evidence evidence;
 
-    gp_draft_clear(draft);
-    gp_evidence_gather(&evidence, fault);
-    gp_judge_fault(fault, &evidence, draft);
+    gp_finding_builder_clear(builder);
+    gp_evidence_gather(&evidence, error);
+    gp_judge_cuda_error(error, &evidence, builder);
 }
 
-gpuprof_status gp_diagnose_fail(const gp_fault *fault)
+gpuprof_status gp_diagnose_fail(const gp_cuda_error *error)
 {
-    gp_draft draft = {0};
+    gp_finding_builder builder = {0};
     gpuprof_finding finding;
 
-    if (fault->attempt == GP_ATTEMPT_ALLOCATE)
+    if (error->attempt == GP_ATTEMPT_ALLOCATE)
         return gp_out_of_memory();
-    explain(fault, &draft);
+    explain(error, &builder);
 
     /* CUPTI's errors hide a driver that cannot start and a chip that it has dropped. */
-    if (draft.cause == GPUPROF_CAUSE_CUPTI_FAILED && !gp_fault_is_of_counters(fault) &&
+    if (builder.cause == GPUPROF_CAUSE_CUPTI_FAILED && !gp_cuda_error_is_of_counters(error) &&
         !gp_driver_is_initialized()) {
-        gp_fault of_driver;
-        explain(gp_driver_init(&of_driver) ? fault : &of_driver, &draft);
+        gp_cuda_error of_driver;
+        explain(gp_driver_init(&of_driver) ? error : &of_driver, &builder);
     }
 
-    gpuprof_status status = gp_draft_read(&draft, GPUPROF_SEVERITY_ERROR, &finding)
+    gpuprof_status status = gp_finding_builder_read(&builder, GPUPROF_SEVERITY_ERROR, &finding)
                                 ? gp_finding_fail(&finding)
                                 : gp_out_of_memory();
-    gp_draft_clear(&draft);
+    gp_finding_builder_clear(&builder);
     return status;
 }
 
@@ -105,7 +105,7 @@ int gp_diagnose_physical_index(int ordinal)
 
 static bool needs_evidence(const gp_observed *observed, const gpuprof_accounting *counts)
 {
-    bool needs = !counts->measured || observed->fault.attempt != GP_ATTEMPT_NONE ||
+    bool needs = !counts->measured || observed->error.attempt != GP_ATTEMPT_NONE ||
                  observed->sync_error || observed->criteria->devices.count > 1;
 
     for (size_t i = 0; i < GP_MAX_FAILED_CALLS; i++)
@@ -116,9 +116,9 @@ static bool needs_evidence(const gp_observed *observed, const gpuprof_accounting
 bool gp_diagnose_capture(const gp_observed *observed, gpuprof_report *report)
 {
     gp_evidence evidence = {0};
-    gp_fault fault = {.device = -1};
+    gp_cuda_error error = {.device = -1};
 
     if (needs_evidence(observed, &report->accounting))
-        gp_evidence_gather(&evidence, observed->fault.attempt ? &observed->fault : &fault);
+        gp_evidence_gather(&evidence, observed->error.attempt ? &observed->error : &error);
     return gp_judge_capture(observed, &evidence, report);
 }

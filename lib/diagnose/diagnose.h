@@ -2,15 +2,15 @@
 #ifndef GP_DIAGNOSE_DIAGNOSE_H
 #define GP_DIAGNOSE_DIAGNOSE_H
 
-#include "diagnose/observed.h"
-#include "model/fault.h"
+#include "model/cuda_error.h"
+#include "model/observed.h"
 #include "model/report.h"
 
 /*
- * Sets the thread's error to the finding that explains `fault`, and returns the status for it. When
+ * Sets the thread's error to the finding that explains `error`, and returns the status for it. When
  * tracing was refused and nothing else says why, it calls cuInit to see the driver and the devices.
  */
-gpuprof_status gp_diagnose_fail(const gp_fault *fault);
+gpuprof_status gp_diagnose_fail(const gp_cuda_error *error);
 
 /* Sets the thread's error to a finding, and returns GPUPROF_ERROR_UNAVAILABLE. */
 gpuprof_status gp_finding_fail(const gpuprof_finding *finding);

@@ -1,4 +1,7 @@
-sources += files('access.c', 'cuda_errors.c', 'diagnose.c', 'draft.c', 'driver.c', 'evidence.c',
-                 'filters.c', 'inquiry.c', 'interference.c', 'kernel_filter.c', 'launches.c',
-                 'losses.c', 'platform.c', 'processes.c', 'range_filter.c', 'refusal.c',
-                 'shortlist.c', 'sysroot.c', 'unseen.c', 'versions.c')
+sources += files('diagnose.c', 'finding_builder.c')
+sources += files('capture/capture_check.c', 'capture/filters.c', 'capture/interference.c',
+                 'capture/kernel_filter.c', 'capture/launches.c', 'capture/losses.c',
+                 'capture/range_filter.c', 'capture/suggestions.c', 'capture/unseen.c')
+sources += files('machine/access.c', 'machine/cuda_errors.c', 'machine/driver.c',
+                 'machine/evidence.c', 'machine/platform.c', 'machine/processes.c',
+                 'machine/refusal.c', 'machine/sysroot.c', 'machine/versions.c')

@@ -3,11 +3,11 @@
 #include <stdio.h>
 
 #include "base/spelling.h"
-#include "capture/profiler.h"
 #include "cuda/probe.h"
-#include "diagnose/codes.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/judge.h"
+#include "diagnose/machine/codes.h"
+#include "session/profiler.h"
 
 /* Any chip counts it in one pass, and any kernel makes it more than 0. */
 #define PROBE_METRIC "instructions"
@@ -69,9 +69,9 @@ static gpuprof_cause record_error(visit *self, gpuprof_status status, gpuprof_se
     return cause;
 }
 
-static gpuprof_cause record_fault(visit *self, const gp_fault *fault)
+static gpuprof_cause record_fault(visit *self, const gp_cuda_error *error)
 {
-    return record_error(self, gp_diagnose_fail(fault), GPUPROF_SEVERITY_ERROR);
+    return record_error(self, gp_diagnose_fail(error), GPUPROF_SEVERITY_ERROR);
 }
 
 /* The filters keep the program's other threads out of it. */
@@ -94,7 +94,7 @@ static gpuprof_status capture(const gp_probe *probe, const mode *tried, int ordi
                               gpuprof_report **report)
 {
     gpuprof_profiler *profiler;
-    gp_fault fault;
+    gp_cuda_error error;
 
     gpuprof_status status = gp_profiler_new(&profiler);
     if (status != GPUPROF_OK)
@@ -104,10 +104,10 @@ static gpuprof_status capture(const gp_probe *probe, const mode *tried, int ordi
     if (status == GPUPROF_OK)
         status = gp_profiler_start(profiler);
     if (status == GPUPROF_OK) {
-        bool ran = gp_probe_run(probe, &fault);
+        bool ran = gp_probe_run(probe, &error);
         status = gp_profiler_stop(profiler, report);
         if (status == GPUPROF_OK && !ran && !(*report)->findings.rows.count)
-            status = gp_diagnose_fail(&fault);
+            status = gp_diagnose_fail(&error);
     }
     gp_profiler_free(profiler);
     return status;
@@ -152,7 +152,7 @@ static void examine_device(visit *self, const gp_device *device, gpuprof_checkup
 {
     int ordinal = device->ordinal;
     gp_probe probe;
-    gp_fault fault;
+    gp_cuda_error error;
 
     *checkup = (gpuprof_checkup){
         .size = sizeof *checkup,
@@ -161,34 +161,34 @@ static void examine_device(visit *self, const gp_device *device, gpuprof_checkup
         .ordinal = ordinal,
         .physical_index = gp_diagnose_physical_index(ordinal),
     };
-    if (gp_probe_open(&probe, ordinal, &fault)) {
+    if (gp_probe_open(&probe, ordinal, &error)) {
         checkup->trace_cause = try_mode(self, &probe, &trace, ordinal);
         checkup->exact_cause = try_mode(self, &probe, &exact, ordinal);
         checkup->sampled_cause = try_mode(self, &probe, &sampled, ordinal);
         gp_probe_close(&probe);
     } else {
-        fault.device = ordinal;
-        checkup->trace_cause = record_fault(self, &fault);
+        error.device = ordinal;
+        checkup->trace_cause = record_fault(self, &error);
         checkup->exact_cause = checkup->sampled_cause = checkup->trace_cause;
     }
-    checkup->chip = keep(self, gp_device_chip(ordinal, &fault));
+    checkup->chip = keep(self, gp_device_chip(ordinal, &error));
 }
 
 static void examine_machine(visit *self)
 {
-    gp_fault fault;
+    gp_cuda_error error;
 
-    if (!gp_driver_init(&fault)) {
-        record_fault(self, &fault);
+    if (!gp_driver_init(&error)) {
+        record_fault(self, &error);
     } else if (!gp_device_get(0)) {
-        record_fault(self, &(gp_fault){.attempt = GP_ATTEMPT_USE_DRIVER,
-                                       .call = "cuDeviceGet",
-                                       .code = GP_CUDA_INVALID_DEVICE,
-                                       .device = -1});
+        record_fault(self, &(gp_cuda_error){.attempt = GP_ATTEMPT_USE_DRIVER,
+                                            .call = "cuDeviceGet",
+                                            .code = GP_CUDA_INVALID_DEVICE,
+                                            .device = -1});
     }
     /* Without a driver, the newest CUPTI is there but cannot be loaded. */
-    if (!gp_cupti_load(&fault) && gp_driver_library().version)
-        record_fault(self, &fault);
+    if (!gp_cupti_load(&error) && gp_driver_library().version)
+        record_fault(self, &error);
 
     const gp_device *device;
     for (int ordinal = 0; !self->out_of_memory && (device = gp_device_get(ordinal)); ordinal++) {

@@ -1,7 +1,7 @@
 /* A diagnosis, for people and for scripts. */
 #include "doctor/doctor.h"
-#include "export/findings.h"
-#include "export/terminal.h"
+#include "format/findings.h"
+#include "format/terminal.h"
 #include "model/names.h"
 
 static bool works(const gpuprof_diagnosis *diagnosis)

@@ -71,15 +71,15 @@ static gpuprof_status describe_elsewhere(gp_columns *columns, gpuprof_metric *me
 {
     gpuprof_status status = GPUPROF_ERROR_NOT_FOUND;
     gp_name_list chips;
-    gp_fault fault;
+    gp_cuda_error error;
 
-    if (!gp_host_chips(&chips, &fault))
-        return gp_diagnose_fail(&fault);
+    if (!gp_catalog_chips(&chips, &error))
+        return gp_diagnose_fail(&error);
     for (size_t i = 0; status == GPUPROF_ERROR_NOT_FOUND && i < chips.count; i++) {
-        gp_host host;
-        if (gp_host_open(&host, chips.items[i], columns->mode == GP_MODE_SAMPLED, &fault)) {
-            status = gp_perfworks_describe(&host, &columns->strings, metric);
-            gp_host_close(&host);
+        gp_catalog catalog;
+        if (gp_catalog_open(&catalog, chips.items[i], columns->mode == GP_MODE_SAMPLED, &error)) {
+            status = gp_perfworks_describe(&catalog, &columns->strings, metric);
+            gp_catalog_close(&catalog);
         }
     }
     return status;
@@ -88,25 +88,25 @@ static gpuprof_status describe_elsewhere(gp_columns *columns, gpuprof_metric *me
 static gpuprof_status describe_perfworks(gp_columns *columns)
 {
     gpuprof_status status = GPUPROF_OK;
-    gp_host host = {0};
-    gp_fault fault;
+    gp_catalog catalog = {0};
+    gp_cuda_error error;
 
     for (size_t i = 0; status == GPUPROF_OK && i < columns->rows.count; i++) {
         gpuprof_metric *metric = &columns->rows.items[i].metric;
         if (metric->kind != GPUPROF_METRIC_PERFWORKS)
             continue;
 
-        /* Without a catalogue there is no plan either, and that fault allows a fallback. */
-        if (!host.object &&
-            !gp_host_open(&host, USUAL_CHIP, columns->mode == GP_MODE_SAMPLED, &fault))
+        /* Without a catalogue there is no plan either, and that error allows a fallback. */
+        if (!catalog.object &&
+            !gp_catalog_open(&catalog, USUAL_CHIP, columns->mode == GP_MODE_SAMPLED, &error))
             break;
-        status = gp_perfworks_describe(&host, &columns->strings, metric);
+        status = gp_perfworks_describe(&catalog, &columns->strings, metric);
         if (status == GPUPROF_ERROR_NOT_FOUND)
             status = describe_elsewhere(columns, metric);
         if (status == GPUPROF_ERROR_NOT_FOUND)
-            status = gp_perfworks_refuse(&host, "CUPTI", metric->name);
+            status = gp_perfworks_refuse(&catalog, "CUPTI", metric->name);
     }
-    gp_host_close(&host);
+    gp_catalog_close(&catalog);
     return status;
 }
 

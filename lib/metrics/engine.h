@@ -45,12 +45,12 @@ typedef struct gp_plan gp_plan;
  * `columns` must outlive the plan. `chip` is NULL for a plan without counters, as for tracing and
  * after a fallback; that one fails only for want of memory. A metric that was asked for by name and
  * that the chip lacks, or more than one pass of samples, is GPUPROF_ERROR_INVALID_ARGUMENT with the
- * cause unknown_metric. When CUPTI is at fault instead, `fault` says how; otherwise it is
+ * cause unknown_metric. When CUPTI is at fault instead, `error` says how; otherwise it is
  * untouched. A member of a set is left without values if the chip lacks it, or if it would take
  * samples, or "overview" on its own, to a second pass.
  */
 gpuprof_status gp_plan_new(const gp_columns *columns, const char *chip, gp_plan **plan,
-                           gp_fault *fault);
+                           gp_cuda_error *error);
 void gp_plan_free(gp_plan *plan);
 
 /* NULL for a plan without counters. An exact plan always reads the duration. */

@@ -49,7 +49,7 @@ gp_formula *gp_formula_of_counter(gp_compiler *compiler, const char *name)
     unsigned timed = gp_perfworks_rests_on_time(name) ? GP_USES_TIMED_COUNTERS : 0;
     gp_properties properties;
 
-    if (!gp_host_find(compiler->host, name, &properties))
+    if (!gp_catalog_find(compiler->catalog, name, &properties))
         return NULL;
     return make(compiler, (gp_formula){GP_COUNTER, GP_USES_COUNTERS | timed, .name = name});
 }
@@ -72,7 +72,7 @@ static gp_formula *parse_name(parser *p)
     if (portable == &gp_portables[GP_DURATION])
         return make(compiler, (gp_formula){.operation = GP_TIME, .uses = GP_USES_DURATION});
     return gp_formula_compile(compiler,
-                              compiler->host->sampling ? portable->sampled : portable->exact);
+                              compiler->catalog->sampling ? portable->sampled : portable->exact);
 }
 
 static gp_formula *parse_choice(parser *p);

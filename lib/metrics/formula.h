@@ -42,7 +42,7 @@ typedef struct gp_formula {
 } gp_formula;
 
 typedef struct gp_compiler {
-    const gp_host *host;
+    const gp_catalog *catalog;
     const char *chip;
     gp_arena *arena; /* holds the formulas */
     bool out_of_memory;

@@ -1,3 +1,2 @@
 sources += files('columns.c', 'derive.c', 'formula.c', 'names.c', 'occupancy.c', 'perfworks.c',
                  'plan.c', 'table.c', 'total.c')
-sources += files('gap_hints.c', 'judge.c', 'shape_hints.c', 'verdict.c')

@@ -104,16 +104,16 @@ static const char *shorten_unit(const char *unit, gp_strings *strings)
 }
 
 /* A few names have capitals, as in "..._size_32B". Leaves `spelled` empty for an unknown base. */
-static void restore_capitals(const gp_host *host, const char *name, gp_text *spelled)
+static void restore_capitals(const gp_catalog *catalog, const char *name, gp_text *spelled)
 {
     const char *suffix = suffix_of(name);
     char *base = strndup(name, (size_t)(suffix - name));
     gp_name_list bases;
-    gp_fault fault;
+    gp_cuda_error error;
 
     spelled->failed = !base;
     for (gp_base_type type = 0; base && type < GP_BASE_TYPES; type++) {
-        if (!gp_host_bases(host, type, &bases, &fault))
+        if (!gp_catalog_bases(catalog, type, &bases, &error))
             break;
         for (size_t i = 0; spelled->count == 0 && i < bases.count; i++)
             if (gp_same_word(bases.items[i], base))
@@ -122,21 +122,21 @@ static void restore_capitals(const gp_host *host, const char *name, gp_text *spe
     free(base);
 }
 
-gpuprof_status gp_perfworks_describe(const gp_host *host, gp_strings *strings,
+gpuprof_status gp_perfworks_describe(const gp_catalog *catalog, gp_strings *strings,
                                      gpuprof_metric *metric)
 {
     gp_properties properties;
 
-    if (!gp_host_find(host, metric->name, &properties)) {
+    if (!gp_catalog_find(catalog, metric->name, &properties)) {
         gp_text spelled = {0};
-        restore_capitals(host, metric->name, &spelled);
+        restore_capitals(catalog, metric->name, &spelled);
 
         const char *name =
             spelled.failed ? NULL : gp_strings_intern(strings, gp_text_string(&spelled));
         gp_text_clear(&spelled);
         if (!name)
             return gp_out_of_memory();
-        if (!gp_host_find(host, name, &properties))
+        if (!gp_catalog_find(catalog, name, &properties))
             return GPUPROF_ERROR_NOT_FOUND;
         metric->name = name;
     }
@@ -157,13 +157,13 @@ static bool add_with_suffix(gp_words *names, const char *base, size_t length, co
     return added;
 }
 
-gpuprof_status gp_perfworks_list(const gp_host *host, gp_words *names)
+gpuprof_status gp_perfworks_list(const gp_catalog *catalog, gp_words *names)
 {
     for (gp_base_type type = 0; type < GP_BASE_TYPES; type++) {
         gp_name_list bases;
-        gp_fault fault;
-        if (!gp_host_bases(host, type, &bases, &fault))
-            return gp_diagnose_fail(&fault);
+        gp_cuda_error error;
+        if (!gp_catalog_bases(catalog, type, &bases, &error))
+            return gp_diagnose_fail(&error);
 
         for (size_t i = 0; i < bases.count; i++) {
             const char *base = bases.items[i];
@@ -178,7 +178,8 @@ gpuprof_status gp_perfworks_list(const gp_host *host, gp_words *names)
 }
 
 /* Gives the metric with the nearest base, with the suffix of `name` if it can have that. */
-static bool find_nearest(const gp_host *host, gp_words *known, const char *name, gp_text *best)
+static bool find_nearest(const gp_catalog *catalog, gp_words *known, const char *name,
+                         gp_text *best)
 {
     const char *suffix = suffix_of(name);
     char *base = strndup(name, (size_t)(suffix - name));
@@ -198,21 +199,21 @@ static bool find_nearest(const gp_host *host, gp_words *known, const char *name,
 
     gp_text_printf(best, "%s%s", nearest.best, suffix);
     if (strcmp(gp_text_string(best), name) == 0 ||
-        !gp_host_find(host, gp_text_string(best), &properties)) {
+        !gp_catalog_find(catalog, gp_text_string(best), &properties)) {
         gp_text_clear(best);
         gp_text_printf(best, "%s.%s", nearest.best, usual);
     }
     return nearest.distance == 0;
 }
 
-gpuprof_status gp_perfworks_refuse(const gp_host *host, const char *owner, const char *name)
+gpuprof_status gp_perfworks_refuse(const gp_catalog *catalog, const char *owner, const char *name)
 {
     gp_words known = {0};
     gp_text best = {0};
-    gpuprof_status status = gp_perfworks_list(host, &known);
+    gpuprof_status status = gp_perfworks_list(catalog, &known);
 
     if (status == GPUPROF_OK) {
-        bool same_base = find_nearest(host, &known, name, &best);
+        bool same_base = find_nearest(catalog, &known, name, &best);
         if (best.failed || best.count == 0)
             status = gp_out_of_memory();
         else if (same_base)
@@ -221,7 +222,7 @@ gpuprof_status gp_perfworks_refuse(const gp_host *host, const char *owner, const
         else
             status = gp_unknown_metric(
                 "%s has no metric \"%.200s\"%s. Nearest: \"%s\". " GP_LIST_ADVICE, owner, name,
-                host->sampling ? " for sampling; mode=exact may have it" : "", best.items);
+                catalog->sampling ? " for sampling; mode=exact may have it" : "", best.items);
     }
     gp_words_clear(&known);
     gp_text_clear(&best);

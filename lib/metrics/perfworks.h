@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/intern.h"
 #include "base/words.h"
-#include "cuda/host.h"
+#include "cuda/catalog.h"
 
 #define gp_unknown_metric(...) \
     gp_fail_because(GPUPROF_ERROR_INVALID_ARGUMENT, GPUPROF_CAUSE_UNKNOWN_METRIC, __VA_ARGS__)
@@ -32,14 +32,14 @@ bool gp_perfworks_metric(const char *name, gp_strings *strings, gpuprof_metric *
 /* Adds the description, the unit and any capitals. GPUPROF_ERROR_NOT_FOUND, with no message, for an
  * unknown name.
  */
-gpuprof_status gp_perfworks_describe(const gp_host *host, gp_strings *strings,
+gpuprof_status gp_perfworks_describe(const gp_catalog *catalog, gp_strings *strings,
                                      gpuprof_metric *metric);
 
 /* Adds all metrics of a chip, each with its usual suffix. */
-gpuprof_status gp_perfworks_list(const gp_host *host, gp_words *names);
+gpuprof_status gp_perfworks_list(const gp_catalog *catalog, gp_words *names);
 
 /* Fails for a name that `host` does not have, and offers what it has. `owner` is such as "GH100".
  */
-gpuprof_status gp_perfworks_refuse(const gp_host *host, const char *owner, const char *name);
+gpuprof_status gp_perfworks_refuse(const gp_catalog *catalog, const char *owner, const char *name);
 
 #endif

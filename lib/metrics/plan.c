@@ -17,9 +17,9 @@ static bool is_sampled(const gp_plan *plan)
     return plan->columns->mode == GP_MODE_SAMPLED;
 }
 
-static bool out_of_memory(gp_fault *fault)
+static bool out_of_memory(gp_cuda_error *error)
 {
-    *fault = (gp_fault){.attempt = GP_ATTEMPT_ALLOCATE, .call = "malloc", .device = -1};
+    *error = (gp_cuda_error){.attempt = GP_ATTEMPT_ALLOCATE, .call = "malloc", .device = -1};
     return false;
 }
 
@@ -28,7 +28,7 @@ static gpuprof_status refuse(const gp_plan *plan, const gp_column *column)
     int version = gp_cupti_library().version;
 
     if (!column->portable)
-        return gp_perfworks_refuse(&plan->counters.host, plan->chip, column->metric.name);
+        return gp_perfworks_refuse(&plan->counters.catalog, plan->chip, column->metric.name);
     return gp_unknown_metric(
         "%s has no counters for \"%s\"%s with CUPTI %d.%d. %s", plan->chip, column->metric.name,
         is_sampled(plan) ? " in samples" : "", version / 1000, version % 1000 / 10,
@@ -38,7 +38,7 @@ static gpuprof_status refuse(const gp_plan *plan, const gp_column *column)
 
 static gpuprof_status compile(gp_plan *plan)
 {
-    gp_compiler compiler = {&plan->counters.host, plan->chip, &plan->arena, false};
+    gp_compiler compiler = {&plan->counters.catalog, plan->chip, &plan->arena, false};
 
     if (!is_sampled(plan))
         plan->recipes[GP_DURATION].formula = gp_formula_of_counter(&compiler, DURATION_COUNTER);
@@ -75,29 +75,29 @@ static bool avoid_empty(gp_words *names)
 }
 
 /* Binds all columns afresh, on a new host unless the one there is has scheduled nothing. */
-static bool schedule(gp_plan *plan, gp_fault *fault)
+static bool schedule(gp_plan *plan, gp_cuda_error *error)
 {
     gp_counters *counters = &plan->counters;
 
     if (counters->names.count) {
         gp_counters_clear(counters);
-        if (!gp_host_open(&counters->host, plan->chip, is_sampled(plan), fault))
+        if (!gp_catalog_open(&counters->catalog, plan->chip, is_sampled(plan), error))
             return false;
     }
     for (size_t i = 0; i < plan->columns->rows.count; i++) {
         if (!list_counters(&plan->recipes[i], &counters->names))
-            return out_of_memory(fault);
+            return out_of_memory(error);
         gp_formula_bind(plan->recipes[i].formula, &counters->names);
         gp_formula_bind(plan->recipes[i].weight, &counters->names);
     }
     if (!avoid_empty(&counters->names))
-        return out_of_memory(fault);
-    return gp_counters_schedule(counters, fault);
+        return out_of_memory(error);
+    return gp_counters_schedule(counters, error);
 }
 
-/* The passes of the duration and one group of columns. 0 after a fault. */
+/* The passes of the duration and one group of columns. 0 after an error. */
 static uint32_t count_passes(const gp_plan *plan, const uint16_t *groups, uint16_t group,
-                             gp_fault *fault)
+                             gp_cuda_error *error)
 {
     gp_counters trial = {0};
     bool listed = true;
@@ -106,9 +106,9 @@ static uint32_t count_passes(const gp_plan *plan, const uint16_t *groups, uint16
         if (i == GP_DURATION || groups[i] == group)
             listed = list_counters(&plan->recipes[i], &trial.names);
     if (!listed || !avoid_empty(&trial.names))
-        out_of_memory(fault);
-    else if (gp_host_open(&trial.host, plan->chip, is_sampled(plan), fault))
-        gp_counters_schedule(&trial, fault);
+        out_of_memory(error);
+    else if (gp_catalog_open(&trial.catalog, plan->chip, is_sampled(plan), error))
+        gp_counters_schedule(&trial, error);
 
     uint32_t passes = trial.passes;
     gp_counters_clear(&trial);
@@ -125,15 +125,15 @@ static const gp_column *find_culprit(const gp_plan *plan)
 {
     uint16_t *groups = new_groups(plan);
     const gp_column *culprit = NULL;
-    gp_fault fault;
+    gp_cuda_error error;
 
     /* When it refuses a list without any of them, no name is to blame. */
-    bool works = groups && count_passes(plan, groups, FIRST_GROUP, &fault);
+    bool works = groups && count_passes(plan, groups, FIRST_GROUP, &error);
     for (size_t i = GP_DURATION + 1; works && i < plan->columns->rows.count; i++) {
         groups[i] = FIRST_GROUP;
-        works = count_passes(plan, groups, FIRST_GROUP, &fault);
+        works = count_passes(plan, groups, FIRST_GROUP, &error);
         groups[i] = NO_GROUP;
-        if (!works && fault.attempt != GP_ATTEMPT_ALLOCATE)
+        if (!works && error.attempt != GP_ATTEMPT_ALLOCATE)
             culprit = &plan->columns->rows.items[i];
     }
     free(groups);
@@ -149,7 +149,7 @@ static bool may_drop_columns(const gp_plan *plan)
     return true;
 }
 
-static bool drop_columns(gp_plan *plan, gp_fault *fault)
+static bool drop_columns(gp_plan *plan, gp_cuda_error *error)
 {
     const gp_column *columns = plan->columns->rows.items;
     size_t count = plan->columns->rows.count;
@@ -157,19 +157,19 @@ static bool drop_columns(gp_plan *plan, gp_fault *fault)
     uint32_t passes = 1;
 
     if (!groups)
-        return out_of_memory(fault);
+        return out_of_memory(error);
     for (size_t i = 0; i < count; i++)
         groups[i] = columns[i].yields ? NO_GROUP : FIRST_GROUP;
     for (size_t i = 0; passes && i < count; i++) {
         if (!columns[i].yields || !plan->recipes[i].formula)
             continue;
         groups[i] = FIRST_GROUP;
-        passes = count_passes(plan, groups, FIRST_GROUP, fault);
+        passes = count_passes(plan, groups, FIRST_GROUP, error);
         if (passes > 1)
             plan->recipes[i] = (gp_recipe){0};
     }
     free(groups);
-    return passes && schedule(plan, fault);
+    return passes && schedule(plan, error);
 }
 
 static gpuprof_status refuse_passes(const gp_plan *plan)
@@ -185,16 +185,16 @@ static gpuprof_status refuse_passes(const gp_plan *plan)
     return status;
 }
 
-static gpuprof_status prepare(gp_plan *plan, gp_fault *fault)
+static gpuprof_status prepare(gp_plan *plan, gp_cuda_error *error)
 {
-    if (!gp_host_open(&plan->counters.host, plan->chip, is_sampled(plan), fault))
-        return gp_diagnose_fail(fault);
+    if (!gp_catalog_open(&plan->counters.catalog, plan->chip, is_sampled(plan), error))
+        return gp_diagnose_fail(error);
 
     gpuprof_status status = compile(plan);
     if (status != GPUPROF_OK)
         return status;
 
-    gp_fault refusal;
+    gp_cuda_error refusal;
     bool scheduled = schedule(plan, &refusal);
     const gp_column *culprit =
         scheduled || refusal.attempt == GP_ATTEMPT_ALLOCATE ? NULL : find_culprit(plan);
@@ -208,14 +208,14 @@ static gpuprof_status prepare(gp_plan *plan, gp_fault *fault)
     if (!scheduled && refusal.attempt == GP_ATTEMPT_ALLOCATE)
         return gp_out_of_memory();
     if (!scheduled) {
-        *fault = refusal;
-        return gp_diagnose_fail(fault);
+        *error = refusal;
+        return gp_diagnose_fail(error);
     }
     return is_sampled(plan) && plan->counters.passes > 1 ? refuse_passes(plan) : GPUPROF_OK;
 }
 
 gpuprof_status gp_plan_new(const gp_columns *columns, const char *chip, gp_plan **plan,
-                           gp_fault *fault)
+                           gp_cuda_error *error)
 {
     gp_plan *made = calloc(1, sizeof *made + columns->rows.count * sizeof *made->recipes);
     gpuprof_status status = GPUPROF_OK;
@@ -230,7 +230,7 @@ gpuprof_status gp_plan_new(const gp_columns *columns, const char *chip, gp_plan 
     }
     if (chip) {
         made->chip = gp_arena_copy(&made->arena, chip, strlen(chip));
-        status = made->chip ? prepare(made, fault) : gp_out_of_memory();
+        status = made->chip ? prepare(made, error) : gp_out_of_memory();
     }
 
     if (status == GPUPROF_OK)
@@ -264,18 +264,18 @@ bool gp_plan_counter_adds(const gp_plan *plan, size_t counter)
 static uint16_t fill_groups(const gp_plan *plan, uint16_t *groups)
 {
     uint16_t end = FIRST_GROUP;
-    gp_fault fault;
+    gp_cuda_error error;
 
     for (size_t i = GP_DURATION + 1; i < plan->columns->rows.count; i++) {
         if (!plan->recipes[i].formula)
             continue;
         groups[i] = end;
-        if (count_passes(plan, groups, end, &fault) != 1) {
+        if (count_passes(plan, groups, end, &error) != 1) {
             groups[i] = NO_GROUP;
             continue;
         }
         groups[i] = FIRST_GROUP;
-        while (groups[i] < end && count_passes(plan, groups, groups[i], &fault) != 1)
+        while (groups[i] < end && count_passes(plan, groups, groups[i], &error) != 1)
             groups[i]++;
         if (groups[i] == end)
             end++;

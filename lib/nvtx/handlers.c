@@ -6,10 +6,10 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include "base/utf8.h"
-#include "capture/copies.h"
-#include "capture/nvtx_switch.h"
 #include "nvtx/names.h"
 #include "nvtx/payload.h"
+#include "ranges/copies.h"
+#include "ranges/nvtx_switch.h"
 
 /* nvtxExtModuleInfo_t and its segments, which the headers of CUDA 12 lack. */
 typedef struct extension_segment {

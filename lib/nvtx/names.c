@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include "base/intern.h"
-#include "capture/nvtx_switch.h"
+#include "ranges/nvtx_switch.h"
 
 /* XLA stops naming operations for its own profiler once it gets a handle for this domain. */
 #define XLA_DOMAIN "TSL"

@@ -2,7 +2,7 @@
 #ifndef GP_NVTX_NAMES_H
 #define GP_NVTX_NAMES_H
 
-#include "capture/ranges.h"
+#include "ranges/ranges.h"
 
 /* NULL when out of memory. */
 const char *gp_nvtx_register_string(const char *text, size_t length);

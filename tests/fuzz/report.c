@@ -1,5 +1,5 @@
 /* The input is a saved report. What loads must give every format, and load again as itself. */
-#include "export/export.h"
+#include "format/export.h"
 #include "fuzz.h"
 
 static char *json_after_loading(const char *json, size_t length)

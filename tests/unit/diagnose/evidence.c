@@ -1,5 +1,5 @@
 /* Gathering, from a root that the test fills. */
-#include "diagnose/evidence.h"
+#include "diagnose/machine/evidence.h"
 
 #include <ftw.h>
 #include <sys/stat.h>
@@ -28,7 +28,8 @@ static void put(const char *path, const char *contents)
 static void gather(void)
 {
     gp_evidence_gather(
-        &found, &(gp_fault){.attempt = GP_ATTEMPT_COUNT, .call = "call", .code = 26, .device = -1});
+        &found,
+        &(gp_cuda_error){.attempt = GP_ATTEMPT_COUNT, .call = "call", .code = 26, .device = -1});
 }
 
 static void test_an_empty_root_proves_nothing(void)

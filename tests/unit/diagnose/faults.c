@@ -14,17 +14,17 @@ static gp_text verdict;
 
 static void judge_with(gp_attempt attempt, int code, const char *detail)
 {
-    gp_fault fault = {.attempt = attempt, .call = "call", .code = code, .device = -1};
-    gp_draft draft = {0};
+    gp_cuda_error fault = {.attempt = attempt, .call = "call", .code = code, .device = -1};
+    gp_finding_builder builder = {0};
 
     snprintf(fault.detail, sizeof fault.detail, "%s", detail);
-    gp_judge_fault(&fault, &machine, &draft);
-    CHECK(draft.message.count && draft.evidence.count && draft.fix.count);
+    gp_judge_cuda_error(&fault, &machine, &builder);
+    CHECK(builder.message.count && builder.evidence.count && builder.fix.count);
     gp_text_clear(&verdict);
-    gp_text_printf(&verdict, "[%s] %s | %s | %s", gp_name_of(&gp_cause_names, draft.cause),
-                   gp_text_string(&draft.message), gp_text_string(&draft.evidence),
-                   gp_text_string(&draft.fix));
-    gp_draft_clear(&draft);
+    gp_text_printf(&verdict, "[%s] %s | %s | %s", gp_name_of(&gp_cause_names, builder.cause),
+                   gp_text_string(&builder.message), gp_text_string(&builder.evidence),
+                   gp_text_string(&builder.fix));
+    gp_finding_builder_clear(&builder);
 }
 
 static void judge(gp_attempt attempt, int code)
@@ -327,7 +327,7 @@ static void test_a_finding_survives_being_an_error(void)
     CHECK_STRING(findings.rows.items[0].fix, finding.fix);
     gp_findings_clear(&findings);
 
-    CHECK(gp_diagnose_fail(&(gp_fault){.attempt = GP_ATTEMPT_ALLOCATE}) ==
+    CHECK(gp_diagnose_fail(&(gp_cuda_error){.attempt = GP_ATTEMPT_ALLOCATE}) ==
           GPUPROF_ERROR_OUT_OF_MEMORY);
 }
 

@@ -16,7 +16,7 @@ static void test_a_healthy_capture_has_no_finding(void)
 
     /* None of these did any harm. */
     now->observed.forks = 4;
-    now->observed.captured_launches = 3;
+    now->observed.stream_captured_launches = 3;
     now->observed.nvtx = GP_NVTX_SILENT;
     now->observed.sync_error = 201;
     now->observed.failed[0] = (gp_failed_calls){"cuCtxGetDevice", NULL, 201, -1, 2};
@@ -36,7 +36,7 @@ static void test_no_launches(void)
     scene_expect("It forked 2 children.", "profile inside the worker");
     now->observed.child = (gp_thread){.id = 77, .name = "python3"};
     scene_expect("error no_launches", "Its child python3 (pid 77) uses a GPU.");
-    now->observed.captured_launches = 3;
+    now->observed.stream_captured_launches = 3;
     scene_expect("error no_launches: No kernel ran", "Launch the graph");
 
     scene_begin()->machine.launcher = (gp_launcher){"Nsight Compute (ncu)", "VARIABLE", "1"};
@@ -84,7 +84,7 @@ static void test_a_kernel_that_faults(void)
 
     now = begin_with_launches();
     now->observed.sync_error = 700;
-    now->observed.fault = (gp_fault){
+    now->observed.error = (gp_cuda_error){
         .attempt = GP_ATTEMPT_COUNT, .call = "cuptiRangeProfilerStop", .code = 999, .device = 0};
     scene_expect("warning launch_failed", "illegal address");
 }
@@ -161,7 +161,7 @@ static void test_fallbacks(void)
 {
     scene *now = begin_with_launches();
 
-    now->observed.fault = (gp_fault){
+    now->observed.error = (gp_cuda_error){
         .attempt = GP_ATTEMPT_COUNT, .call = "cuptiRangeProfilerStart", .code = 35, .device = 0};
     scene_expect("warning permission_denied", "(35)");
     now->observed.fell_back = true;

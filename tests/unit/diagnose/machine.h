@@ -2,7 +2,7 @@
 #ifndef TESTS_DIAGNOSE_MACHINE_H
 #define TESTS_DIAGNOSE_MACHINE_H
 
-#include "diagnose/evidence.h"
+#include "diagnose/machine/evidence.h"
 
 static inline gp_evidence healthy_machine(void)
 {

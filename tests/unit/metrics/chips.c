@@ -96,11 +96,11 @@ static void test_passes_on_hopper(void)
 int main(void)
 {
     gp_name_list chips;
-    gp_fault fault;
+    gp_cuda_error fault;
     int tested = 0;
 
     skip_without_cupti();
-    REQUIRE(gp_host_chips(&chips, &fault));
+    REQUIRE(gp_catalog_chips(&chips, &fault));
     for (size_t i = 0; i < chips.count; i++) {
         const char *chip = chips.items[i];
         char family[3] = {chip[0], chip[1]};

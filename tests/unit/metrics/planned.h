@@ -33,7 +33,7 @@ typedef struct planned {
 
 static inline void skip_without_cupti(void)
 {
-    gp_fault fault;
+    gp_cuda_error fault;
 
     if (!gp_cupti_load_counters(&fault)) {
         puts("skipped: there is no CUPTI with a metric catalogue");
@@ -45,7 +45,7 @@ static inline planned plan_for(const char *metrics, gp_mode mode, const char *ch
 {
     planned made = {0};
     gp_words names = {0};
-    gp_fault fault = {0};
+    gp_cuda_error fault = {0};
 
     REQUIRE(gp_words_split(&names, metrics, GP_LIST_SEPARATORS));
     made.status = gp_columns_new(&names, mode, &made.columns);

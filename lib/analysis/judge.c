@@ -1,0 +1,133 @@
+#include "analysis/judge.h"
+
+#include "metrics/occupancy.h"
+
+/* An estimated percentage with a wider bound than this tells nothing. */
+static const float LOOSEST_PERCENT = 25;
+
+double gp_subject_value(const gp_subject *subject, const char *metric)
+{
+    const gpuprof_report *report = subject->report;
+    size_t column = gp_report_column(report, metric);
+
+    if (column == report->metrics.count)
+        return NAN;
+
+    const gp_value *value = &gp_report_row(report, &report->kernel_values, subject->row)[column];
+    bool loose = strcmp(report->metrics.items[column].unit, "%") == 0 &&
+                 value->error_bound > LOOSEST_PERCENT;
+    return value->quality == GPUPROF_QUALITY_INFLATED || loose ? (double)NAN : value->value;
+}
+
+double gp_subject_launch_ns(const gp_subject *subject)
+{
+    const gpuprof_report *report = subject->report;
+
+    if (gp_report_row(report, &report->kernel_values, subject->row)[GP_DURATION].incomplete)
+        return NAN;
+    return gp_subject_value(subject, "duration_ns") /
+           (double)report->kernels.items[subject->row].launches;
+}
+
+void gp_subject_describe_grid(const gp_subject *subject, gp_text *text)
+{
+    double blocks = gp_shape_blocks(subject->shape);
+
+    gp_text_printf(text,
+                   "Its grids use %.0f%% of the %d SMs (%.0f block%s in the longest launch): "
+                   "split the work over more blocks, or run other work beside it.",
+                   100 * subject->sm_share, subject->device->multiprocessors, blocks,
+                   blocks == 1 ? "" : "s");
+}
+
+bool gp_hint_add(gpuprof_report *report, gpuprof_hint hint, gp_text *message)
+{
+    hint.size = sizeof hint;
+    hint.message = gp_text_string(message);
+
+    bool added = !message->failed && gp_report_keep(report, &hint.message) &&
+                 gp_array_push(&report->hints, hint);
+    gp_text_clear(message);
+    return added;
+}
+
+typedef struct tally {
+    double longest_ns;
+    double all_ns;
+    double block_ns; /* time multiplied by the SMs in use */
+} tally;
+
+static bool survey_launches(const gpuprof_report *report, gp_subject *subjects)
+{
+    tally *tallies = calloc(report->kernels.count, sizeof *tallies);
+
+    if (!tallies)
+        return false;
+    for (size_t i = 0; i < report->kernels.count; i++)
+        subjects[i] = (gp_subject){report, i, gp_device_get(report->kernels.items[i].device),
+                                   .sm_share = NAN};
+
+    for (size_t i = 0; i < report->launches.count; i++) {
+        const gp_launch *launch = &report->launches.items[i];
+        gp_subject *subject = &subjects[launch->kernel];
+        tally *sums = &tallies[launch->kernel];
+        double blocks = gp_shape_blocks(&launch->shape);
+        double ns = gp_report_row(report, &report->launch_values, i)[GP_DURATION].value;
+        if (!subject->device || blocks == 0 || !(ns > 0))
+            continue;
+
+        sums->all_ns += ns;
+        sums->block_ns += ns * GP_MIN(blocks, subject->device->multiprocessors);
+        if (ns > sums->longest_ns) {
+            sums->longest_ns = ns;
+            subject->shape = &launch->shape;
+        }
+    }
+
+    for (size_t i = 0; i < report->kernels.count; i++)
+        if (subjects[i].shape)
+            subjects[i].sm_share =
+                tallies[i].block_ns / tallies[i].all_ns / subjects[i].device->multiprocessors;
+    free(tallies);
+    return true;
+}
+
+static bool add_verdict(gpuprof_report *report, const gp_subject *subject)
+{
+    gp_text evidence = {0};
+    gpuprof_verdict verdict = gp_verdict_of(subject, &evidence);
+
+    verdict.evidence = gp_text_string(&evidence);
+
+    bool added = !evidence.failed && gp_report_keep(report, &verdict.evidence) &&
+                 gp_array_push(&report->verdicts, verdict);
+    gp_text_clear(&evidence);
+    return added;
+}
+
+static int compare_hints(const void *left, const void *right)
+{
+    const gpuprof_hint *a = left;
+    const gpuprof_hint *b = right;
+    int order = GP_COMPARE(fmax(b->recoverable_ns, -1), fmax(a->recoverable_ns, -1));
+
+    return order ? order : strcmp(a->subject, b->subject);
+}
+
+bool gp_report_judge(gpuprof_report *report)
+{
+    report->verdicts.count = 0;
+    report->hints.count = 0;
+    if (report->kernels.count == 0)
+        return true;
+
+    gp_subject *subjects = calloc(report->kernels.count, sizeof *subjects);
+    bool judged = subjects && survey_launches(report, subjects);
+
+    for (size_t i = 0; judged && i < report->kernels.count; i++)
+        judged = add_verdict(report, &subjects[i]);
+    judged = judged && gp_hint_at_shapes(report, subjects) && gp_hint_at_gaps(report);
+    gp_array_sort(&report->hints, compare_hints);
+    free(subjects);
+    return judged;
+}

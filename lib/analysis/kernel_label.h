@@ -1,0 +1,13 @@
+#ifndef GP_ANALYSIS_KERNEL_LABEL_H
+#define GP_ANALYSIS_KERNEL_LABEL_H
+
+#include "base/text.h"
+#include "model/report.h"
+
+/*
+ * Adds the name of a kernel's row. Where instances of one template share that name, as PyTorch's
+ * do, it adds as little of the arguments as tells them apart: "elementwise_kernel<MulFunctor>".
+ */
+void gp_kernel_label_add(gp_text *text, const gpuprof_report *report, size_t row);
+
+#endif

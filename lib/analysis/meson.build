@@ -1,0 +1,1 @@
+sources += files('gap_hints.c', 'judge.c', 'kernel_label.c', 'shape_hints.c', 'verdict.c')

@@ -1,0 +1,180 @@
+/*
+ * Counting by chunks: start, up to CHUNK launches, stop, read. While counters run, each kernel has
+ * the GPU to itself, so they stop before any launch that is not to be counted.
+ */
+#include "collect/exact/exact_device.h"
+
+enum {
+    BATCH = 64,
+    REPLAY_BATCH = 32, /* a range of many passes takes most of a megabyte */
+    IMAGE_BYTES = 48 << 20,
+
+    /* To a graph and back takes half a second. After this many turns kernels are pushed too. */
+    MOST_TURNS = 3,
+};
+
+typedef struct batch {
+    gp_entry slots[BATCH]; /* one for each range; without a symbol if it is not wanted */
+    size_t count;
+    bool launch_has_slot;
+    unsigned turns_to_pushing;
+
+    /* Launches that were counted in a row. The next run is expected to be as long as the last. */
+    size_t run;
+    size_t last_run;
+} batch;
+
+static void note_ignored(gp_recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->lock);
+    recorder->observed.cupti_ignored_launches = true;
+    pthread_mutex_unlock(&recorder->lock);
+}
+
+static void flush(gp_exact_device *lane)
+{
+    batch *self = lane->state;
+    gp_range_profiler *range_profiler = &lane->station->range_profiler;
+    size_t ranges = 0;
+    gp_cuda_error error;
+
+    if (range_profiler->started && !(gp_exact_device_stop(lane, &error) &&
+                                     gp_range_profiler_decode(range_profiler, &ranges, &error)))
+        gp_recorder_note_fault(lane->recorder, &error);
+    else if (range_profiler->spec.method == GP_METHOD_REPLAYED && ranges < self->count)
+        note_ignored(lane->recorder);
+
+    /* Automatic ranges have no names: if one is missing, none can be told from another. */
+    bool pushed = range_profiler->spec.method == GP_METHOD_PUSHED;
+    if (!pushed && ranges != self->count)
+        ranges = 0;
+    for (size_t index = 0; index < ranges; index++) {
+        size_t slot;
+        if ((pushed || self->slots[index].symbol) && gp_exact_device_read(lane, index, &slot) &&
+            slot < self->count && self->slots[slot].symbol) {
+            gp_exact_device_record(lane, &self->slots[slot]);
+            self->slots[slot].symbol = NULL;
+        }
+    }
+    for (size_t slot = 0; slot < self->count; slot++) {
+        if (self->slots[slot].symbol)
+            gp_exact_device_lose(lane, &self->slots[slot], GP_LOSS_COUNTERS);
+    }
+    self->count = 0;
+}
+
+static gp_method method_for(const gp_exact_device *lane, const gp_call *call)
+{
+    const batch *self = lane->state;
+
+    if (gp_exact_device_counters(lane)->passes > 1)
+        return GP_METHOD_REPLAYED;
+    if (self->turns_to_pushing > MOST_TURNS)
+        return GP_METHOD_PUSHED;
+    return call->work == GP_WORK_KERNEL && gp_range_profiler_has_automatic_ranges()
+               ? GP_METHOD_AUTOMATIC
+               : GP_METHOD_PUSHED;
+}
+
+static bool has_room(const gp_exact_device *lane, const gp_call *call)
+{
+    const batch *self = lane->state;
+    const gp_range_profiler *range_profiler = &lane->station->range_profiler;
+
+    return range_profiler->started && range_profiler->spec.method == method_for(lane, call) &&
+           range_profiler->spec.context.id == call->context.id &&
+           self->count + (lane->evicts ? 2 : 1) <= GP_MIN(range_profiler->capacity, BATCH);
+}
+
+static bool start(gp_exact_device *lane, const gp_call *call, gp_cuda_error *error)
+{
+    batch *self = lane->state;
+    gp_range_profiler *range_profiler = &lane->station->range_profiler;
+    gp_method method = method_for(lane, call);
+    gp_range_profiler_spec spec = {call->context, gp_exact_device_counters(lane), method,
+                                   method == GP_METHOD_REPLAYED ? REPLAY_BATCH : BATCH,
+                                   IMAGE_BYTES};
+
+    self->turns_to_pushing += method == GP_METHOD_PUSHED && range_profiler->spec.method != method;
+    return gp_range_profiler_open(range_profiler, &spec, error) &&
+           gp_range_profiler_start(range_profiler, error);
+}
+
+static bool count(gp_exact_device *lane, const gp_call *call, const gp_entry *entry,
+                  gp_cuda_error *error)
+{
+    batch *self = lane->state;
+    gp_range_profiler *range_profiler = &lane->station->range_profiler;
+
+    if (!has_room(lane, call)) {
+        flush(lane);
+        if (!gp_exact_device_await_idle(lane, &call->context, call->stream)) {
+            lane->loss = GP_LOSS_DEVICE_BUSY;
+            return true;
+        }
+        if (!start(lane, call, error))
+            return false;
+    }
+    if (gp_exact_device_evict(lane, call) && gp_exact_device_counts_all(lane, call))
+        self->slots[self->count++].symbol = NULL;
+    if (range_profiler->spec.method == GP_METHOD_PUSHED &&
+        !gp_range_profiler_push(range_profiler, self->count, error))
+        return false;
+    self->slots[self->count++] = *entry;
+    self->launch_has_slot = true;
+    self->run++;
+    return true;
+}
+
+static void skip(gp_exact_device *lane, const gp_call *call)
+{
+    batch *self = lane->state;
+
+    if (self->run == 0 || lane->station->range_profiler.spec.context.id != call->context.id)
+        return;
+    self->last_run = self->run;
+    self->run = 0;
+    flush(lane);
+}
+
+static void after(gp_exact_device *lane, const gp_call *call)
+{
+    batch *self = lane->state;
+    gp_range_profiler *range_profiler = &lane->station->range_profiler;
+    gp_cuda_error error;
+
+    if (!self->launch_has_slot)
+        return;
+    self->launch_has_slot = false;
+
+    /* A launch that fails leaves no automatic range. */
+    if (call->result != 0 && range_profiler->in_range)
+        self->slots[self->count - 1].symbol = NULL;
+    else if (call->result != 0)
+        self->count--;
+
+    if (range_profiler->in_range && !gp_range_profiler_pop(range_profiler, &error))
+        gp_recorder_note_fault(lane->recorder, &error);
+
+    /* Stopping now spares the next launch, which was not selected, the wait for that. */
+    if (self->run == self->last_run)
+        flush(lane);
+}
+
+/* Another device needs steps, so the report is of the first, in which this one had its pass. */
+static uint64_t step(gp_exact_device *lane)
+{
+    flush(lane);
+    lane->closed = true;
+    return 0;
+}
+
+const gp_strategy gp_batched = {
+    .state_size = sizeof(batch),
+    .count = count,
+    .skip = skip,
+    .after = after,
+    .pause = flush,
+    .step = step,
+    .finish = flush,
+};

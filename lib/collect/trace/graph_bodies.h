@@ -1,0 +1,49 @@
+/*
+ * The bodies of a graph's conditional nodes, such as WHILE. If the graph was instantiated after
+ * CUPTI attached, each run of a body has records, but they name no launch. If it was instantiated
+ * before, a body has one set of records for each launch, however often it ran, and they name no
+ * graph.
+ */
+#ifndef GP_COLLECT_TRACE_GRAPH_BODIES_H
+#define GP_COLLECT_TRACE_GRAPH_BODIES_H
+
+#include "base/array.h"
+#include "cuda/activity.h"
+#include "model/range_tree.h"
+
+/* One launch of a graph, as the records outside its bodies show it. */
+typedef struct gp_graph_launch {
+    const gp_range_node *range;
+    uint64_t start_ns;
+    uint64_t end_ns;
+    uint32_t correlation;
+    uint32_t graph;
+    bool has_first_node; /* so no body ran before `start_ns` */
+} gp_graph_launch;
+
+/* All zero is empty. */
+typedef struct gp_graph_bodies {
+    GP_ARRAY(gp_graph_launch) launches; /* a ring of the latest */
+    size_t launch_count;
+} gp_graph_bodies;
+
+static inline bool gp_record_is_of_one_run(const gp_record *record)
+{
+    return record->graph && !record->correlation;
+}
+
+static inline bool gp_record_stands_for_all_runs(const gp_record *record)
+{
+    return !record->graph && record->node;
+}
+
+/* For each record of a graph that is neither. */
+void gp_graph_bodies_note(gp_graph_bodies *bodies, const gp_record *record,
+                          const gp_range_node *range);
+
+/* The launch in which a body had that one run, or NULL. */
+const gp_graph_launch *gp_graph_bodies_place(const gp_graph_bodies *bodies, const gp_record *body);
+
+void gp_graph_bodies_clear(gp_graph_bodies *bodies);
+
+#endif

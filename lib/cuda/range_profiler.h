@@ -1,0 +1,73 @@
+/*
+ * CUPTI's range profiler on one context. From its first start until it is closed, it holds the
+ * device's counters against every other context and process. One thread uses it at a time.
+ */
+#ifndef GP_CUDA_RANGE_PROFILER_H
+#define GP_CUDA_RANGE_PROFILER_H
+
+#include "cuda/context.h"
+#include "cuda/counters.h"
+
+typedef enum gp_method {
+    GP_METHOD_AUTOMATIC, /* each kernel is a range; each start and stop is one pass */
+    GP_METHOD_PUSHED,    /* the same, but ranges are pushed, which adds to their time */
+    GP_METHOD_REPLAYED,  /* each kernel is a range, and is run again for every pass */
+} gp_method;
+
+typedef struct gp_range_profiler_spec {
+    gp_context context;
+    const gp_counters *counters;
+    gp_method method;
+    size_t ranges;      /* wanted; opening costs a millisecond for each */
+    size_t image_bytes; /* at most, which may allow fewer ranges */
+} gp_range_profiler_spec;
+
+/* All zero is a closed range profiler. After any error it is closed. */
+typedef struct gp_range_profiler {
+    gp_range_profiler_spec spec;
+    size_t capacity; /* the ranges that fit */
+    bool started;
+    bool in_range;
+    bool holds_results;
+    bool is_spent; /* it serves no more, and the next open closes it first */
+    void *object;
+    uint8_t *config; /* CUPTI reads it until the range profiler is closed, which may outlast the
+                        counters */
+    uint8_t *image;
+    size_t image_size;
+    uint8_t *blank_image; /* these two serve kernel replay on CUPTI 12 */
+    uint8_t *scratch;
+    size_t scratch_size;
+} gp_range_profiler;
+
+/* Kernel replay on CUPTI 12 runs without an object. */
+static inline bool gp_range_profiler_is_open(const gp_range_profiler *profiler)
+{
+    return profiler->object || profiler->started;
+}
+
+/* CUPTI 12 gives no error for GP_METHOD_AUTOMATIC, and no ranges. */
+bool gp_range_profiler_has_automatic_ranges(void);
+
+/* Keeps a range profiler that is open if it can serve. It must be between two sets of passes. */
+bool gp_range_profiler_open(gp_range_profiler *profiler, const gp_range_profiler_spec *spec,
+                            gp_cuda_error *error);
+void gp_range_profiler_close(gp_range_profiler *profiler);
+
+/* A graph must not be launched while automatic or replayed ranges are started: it ruins them. */
+bool gp_range_profiler_start(gp_range_profiler *profiler, gp_cuda_error *error);
+bool gp_range_profiler_stop(gp_range_profiler *profiler, gp_cuda_error *error);
+
+/* Around a launch, on its thread. Across passes, pushed ranges are joined by their numbers. */
+bool gp_range_profiler_push(gp_range_profiler *profiler, size_t number, gp_cuda_error *error);
+bool gp_range_profiler_pop(gp_range_profiler *profiler, gp_cuda_error *error);
+
+/* After the last pass: gives the count of ranges, which can be read until the next start. */
+bool gp_range_profiler_decode(gp_range_profiler *profiler, size_t *count, gp_cuda_error *error);
+
+/* `number` is the one it was pushed with, or else its index. The range profiler stays open on an
+ * error. */
+bool gp_range_profiler_read(const gp_range_profiler *profiler, size_t index, size_t *number,
+                            double *values, gp_cuda_error *error);
+
+#endif

@@ -1,4 +1,0 @@
-sources += files(
-  'csv.c', 'event.c', 'export.c', 'field_tables.c', 'fields.c', 'findings.c', 'grid.c', 'import.c',
-  'json_reader.c', 'kernel_label.c', 'overview.c', 'quantity.c', 'restore.c', 'row_reader.c',
-  'rows.c', 'sheet.c', 'summary.c', 'table.c', 'terminal.c', 'trace.c')

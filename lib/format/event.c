@@ -1,0 +1,89 @@
+#include "format/event.h"
+
+gp_event gp_event_of_launch(const gpuprof_report *report, size_t index)
+{
+    const gp_launch *launch = &report->launches.items[index];
+
+    return (gp_event){
+        .range_path = gp_report_range_path(report, launch->range),
+        .start_ns = launch->start_ns,
+        .order = launch->order,
+        .shape = launch->shape,
+        .kernel = launch->kernel,
+        .range = launch->range,
+        .stream = launch->stream,
+        .graph = launch->graph,
+        .device = report->kernels.items[launch->kernel].device,
+    };
+}
+
+gp_event gp_event_of_transfer(const gpuprof_report *report, size_t index)
+{
+    const gp_transfer *transfer = &report->transfers.items[index];
+
+    return (gp_event){
+        .range_path = gp_report_range_path(report, transfer->range),
+        .start_ns = transfer->start_ns,
+        .duration_ns = transfer->duration_ns,
+        .order = transfer->order,
+        .bytes = transfer->bytes,
+        .range = transfer->range,
+        .stream = transfer->stream,
+        .kind = transfer->kind,
+        .device = transfer->device,
+    };
+}
+
+gp_event gp_event_of_span(const gpuprof_report *report, size_t index)
+{
+    const gp_span *span = &report->spans.items[index];
+
+    return (gp_event){
+        .range_path = gp_report_range_path(report, span->range),
+        .start_ns = span->start_ns,
+        .duration_ns = span->duration_ns,
+        .range = span->range,
+        .thread = span->thread,
+    };
+}
+
+bool gp_event_store(const gp_event *event, unsigned kind, gpuprof_report *report)
+{
+    if (kind == GP_EVENT_LAUNCH) {
+        gp_launch launch = {
+            .start_ns = event->start_ns,
+            .order = event->order,
+            .shape = event->shape,
+            .kernel = event->kernel,
+            .range = event->range,
+            .stream = event->stream,
+            .graph = event->graph,
+        };
+        return gp_array_push(&report->launches, launch);
+    }
+    if (kind == GP_EVENT_TRANSFER) {
+        gp_transfer transfer = {
+            .start_ns = event->start_ns,
+            .duration_ns = event->duration_ns,
+            .order = event->order,
+            .bytes = event->bytes,
+            .range = event->range,
+            .stream = event->stream,
+            .device = event->device,
+            .kind = (gp_transfer_kind)GP_MIN(event->kind, GP_TRANSFER_OTHER),
+        };
+        return gp_array_push(&report->transfers, transfer);
+    }
+    gp_span span = {
+        .start_ns = event->start_ns,
+        .duration_ns = event->duration_ns,
+        .range = event->range,
+        .thread = event->thread,
+    };
+    return gp_array_push(&report->spans, span);
+}
+
+const char *gp_track_key(const gp_track *track)
+{
+    return *track->unit ? track->unit : "value";
+}

@@ -1,0 +1,92 @@
+#include "format/export.h"
+
+#include <errno.h>
+
+#include "base/spelling.h"
+#include "format/csv.h"
+#include "format/table.h"
+#include "format/trace.h"
+
+gpuprof_status gp_export_format(const gpuprof_report *report, gpuprof_format format, char **text)
+{
+    gp_json_writer json = {0};
+
+    switch (format) {
+    case GPUPROF_FORMAT_TABLE:
+        gp_table_write(report, &json.text);
+        break;
+    case GPUPROF_FORMAT_JSON:
+        gp_trace_write(report, &json);
+        break;
+    case GPUPROF_FORMAT_SUMMARY:
+        gp_summary_write(report, &json, NULL);
+        break;
+    case GPUPROF_FORMAT_KERNEL_CSV:
+        gp_csv_write_kernels(report, &json.text);
+        break;
+    case GPUPROF_FORMAT_LAUNCH_CSV:
+        gp_csv_write_launches(report, &json.text);
+        break;
+    case GPUPROF_FORMAT_RANGE_CSV:
+        gp_csv_write_ranges(report, &json.text);
+        break;
+    default:
+        return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
+                       "There is no format %d. Pass one of the GPUPROF_FORMAT_ constants.",
+                       (int)format);
+    }
+    *text = gp_text_take(&json.text);
+    return *text ? GPUPROF_OK : gp_out_of_memory();
+}
+
+static bool has_suffix(const char *path, const char *suffix)
+{
+    const char *dot = strrchr(path, '.');
+
+    return dot && gp_same_word(dot, suffix);
+}
+
+gpuprof_status gp_export_check_name(const char *path)
+{
+    if (has_suffix(path, ".gz"))
+        return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
+                       "Cannot write \"%s\": it would be JSON, not .gz. Save it without that "
+                       "suffix, then run gzip on it.",
+                       path);
+    if (has_suffix(path, ".html"))
+        return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
+                       "Cannot write \"%s\": reports are saved as JSON or CSV. Save it as "
+                       "\".json\", and make the page with `gpuprof report FILE --html`.",
+                       path);
+    return GPUPROF_OK;
+}
+
+gpuprof_status gp_export_check_path(const char *path)
+{
+    gpuprof_status status = gp_export_check_name(path);
+
+    return status == GPUPROF_OK ? gp_file_check(path) : status;
+}
+
+gpuprof_status gp_export_save(const gpuprof_report *report, const char *path)
+{
+    gp_file file;
+    gp_json_writer json = {.file = &file};
+    gpuprof_status status = gp_export_check_name(path);
+
+    if (status == GPUPROF_OK)
+        status = gp_file_create(&file, path);
+    if (status != GPUPROF_OK)
+        return status;
+
+    if (has_suffix(path, ".csv")) {
+        gp_csv_write_kernels(report, &json.text);
+        gp_file_write(&file, json.text.items, json.text.count);
+    } else {
+        gp_trace_write(report, &json);
+    }
+    if (json.text.failed && !file.error)
+        file.error = ENOMEM;
+    gp_text_clear(&json.text);
+    return gp_file_finish(&file);
+}

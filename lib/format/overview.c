@@ -1,0 +1,140 @@
+#include "format/overview.h"
+
+#include "format/quantity.h"
+#include "format/rows.h"
+#include "format/terminal.h"
+
+static const struct {
+    size_t offset;
+    const char *words;
+} fates[] = {
+    {offsetof(gpuprof_accounting, measured), "measured"},
+    {offsetof(gpuprof_accounting, lost), "lost"},
+    {offsetof(gpuprof_accounting, failed), "failed"},
+    {offsetof(gpuprof_accounting, skipped_before_match), "skipped by launch_skip_before_match"},
+    {offsetof(gpuprof_accounting, rejected_by_device), "on other devices"},
+    {offsetof(gpuprof_accounting, rejected_by_kernel), "rejected by name"},
+    {offsetof(gpuprof_accounting, rejected_by_range), "rejected by range"},
+    {offsetof(gpuprof_accounting, skipped), "skipped by launch_skip"},
+    {offsetof(gpuprof_accounting, over_kernel_limit), "over per_kernel_limit"},
+    {offsetof(gpuprof_accounting, over_launch_count), "over launch_count"},
+};
+
+static const char *const transfer_kinds[] = {
+    [GP_TRANSFER_MEMSET] = "memset",
+    [GP_TRANSFER_HOST_TO_DEVICE] = "host to device",
+    [GP_TRANSFER_DEVICE_TO_HOST] = "device to host",
+    [GP_TRANSFER_DEVICE_TO_DEVICE] = "device to device",
+    [GP_TRANSFER_HOST_TO_HOST] = "host to host",
+    [GP_TRANSFER_PEER_TO_PEER] = "peer to peer",
+    [GP_TRANSFER_OTHER] = "other",
+};
+
+/* Ends the sentence in `line`, writes it and clears it. */
+static void write_line(gp_text *text, const char *lead, gp_text *line)
+{
+    gp_text_add(line, ".");
+    gp_terminal_wrap(text, lead, gp_text_string(line));
+    text->failed |= line->failed;
+    gp_text_clear(line);
+}
+
+static void add_devices(gp_text *text, const gpuprof_report *report)
+{
+    const gpuprof_device *first = report->devices.count == 1 ? report->devices.items : NULL;
+
+    for (size_t i = 0; i < report->kernels.count; i++) {
+        const gpuprof_device *device = gp_report_device(report, report->kernels.items[i].device);
+        if (first && device && strcmp(first->name, device->name) != 0) {
+            gp_text_add(text, " on several kinds of GPU");
+            return;
+        }
+        first = first ? first : device;
+    }
+    gp_text_add(text, first ? " on " : "");
+    gp_terminal_add(text, first ? first->name : "");
+}
+
+/* The headline stays on one line, so it is not wrapped as prose is. */
+static void write_capture(const gpuprof_report *report, gp_text *text)
+{
+    const gpuprof_capture *capture = &report->capture;
+
+    gp_count_add_of(text, report->accounting.measured, "launch", "launches");
+    if (report->kernels.count) {
+        gp_text_add(text, " of ");
+        gp_count_add_of(text, report->kernels.count, "kernel", "kernels");
+    }
+    add_devices(text, report);
+    if (capture->rank >= 0)
+        gp_text_printf(text, ", rank %d", (int)capture->rank);
+    gp_text_add(text, ". Mode ");
+    gp_terminal_add(text, capture->mode);
+    if (capture->passes) {
+        gp_text_add(text, ", ");
+        gp_count_add_of(text, capture->passes, "pass", "passes");
+    }
+    if (capture->passes || strcmp(capture->cache, "cold") == 0) {
+        gp_text_add(text, ", ");
+        gp_terminal_add(text, capture->cache);
+        gp_text_add(text, " cache");
+    }
+    gp_text_add(text, "; the capture took ");
+    gp_quantity_add(text, (double)capture->duration_ns, "ns");
+    gp_text_add(text, ".\n");
+}
+
+static void write_accounting(const gpuprof_accounting *accounting, gp_text *text)
+{
+    gp_text line = {0};
+
+    gp_count_add_of(&line, accounting->seen, "launch", "launches");
+    for (size_t i = 0; i < GP_COUNT_OF(fates); i++) {
+        uint64_t count = *(const uint64_t *)((const char *)accounting + fates[i].offset);
+        if (i && !count)
+            continue;
+        gp_text_add(&line, i ? ", " : " seen: ");
+        gp_count_add_of(&line, count, fates[i].words, fates[i].words);
+    }
+    write_line(text, "", &line);
+}
+
+void gp_overview_write(const gpuprof_report *report, gp_text *text)
+{
+    write_capture(report, text);
+    if (report->accounting.seen != report->accounting.measured)
+        write_accounting(&report->accounting, text);
+}
+
+void gp_overview_write_transfers(const gpuprof_report *report, gp_text *text)
+{
+    struct {
+        uint64_t count;
+        double bytes;
+        double duration_ns;
+    } sums[GP_COUNT_OF(transfer_kinds)] = {{0}};
+    gp_text line = {0};
+
+    if (!report->transfers.count)
+        return;
+    for (size_t i = 0; i < report->transfers.count; i++) {
+        const gp_transfer *transfer = &report->transfers.items[i];
+        sums[transfer->kind].count++;
+        sums[transfer->kind].bytes += (double)transfer->bytes;
+        sums[transfer->kind].duration_ns += (double)transfer->duration_ns;
+    }
+
+    for (size_t kind = 0; kind < GP_COUNT_OF(sums); kind++) {
+        if (!sums[kind].count)
+            continue;
+        gp_text_separate(&line, ", ");
+        gp_count_add_of(&line, sums[kind].count, transfer_kinds[kind], transfer_kinds[kind]);
+        gp_text_add(&line, " (");
+        gp_quantity_add(&line, sums[kind].bytes, "byte");
+        gp_text_add(&line, " in ");
+        gp_quantity_add(&line, sums[kind].duration_ns, "ns");
+        gp_text_add(&line, ")");
+    }
+    gp_text_add(text, "\n");
+    write_line(text, "copies: ", &line);
+}

@@ -1,0 +1,40 @@
+#include "format/rows.h"
+
+gp_value gp_value_settled(gp_value value)
+{
+    if (value.quality == GPUPROF_QUALITY_MISSING || value.quality > GPUPROF_QUALITY_INFLATED)
+        value.value = (double)NAN;
+    else if (!isfinite(value.value) && value.reason == GPUPROF_REASON_NONE)
+        value.reason = GPUPROF_REASON_UNDEFINED;
+    if (!isfinite(value.value)) {
+        value.value = (double)NAN;
+        value.quality = GPUPROF_QUALITY_MISSING;
+    }
+    return value;
+}
+
+bool gp_value_is_plain(const gp_value *value)
+{
+    return value->quality == GPUPROF_QUALITY_EXACT && value->reason == GPUPROF_REASON_NONE &&
+           !value->incomplete && isfinite(value->value) && !isfinite(value->error_bound) &&
+           !isfinite(value->spread);
+}
+
+const gpuprof_verdict *gp_report_verdict(const gpuprof_report *report, size_t kernel)
+{
+    static const gpuprof_verdict unknown = {
+        .size = sizeof unknown,
+        .roof_percent = (double)NAN,
+        .recoverable_ns = (double)NAN,
+        .evidence = "",
+    };
+    return kernel < report->verdicts.count ? &report->verdicts.items[kernel] : &unknown;
+}
+
+const gpuprof_device *gp_report_device(const gpuprof_report *report, int32_t ordinal)
+{
+    if (ordinal < 0 || (size_t)ordinal >= report->devices.count)
+        return NULL;
+    const gpuprof_device *device = &report->devices.items[ordinal];
+    return device->ordinal == ordinal ? device : NULL;
+}

@@ -1,0 +1,19 @@
+/* The rows of a report as every format shows them. */
+#ifndef GP_FORMAT_ROWS_H
+#define GP_FORMAT_ROWS_H
+
+#include "model/report.h"
+
+/* The value, with its number and quality made to agree: missing if and only if NaN. */
+gp_value gp_value_settled(gp_value value);
+
+/* Whether the number says all: it is exact and complete, and has no bound or spread. */
+bool gp_value_is_plain(const gp_value *value);
+
+/* The verdict of a kernel's row; "unknown" in a report that was not judged. */
+const gpuprof_verdict *gp_report_verdict(const gpuprof_report *report, size_t kernel);
+
+/* NULL when the report does not describe that device. */
+const gpuprof_device *gp_report_device(const gpuprof_report *report, int32_t ordinal);
+
+#endif

@@ -1,0 +1,1 @@
+sources += files('job.c', 'option_table.c', 'options.c')

@@ -1,0 +1,65 @@
+/* The options: one table serves C, Python, the command line, the environment and the reference. */
+#ifndef GP_OPTIONS_OPTIONS_H
+#define GP_OPTIONS_OPTIONS_H
+
+#include <gpuprof/profiler.h>
+
+#include "model/report.h"
+#include "select/criteria.h"
+
+enum {
+    GP_OPTION_COUNT = 24
+};
+
+/* The option table has it as text. */
+#define GP_DEFAULT_MAX_WAIT_NS UINT64_C(2000000000)
+
+/* As they were given, and checked. All zero is every default. */
+typedef struct gp_options {
+    gp_words values[GP_OPTION_COUNT];
+} gp_options;
+
+/* The values of a choice are numbered as the table lists them. */
+enum {
+    GP_REPLAY_KERNEL,
+    GP_REPLAY_STEPS,
+    GP_REPLAY_NEVER,
+};
+
+/* What they mean. The lists are those of the gp_options, and last until it changes. */
+typedef struct gp_settings {
+    gp_criteria criteria;
+    gp_words metrics;
+    gp_words ranks;
+    gp_words output;
+    gp_words collectives;
+    uint64_t mode; /* gp_mode */
+    uint64_t replay;
+    uint64_t thread_scope;
+    uint64_t cold;
+    uint64_t sample_interval_ns; /* 0 leaves it to us */
+    uint64_t max_launches;
+    uint64_t take_over;
+    uint64_t strict;
+    uint64_t max_wait_ns;
+    uint64_t silent;
+} gp_settings;
+
+gpuprof_option gp_option_describe(size_t index);
+
+/* On failure these change nothing. */
+gpuprof_status gp_options_set(gp_options *options, const char *name, const char *value);
+gpuprof_status gp_options_add(gp_options *options, const char *name, const char *value);
+
+/* `any` says whether some variable was set. */
+gpuprof_status gp_options_read_environment(gp_options *options, bool *any);
+
+/* Fails for options that contradict each other. */
+gpuprof_status gp_options_resolve(const gp_options *options, gp_settings *settings);
+
+/* Lists those that were set in the report. False when out of memory. */
+bool gp_options_record(const gp_options *options, gpuprof_report *report);
+
+void gp_options_clear(gp_options *options);
+
+#endif

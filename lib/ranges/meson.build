@@ -1,0 +1,2 @@
+sources += files('copies.c', 'nvtx_switch.c', 'range_findings.c', 'range_list.c',
+                 'range_recording.c', 'ranges.c')

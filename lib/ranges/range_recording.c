@@ -1,0 +1,114 @@
+/*
+ * A launch's path is the shared list, then its own thread's. The shared list holds the start/end
+ * ranges and those of the thread that started the capture. The lists exist only during a recording.
+ */
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "ranges/range_state.h"
+
+static unsigned recordings;
+static gp_listed_range shared_items[3 * GP_MAX_OPEN_RANGES];
+
+void gp_ranges_follow_shared(gp_range_list *own)
+{
+    gp_range_list_set_outer(own, gp_range_list_current(&gp_ranges.shared, gp_ranges.log));
+}
+
+/* For a range that was open before its thread took part in the recording. */
+static void enlist_earlier(void *thread, const gp_domain *domain, const char *name, uint64_t id)
+{
+    gp_ranges_enlist(id && domain ? NULL : thread, domain, name, id, 0);
+}
+
+static void join_recording(gp_thread_ranges *thread, gp_range_list *list)
+{
+    thread->recording = gp_ranges.recording;
+    thread->id = (uint32_t)syscall(SYS_gettid);
+    thread->list = list;
+    gp_ranges_visit_locked(thread, list == &gp_ranges.shared, enlist_earlier, thread);
+}
+
+bool gp_ranges_join_with_own_list(gp_thread_ranges *thread)
+{
+    if (!thread->own.items)
+        thread->own.items = malloc(sizeof *thread->own.items * 2 * GP_MAX_OPEN_RANGES);
+    if (!thread->own.items) {
+        gp_ranges.log->dropped++;
+        return false;
+    }
+    gp_range_list_reset(&thread->own);
+    join_recording(thread, &thread->own);
+    return true;
+}
+
+void gp_ranges_forget_log(void)
+{
+    gp_ranges.recording = 0;
+    gp_ranges.log = NULL;
+    gp_range_list_reset(&gp_ranges.shared);
+}
+
+void gp_ranges_record(gp_range_log *log, bool thread_scope)
+{
+    gp_ranges_add_handlers();
+    gp_ranges_lock();
+    gp_ranges.log = log;
+    gp_ranges.shared.items = shared_items;
+    gp_range_list_reset(&gp_ranges.shared);
+    gp_ranges.recording = ++recordings;
+    if (thread_scope)
+        gp_ranges_visit_locked(NULL, true, enlist_earlier, NULL);
+    else
+        join_recording(&gp_own_ranges, &gp_ranges.shared);
+    gp_ranges_unlock();
+}
+
+void gp_ranges_freeze(void)
+{
+    gp_ranges_lock();
+    for (size_t i = 0;
+         gp_ranges.log && !gp_ranges.log->first_step_done && i < gp_ranges.log->spans.count; i++) {
+        if (gp_ranges.log->spans.items[i].duration_ns == GP_SPAN_OPEN)
+            gp_ranges_close_span(&gp_ranges.log->spans.items[i]);
+    }
+    if (gp_ranges.log)
+        gp_ranges.log->first_step_done = true;
+    gp_ranges_unlock();
+}
+
+void gp_ranges_stop(void)
+{
+    gp_ranges_freeze();
+    gp_ranges_lock();
+    gp_ranges_forget_log();
+    gp_ranges_unlock();
+}
+
+GP_RARE static const gp_range_node *work_out_current(gp_thread_ranges *thread, bool has_own_list)
+{
+    const gp_range_node *node = NULL;
+
+    gp_ranges_lock();
+    if (gp_ranges.log)
+        node = gp_range_list_current(&gp_ranges.shared, gp_ranges.log);
+    if (has_own_list && gp_ranges_join(thread)) {
+        gp_ranges_follow_shared(thread->list);
+        node = gp_range_list_current(thread->list, gp_ranges.log);
+    }
+    gp_ranges_unlock();
+    return node;
+}
+
+const gp_range_node *gp_ranges_current(void)
+{
+    gp_thread_ranges *thread = gp_once_per_call(&gp_own_ranges);
+    const gp_range_node *node = gp_ranges.shared.current;
+    bool joined = thread->recording == gp_ranges.recording;
+    bool has_own_list = (thread->stack.count || thread->opened_count) &&
+                        !(joined && thread->list == &gp_ranges.shared);
+
+    if (has_own_list)
+        node = joined && thread->own.outer == node ? thread->own.current : &gp_range_unknown;
+    return node == &gp_range_unknown ? work_out_current(thread, has_own_list) : node;
+}

@@ -1,0 +1,69 @@
+/*
+ * The ranges that are open, on each thread and across the process. Any thread may call these.
+ * The program's own calls come through copies.h.
+ */
+#ifndef GP_RANGES_RANGES_H
+#define GP_RANGES_RANGES_H
+
+#include <gpuprof/status.h>
+
+#include "model/launch.h"
+#include "model/range_tree.h"
+
+enum {
+    GP_MAX_OPEN_RANGES = 1024, /* each: pushed on a thread, opened on one, and started at all */
+    GP_MAX_RANGE_NAME = 4096,
+};
+
+/* An NVTX domain, which lasts for ever. NULL stands for our own ranges. Each pops only its own. */
+typedef struct gp_domain {
+    const char *name; /* NULL for the default domain */
+} gp_domain;
+
+/* Names are copied, and need no NUL. A push that fails still needs its pop. */
+gpuprof_status gp_range_push(const gp_domain *domain, const char *name, size_t length);
+bool gp_range_pop(const gp_domain *domain);
+
+/* How many ranges of the domain this thread has pushed. */
+int gp_range_depth(const gp_domain *domain);
+
+/*
+ * Opens a range that any thread may close by its id, which is not 0. In a domain it is an NVTX
+ * start/end range, and covers every thread. With NULL it belongs to this thread as a pushed one
+ * does.
+ */
+gpuprof_status gp_range_open(const gp_domain *domain, const char *name, size_t length, uint64_t id);
+
+/* False unless it was open. Of `domain`, it only matters whether it is NULL. */
+bool gp_range_close(const gp_domain *domain, uint64_t id);
+
+/* Hears of an open range. `id` is 0 for a pushed one. */
+typedef void gp_range_visitor(void *data, const gp_domain *domain, const char *name, uint64_t id);
+
+/* Visits this thread's ranges and the start/end ones, oldest first. None opens or closes meanwhile.
+ */
+void gp_ranges_visit(gp_range_visitor *visitor, void *data);
+
+/* What a capture learns of ranges. Others may read only its nodes until the recording stops. */
+typedef struct gp_range_log {
+    gp_range_tree tree;
+    GP_ARRAY(gp_span) spans; /* `range` is a node's id, and the times count from `start_ns` */
+    uint64_t max_spans;      /* it fits 32 bits */
+    uint64_t start_ns;
+    uint64_t dropped;
+    bool overlapped; /* in a way that the tree cannot show */
+    bool first_step_done;
+} gp_range_log;
+
+/* Unless `thread_scope`, the calling thread's ranges cover the others'. One log at a time. */
+void gp_ranges_record(gp_range_log *log, bool thread_scope);
+
+/* From now on ranges still get their nodes, but their calls are not counted. */
+void gp_ranges_freeze(void);
+
+void gp_ranges_stop(void);
+
+/* While recording: the innermost range for a launch on this thread, or NULL. */
+const gp_range_node *gp_ranges_current(void);
+
+#endif

@@ -1,0 +1,1 @@
+sources += files('build_report.c', 'recorder.c', 'tables.c')

@@ -1,0 +1,16 @@
+/* Watches for child processes that use a GPU, whose work a capture cannot see. */
+#ifndef GP_SESSION_CHILDREN_H
+#define GP_SESSION_CHILDREN_H
+
+#include "base/thread.h"
+
+void gp_children_forget(void);
+
+/* Any thread may look. A child that comes and goes between two looks is missed. */
+void gp_children_look(void);
+
+/* The main thread of the first such descendant that was seen, whose id is its pid. Else all zero.
+ */
+gp_thread gp_children_found(void);
+
+#endif

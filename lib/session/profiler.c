@@ -1,0 +1,466 @@
+/* The profiler, and what the profilers of a process share: the one capture, and the warm rig. */
+#include "session/profiler.h"
+
+#include "base/watchdog.h"
+#include "collect/exit_guard.h"
+#include "cuda/activity.h"
+#include "cuda/hooks.h"
+#include "cuda/stream_captures.h"
+#include "diagnose/diagnose.h"
+#include "model/demangle.h"
+#include "ranges/nvtx_switch.h"
+#include "session/attach.h"
+#include "session/children.h"
+#include "session/process_lock.h"
+#include "session/profiler_state.h"
+
+/* The process's lock guards all of these. */
+
+/* The profiler that has the process's one capture. Measuring keeps it between the repeats too. */
+static gpuprof_profiler *_Atomic running;
+static bool is_measuring;
+static gp_capture *capture;
+static gp_capture_spec spec; /* of that capture */
+
+/* A rig holds the counters, so there is only one. Whoever needs them next takes them over. */
+static gp_resources *warm_resources;
+static const gpuprof_profiler *resources_owner;
+
+static bool has_used_cupti;
+
+/* As the latest start had it. Releasing and detaching go by this. */
+static uint64_t max_wait_ns = GP_DEFAULT_MAX_WAIT_NS;
+
+static void release_resources(void)
+{
+    gp_resources_free(warm_resources, max_wait_ns);
+    warm_resources = NULL;
+    resources_owner = NULL;
+}
+
+static void in_child(void)
+{
+    gp_process_note_forked(capture || has_used_cupti);
+    if (gp_process_is_inert()) {
+        gp_hooks_abandon();
+        gp_activity_abandon();
+    }
+    if (running)
+        running->options_are_frozen = false;
+    running = NULL;
+    is_measuring = false;
+    capture = NULL;
+    warm_resources = NULL;
+    resources_owner = NULL;
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(NULL, gp_capture_note_fork, in_child);
+}
+
+static gpuprof_status lock_process(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, watch_forks);
+    return gp_process_lock();
+}
+
+static gpuprof_status claim(gpuprof_profiler *self, bool measures)
+{
+    self->was_started = true; /* before is_closed is read; closing does the reverse */
+    if (self->is_closed)
+        return gp_fail(GPUPROF_ERROR_INVALID_STATE, "This profiler is closed. Make a new one.");
+    if (running) {
+        return gp_fail(GPUPROF_ERROR_INVALID_STATE,
+                       "A capture is already running, and a process runs one at a time. %s",
+                       is_measuring ? "It measures a function: wait until measure has returned."
+                                    : "Stop it first, or use ranges to tell parts of it apart.");
+    }
+    gp_profiler_freeze_options(self, true);
+    gp_profiler_reset_progress(self);
+    is_measuring = measures;
+    spec.obstacle = NULL; /* one that a repeat meets stands for those that follow */
+    running = self;
+    return GPUPROF_OK;
+}
+
+static void release_counters_of(const gpuprof_profiler *self)
+{
+    if (resources_owner == self)
+        release_resources();
+}
+
+static void give_up_claim(void)
+{
+    gpuprof_profiler *self = running;
+
+    if (self->is_closed)
+        release_counters_of(self);
+    gp_profiler_freeze_options(self, false);
+    is_measuring = false;
+    running = NULL;
+}
+
+static void clean_up_after_capture(void)
+{
+    if (!spec.is_off)
+        gp_watchdog_stop();
+    if (spec.resources != warm_resources)
+        gp_resources_free(spec.resources, 0);
+    capture = NULL;
+}
+
+static gpuprof_status end_capture(gpuprof_report **report)
+{
+    gpuprof_status status = gp_capture_stop(capture, report);
+
+    clean_up_after_capture();
+    return status;
+}
+
+static void stop_at_exit(void)
+{
+    gpuprof_report *report = NULL;
+
+    if (gp_hooks_in_call() || !gp_process_lock_at_exit())
+        return;
+    if (capture) {
+        end_capture(&report);
+        gp_profiler_save_at_exit(running, report);
+        give_up_claim();
+    }
+    max_wait_ns = 0;
+    release_resources();
+    gp_resources_release_leftovers(0);
+    gp_process_unlock(GPUPROF_OK);
+    gp_report_free(report);
+}
+
+static gpuprof_status load_libraries(void)
+{
+    gp_cuda_error error;
+
+    if (!gp_driver_load(&error) ||
+        (!gp_driver_is_initialized() && gp_diagnose_doubts_driver() && !gp_driver_init(&error)) ||
+        !gp_cupti_load(&error))
+        return gp_diagnose_fail(&error);
+    return GPUPROF_OK;
+}
+
+/* Releases all that we hold of CUPTI's. False if the option is off, or something is still held. */
+static bool prepare_take_over(void)
+{
+    if (!spec.settings.take_over)
+        return false;
+    release_resources();
+    return gp_resources_release_leftovers(0);
+}
+
+static gpuprof_status subscribe(void)
+{
+    bool slot_is_taken;
+
+    /* If this is not the moment for a fresh CUPTI, the damaged one still sees the other threads. */
+    if (gp_attach_is_damaged() && prepare_take_over() &&
+        gp_attach_take_over(max_wait_ns) == GPUPROF_OK)
+        return GPUPROF_OK;
+
+    gpuprof_status status = gp_attach_subscribe(&slot_is_taken);
+    return slot_is_taken && prepare_take_over() ? gp_attach_take_over(max_wait_ns) : status;
+}
+
+/* Unless it fails or turns the capture off, we are subscribed and the watchdog runs. */
+static gpuprof_status attach(void)
+{
+    gpuprof_status status = load_libraries();
+    if (status != GPUPROF_OK)
+        return status;
+
+    has_used_cupti = true;
+    max_wait_ns = spec.settings.max_wait_ns;
+    gp_watchdog_start(!spec.settings.silent, gp_children_look);
+    if (!spec.obstacle)
+        spec.obstacle = gp_attach_find_obstacle(max_wait_ns);
+    if (!spec.obstacle)
+        status = subscribe();
+    else if (spec.settings.strict)
+        status = gp_finding_fail(spec.obstacle);
+    else
+        spec.is_off = true;
+    if (status != GPUPROF_OK || spec.is_off)
+        gp_watchdog_stop();
+    return status;
+}
+
+/* Releasing waits for the GPU and breaks a stream capture, so a plain trace leaves the warm rig be.
+ */
+static gpuprof_status warm_up(const gpuprof_profiler *self)
+{
+    if (spec.is_off || !gp_resources_would_hold_device(&spec.settings))
+        return gp_resources_new(&spec.settings, &spec.resources);
+    if (resources_owner != self || !gp_resources_suits(warm_resources, &spec.settings))
+        release_resources();
+
+    /* Exact mode sees to them whenever it finds the GPU idle. */
+    if (spec.settings.mode == GP_MODE_SAMPLED)
+        gp_resources_release_leftovers(max_wait_ns);
+
+    gpuprof_status status =
+        warm_resources ? GPUPROF_OK : gp_resources_new(&spec.settings, &warm_resources);
+    resources_owner = warm_resources ? self : NULL;
+    spec.resources = warm_resources;
+    return status;
+}
+
+static gpuprof_status specify(gpuprof_profiler *self, bool is_measure)
+{
+    spec = (gp_capture_spec){.options = &self->options,
+                             .job = gp_job_detect(),
+                             .progress = &self->progress,
+                             .obstacle = spec.obstacle,
+                             .is_measure = is_measure};
+
+    gpuprof_status status = gp_options_resolve(&self->options, &spec.settings);
+    if (is_measure)
+        spec.settings.replay = GP_REPLAY_STEPS;
+    spec.is_off = !gp_job_is_among(&spec.job, &spec.settings.ranks);
+    if (spec.is_off) {
+        spec.settings.metrics = (gp_words){0};
+        spec.settings.mode = GP_MODE_TRACE;
+    }
+    return status;
+}
+
+static void prepare_process(void)
+{
+    gp_exit_guard_set(stop_at_exit);
+    gp_demangle_prepare();
+}
+
+static gpuprof_status begin_capture(gpuprof_profiler *self)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    gp_capture *begun = NULL;
+
+    pthread_once(&once, prepare_process);
+
+    gpuprof_status status = gp_process_refuse_if_exiting();
+    if (status == GPUPROF_OK)
+        status = specify(self, is_measuring);
+    if (status == GPUPROF_OK && !spec.is_off)
+        status = attach();
+    if (status != GPUPROF_OK)
+        return status;
+
+    gp_profiler_reset_progress(self);
+    status = warm_up(self);
+    if (status == GPUPROF_OK)
+        status = gp_capture_start(&spec, &begun);
+    if (status == GPUPROF_OK) {
+        capture = begun;
+    } else {
+        if (!spec.is_off)
+            gp_attach_unsubscribe();
+        clean_up_after_capture();
+    }
+    gp_exit_guard_renew(GP_AFTER_STARTING);
+    return status;
+}
+
+static gpuprof_status start(gpuprof_profiler *self)
+{
+    gpuprof_status status = claim(self, false);
+
+    if (status == GPUPROF_OK && (status = begin_capture(self)) != GPUPROF_OK)
+        give_up_claim();
+    return status;
+}
+
+/* Saves the report, and gives up the claim. A failure to save comes before `status`. */
+static gpuprof_status finish(const gpuprof_report *report, gpuprof_status status)
+{
+    gpuprof_status saved = gp_profiler_save(running, report);
+
+    give_up_claim();
+    return saved != GPUPROF_OK ? saved : status;
+}
+
+static gpuprof_status stop(gpuprof_report **report)
+{
+    gpuprof_status status = end_capture(report);
+
+    return finish(*report, status);
+}
+
+/* Takes the process's lock if this profiler has the claim, of the kind that the caller expects. */
+static gpuprof_status lock_claim(const gpuprof_profiler *self, bool measures)
+{
+    gpuprof_status status = lock_process();
+
+    if (status != GPUPROF_OK || (running == self && is_measuring == measures))
+        return status;
+    return gp_process_unlock(gp_fail(
+        GPUPROF_ERROR_INVALID_STATE, "%s",
+        running == self ? "This profiler is measuring a function, and steps and stops by itself."
+                        : "This profiler is not capturing. Start it first."));
+}
+
+gpuprof_status gp_profiler_start(gpuprof_profiler *profiler)
+{
+    gpuprof_status status = lock_process();
+
+    return status == GPUPROF_OK ? gp_process_unlock(start(profiler)) : status;
+}
+
+gpuprof_status gp_profiler_step(gpuprof_profiler *profiler)
+{
+    gpuprof_status status = lock_claim(profiler, false);
+
+    if (status != GPUPROF_OK)
+        return status;
+    gp_capture_step(capture);
+    return gp_process_unlock(GPUPROF_OK);
+}
+
+gpuprof_status gp_profiler_stop(gpuprof_profiler *profiler, gpuprof_report **report)
+{
+    gpuprof_status status = lock_claim(profiler, false);
+
+    *report = NULL;
+    return status == GPUPROF_OK ? gp_process_unlock(stop(report)) : status;
+}
+
+gpuprof_status gp_profiler_close(gpuprof_profiler *profiler, gpuprof_report **report)
+{
+    *report = NULL;
+    profiler->is_closed = true;
+    if (!profiler->was_started || gp_process_is_inert() || lock_process() != GPUPROF_OK)
+        return GPUPROF_OK;
+    if (running != profiler)
+        release_counters_of(profiler);
+    return gp_process_unlock(running == profiler && !is_measuring ? stop(report) : GPUPROF_OK);
+}
+
+void gp_profiler_free(gpuprof_profiler *profiler)
+{
+    gpuprof_report *report = NULL;
+
+    if (profiler->was_started && !gp_process_is_inert() && lock_process() == GPUPROF_OK) {
+        if (running == profiler && capture)
+            end_capture(&report);
+        if (running == profiler)
+            give_up_claim();
+        release_counters_of(profiler);
+        gp_process_unlock(GPUPROF_OK);
+    }
+    gp_report_free(report);
+    gp_options_clear(&profiler->options);
+    free(profiler);
+}
+
+gpuprof_status gp_profiler_begin_measuring(gpuprof_profiler *profiler)
+{
+    gpuprof_status status = lock_process();
+
+    return status == GPUPROF_OK ? gp_process_unlock(claim(profiler, true)) : status;
+}
+
+gpuprof_status gp_profiler_begin_repeat(gpuprof_profiler *profiler)
+{
+    gpuprof_status status = lock_claim(profiler, true);
+
+    return status == GPUPROF_OK ? gp_process_unlock(begin_capture(profiler)) : status;
+}
+
+gpuprof_status gp_profiler_drive(gpuprof_profiler *profiler, void (*action)(gp_capture *))
+{
+    gpuprof_status status = lock_claim(profiler, true);
+
+    if (status != GPUPROF_OK)
+        return status;
+    action(capture);
+    return gp_process_unlock(GPUPROF_OK);
+}
+
+gpuprof_status gp_profiler_end_repeat(gpuprof_profiler *profiler, gpuprof_report **report)
+{
+    gpuprof_status status = lock_claim(profiler, true);
+
+    *report = NULL;
+    return status == GPUPROF_OK ? gp_process_unlock(end_capture(report)) : status;
+}
+
+gpuprof_status gp_profiler_end_measuring(gpuprof_profiler *profiler, const gpuprof_report *report)
+{
+    gpuprof_status status = lock_claim(profiler, true);
+
+    return status == GPUPROF_OK ? gp_process_unlock(finish(report, GPUPROF_OK)) : status;
+}
+
+bool gp_profiler_is_running(const gpuprof_profiler *profiler)
+{
+    return running == profiler;
+}
+
+bool gp_profiler_any_running(void)
+{
+    return running != NULL;
+}
+
+gpuprof_status gp_start_from_environment(void)
+{
+    static gpuprof_profiler lasting;
+    gp_options options = {0};
+    bool any = false;
+
+    if (running == &lasting)
+        return GPUPROF_OK;
+
+    gpuprof_status status = gp_options_set(&options, "output", GP_DEFAULT_OUTPUT);
+    if (status == GPUPROF_OK)
+        status = gp_options_read_environment(&options, &any);
+    if (status == GPUPROF_OK && any && (status = lock_process()) == GPUPROF_OK) {
+        if (running != &lasting) {
+            gp_options_clear(&lasting.options);
+            lasting.options = options;
+            options = (gp_options){0};
+            (void)gp_nvtx_enable();
+            status = start(&lasting);
+        }
+        gp_process_unlock(status);
+    }
+    gp_options_clear(&options);
+    return status;
+}
+
+static gpuprof_status detach(void)
+{
+    gp_cuda_error error;
+
+    if (running)
+        return gp_fail(GPUPROF_ERROR_INVALID_STATE,
+                       "A capture is running. Stop it before you detach.");
+
+    /* Those that were open at the last stop are taken to have ended, as the caller promises. */
+    gp_stream_captures_reset();
+    release_resources();
+    if (!gp_driver_library().path || !gp_cupti_library().path || !gp_cupti_load(&error))
+        return GPUPROF_OK;
+
+    has_used_cupti = true;
+
+    /* Finalising would free what the leftovers still point to. */
+    return gp_resources_release_leftovers(max_wait_ns) ? gp_attach_undo(max_wait_ns) : GPUPROF_OK;
+}
+
+gpuprof_status gp_detach(void)
+{
+    gpuprof_status status = lock_process();
+
+    if (status != GPUPROF_OK)
+        return status;
+    status = gp_process_refuse_if_exiting();
+    return gp_process_unlock(status == GPUPROF_OK ? detach() : status);
+}

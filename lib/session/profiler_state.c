@@ -1,0 +1,165 @@
+#include "session/profiler_state.h"
+
+#include <pthread.h>
+
+#include "format/export.h"
+#include "session/profiler.h"
+
+/* Apart from the process's lock, so that setting an option never waits for the GPU. */
+static pthread_mutex_t options_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void acquire(void)
+{
+    pthread_mutex_lock(&options_lock);
+}
+
+static void unlock_options(void)
+{
+    pthread_mutex_unlock(&options_lock);
+}
+
+static void hold_lock_across_forks(void)
+{
+    pthread_atfork(acquire, unlock_options, unlock_options);
+}
+
+static void lock_options(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, hold_lock_across_forks);
+    acquire();
+}
+
+gpuprof_status gp_profiler_new(gpuprof_profiler **profiler)
+{
+    *profiler = calloc(1, sizeof **profiler);
+    return *profiler ? GPUPROF_OK : gp_out_of_memory();
+}
+
+void gp_profiler_freeze_options(gpuprof_profiler *profiler, bool frozen)
+{
+    lock_options();
+    profiler->options_are_frozen = frozen;
+    unlock_options();
+}
+
+/* Holds the lock only when it succeeds. */
+static gpuprof_status lock_for_change(const gpuprof_profiler *profiler)
+{
+    lock_options();
+    if (!profiler->options_are_frozen)
+        return GPUPROF_OK;
+    unlock_options();
+    return gp_fail(GPUPROF_ERROR_INVALID_STATE,
+                   "Options cannot change during a capture. Stop it first.");
+}
+
+gpuprof_status gp_profiler_set(gpuprof_profiler *profiler, const char *option, const char *value)
+{
+    gpuprof_status status = lock_for_change(profiler);
+
+    if (status == GPUPROF_OK) {
+        status = gp_options_set(&profiler->options, option, value);
+        unlock_options();
+    }
+    return status;
+}
+
+gpuprof_status gp_profiler_add(gpuprof_profiler *profiler, const char *option, const char *value)
+{
+    gpuprof_status status = lock_for_change(profiler);
+
+    if (status == GPUPROF_OK) {
+        status = gp_options_add(&profiler->options, option, value);
+        unlock_options();
+    }
+    return status;
+}
+
+gpuprof_status gp_profiler_read_environment(gpuprof_profiler *profiler, bool *any)
+{
+    gpuprof_status status = lock_for_change(profiler);
+
+    if (status == GPUPROF_OK) {
+        status = gp_options_read_environment(&profiler->options, any);
+        unlock_options();
+    }
+    return status;
+}
+
+void gp_profiler_reset_progress(gpuprof_profiler *profiler)
+{
+    gp_progress *progress = &profiler->progress;
+
+    progress->traced = progress->untraced = 0;
+    progress->selected = progress->steps = 0;
+    progress->steps_left = 1;
+}
+
+gpuprof_progress gp_profiler_progress(gpuprof_profiler *profiler)
+{
+    /* A step is counted after what it leaves has been noted. */
+    uint64_t steps = profiler->progress.steps;
+    uint64_t steps_left = profiler->progress.steps_left;
+
+    return (gpuprof_progress){
+        .seen = profiler->progress.traced + profiler->progress.untraced,
+        .selected = profiler->progress.selected,
+        .steps = steps,
+        .steps_needed = steps + steps_left,
+        .done = steps > 0 && steps_left == 0,
+    };
+}
+
+static gpuprof_status save_as(const gpuprof_report *report, const gp_job *job, const char *pattern)
+{
+    gp_text path = {0};
+
+    gp_job_name_output(job, pattern, &path);
+    gpuprof_status status =
+        path.failed ? gp_out_of_memory() : gp_export_save(report, gp_text_string(&path));
+    gp_text_clear(&path);
+    return status;
+}
+
+/* The pattern that this process saves to, or NULL. */
+static const char *output_of(const gpuprof_profiler *profiler, const gp_job *job)
+{
+    gp_settings settings;
+
+    gp_options_resolve(&profiler->options, &settings);
+    if (!settings.output.count || !gp_job_is_among(job, &settings.ranks))
+        return NULL;
+    return settings.output.items[0];
+}
+
+gpuprof_status gp_profiler_save(const gpuprof_profiler *profiler, const gpuprof_report *report)
+{
+    gp_job job = gp_job_detect();
+    const char *pattern = report ? output_of(profiler, &job) : NULL;
+
+    return pattern ? save_as(report, &job, pattern) : GPUPROF_OK;
+}
+
+gpuprof_status gp_profiler_output_path(const gpuprof_profiler *profiler, char **path)
+{
+    gp_job job = gp_job_detect();
+    gp_text text = {0};
+
+    lock_options();
+    const char *pattern = output_of(profiler, &job);
+    if (pattern)
+        gp_job_name_output(&job, pattern, &text);
+    unlock_options();
+    *path = gp_text_take(&text);
+    return *path ? GPUPROF_OK : gp_out_of_memory();
+}
+
+void gp_profiler_save_at_exit(const gpuprof_profiler *profiler, const gpuprof_report *report)
+{
+    gp_job job = gp_job_detect();
+
+    if (gp_profiler_save(profiler, report) != GPUPROF_OK)
+        save_as(report, &job, GP_DEFAULT_OUTPUT);
+}
