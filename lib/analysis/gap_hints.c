@@ -14,7 +14,7 @@ enum {
 typedef struct work {
     uint64_t start_ns;
     uint64_t end_ns;
-    const gp_launch *launch; /* NULL for a transfer */
+    const gp_record *launch; /* NULL for a transfer */
 } work;
 
 typedef GP_ARRAY(work) timeline;
@@ -32,7 +32,7 @@ typedef struct idleness {
     uint64_t gap_ns;
     uint64_t gaps;
     uint64_t longest_ns;
-    const gp_launch *after_longest;
+    const gp_record *after_longest;
 } idleness;
 
 static int compare_work(const void *a, const void *b)
@@ -53,13 +53,13 @@ static bool gather(const gpuprof_report *report, int device, timeline *line)
     bool sorted = true;
 
     for (size_t i = 0; i < report->launches.count; i++) {
-        const gp_launch *launch = &report->launches.items[i];
+        const gp_record *launch = &report->launches.items[i];
         double ns = gp_report_row(report, &report->launch_values, i)[GP_DURATION].value;
         if (report->kernels.items[launch->kernel].device != device || isnan(ns))
             continue;
 
         for (; next_transfer < report->transfers.count; next_transfer++) {
-            const gp_transfer *copy = &report->transfers.items[next_transfer];
+            const gp_record *copy = &report->transfers.items[next_transfer];
             if (copy->order > launch->order)
                 break;
             if (copy->device == device && line->count &&
@@ -96,7 +96,7 @@ static idleness measure_gaps(const gpuprof_report *report, const timeline *line,
         if (!item->launch)
             continue;
 
-        pace *own = &paces[GP_MIN(item->launch->range, report->ranges.count)];
+        pace *own = &paces[GP_MIN(gp_report_range_of(report, item->launch), report->ranges.count)];
         own->kernel_ns += (double)(item->end_ns - item->start_ns);
         own->launches++;
         /* The nodes of a graph do not wait for the host. */
@@ -110,7 +110,7 @@ static idleness measure_gaps(const gpuprof_report *report, const timeline *line,
 static bool hint_at_idleness(gpuprof_report *report, int device, const idleness *idle)
 {
     double share = (double)idle->gap_ns / (double)idle->window_ns;
-    const gp_launch *next = idle->after_longest;
+    const gp_record *next = idle->after_longest;
     gp_text message = {0};
 
     if (idle->gaps == 0 || share < IDLE_SHARE)
@@ -121,8 +121,9 @@ static bool hint_at_idleness(gpuprof_report *report, int device, const idleness 
                    device, 100 * share, (unsigned long long)idle->gaps, idle->gaps == 1 ? "" : "s",
                    (double)idle->longest_ns / 1e6,
                    next ? report->kernels.items[next->kernel].name : "a copy or memset");
-    if (next && next->range != GP_NO_RANGE)
-        gp_text_printf(&message, " in %.200s", gp_report_range_path(report, next->range));
+    if (next && gp_report_range_of(report, next) != GP_NO_RANGE)
+        gp_text_printf(&message, " in %.200s",
+                       gp_report_range_path(report, gp_report_range_of(report, next)));
     gp_text_add(&message, ": look there for host work, a synchronisation or data loading.");
     return gp_hint_add(
         report,

@@ -68,7 +68,7 @@ static bool survey_launches(const gpuprof_report *report, gp_subject *subjects)
                                    .sm_share = NAN};
 
     for (size_t i = 0; i < report->launches.count; i++) {
-        const gp_launch *launch = &report->launches.items[i];
+        const gp_record *launch = &report->launches.items[i];
         gp_subject *subject = &subjects[launch->kernel];
         tally *sums = &tallies[launch->kernel];
         double blocks = gp_shape_blocks(&launch->shape);

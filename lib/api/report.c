@@ -117,11 +117,11 @@ gpuprof_status gpuprof_report_launch(const gpuprof_report *report, size_t index,
     if (index >= report->launches.count)
         return GP_NO_SUCH_ROW(index, report->launches.count);
 
-    const gp_launch *stored = &report->launches.items[index];
+    const gp_record *stored = &report->launches.items[index];
     const gp_shape *shape = &stored->shape;
     gpuprof_launch row = {
         .name = report->kernels.items[stored->kernel].name,
-        .range = gp_report_range_path(report, stored->range),
+        .range = gp_report_range_path(report, gp_report_range_of(report, stored)),
         .kernel = stored->kernel,
         .start_ns = stored->start_ns,
         .grid = {shape->grid[0], shape->grid[1], shape->grid[2]},
@@ -148,10 +148,10 @@ gpuprof_status gpuprof_report_transfer(const gpuprof_report *report, size_t inde
     if (index >= report->transfers.count)
         return GP_NO_SUCH_ROW(index, report->transfers.count);
 
-    const gp_transfer *stored = &report->transfers.items[index];
+    const gp_record *stored = &report->transfers.items[index];
     gpuprof_transfer row = {
-        .kind = gp_name_of(&gp_transfer_kind_names, stored->kind),
-        .range = gp_report_range_path(report, stored->range),
+        .kind = gp_name_of(&gp_transfer_kind_names, stored->transfer_kind),
+        .range = gp_report_range_path(report, gp_report_range_of(report, stored)),
         .bytes = stored->bytes,
         .start_ns = stored->start_ns,
         .duration_ns = stored->duration_ns,

@@ -26,7 +26,7 @@ static const CUpti_ActivityKind kinds[] = {
 };
 
 static pthread_mutex_t reader_lock = PTHREAD_MUTEX_INITIALIZER;
-static gp_record_reader *reader;
+static gp_activity_reader *reader;
 static void *reader_data;
 
 static pthread_mutex_t suspension_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -60,15 +60,15 @@ static gp_transfer_kind kind_of_copy(uint8_t kind)
 }
 
 /* Every kind of record names these fields alike. */
-#define RECORD_OF(from, ...)                            \
-    ((gp_record){.start_ns = (from)->start,             \
-                 .end_ns = (from)->end,                 \
-                 .correlation = (from)->correlationId,  \
-                 .stream = (from)->streamId,            \
-                 .graph = (from)->graphId,              \
-                 .node = (uint32_t)(from)->graphNodeId, \
-                 .device = (int)(from)->deviceId,       \
-                 __VA_ARGS__})
+#define RECORD_OF(from, ...)                                     \
+    ((gp_activity_record){.start_ns = (from)->start,             \
+                          .end_ns = (from)->end,                 \
+                          .correlation = (from)->correlationId,  \
+                          .stream = (from)->streamId,            \
+                          .graph = (from)->graphId,              \
+                          .node = (uint32_t)(from)->graphNodeId, \
+                          .device = (int)(from)->deviceId,       \
+                          __VA_ARGS__})
 
 static gp_shape shape_of(const CUpti_ActivityKernel9 *kernel)
 {
@@ -81,7 +81,7 @@ static gp_shape shape_of(const CUpti_ActivityKernel9 *kernel)
 }
 
 /* These versions of the records are those of 12.0, and every later one begins with them. */
-static bool decode(const void *activity, gp_record *record)
+static bool decode(const void *activity, gp_activity_record *record)
 {
     const CUpti_ActivityKernel9 *kernel = activity;
     const CUpti_ActivityMemcpy5 *copy = activity;
@@ -114,7 +114,7 @@ static bool read_buffer(uint8_t *buffer, size_t used)
     CUptiResult result = CUPTI_SUCCESS;
 
     for (bool more = used > 0; more;) {
-        gp_record records[BATCH];
+        gp_activity_record records[BATCH];
         size_t count = 0;
 
         while (more && count < BATCH) {
@@ -155,7 +155,7 @@ static uint64_t CUPTIAPI read_clock(void)
     return gp_clock_now();
 }
 
-static void set_reader(gp_record_reader *new_reader, void *data)
+static void set_reader(gp_activity_reader *new_reader, void *data)
 {
     pthread_mutex_lock(&reader_lock);
     reader = new_reader;
@@ -163,7 +163,7 @@ static void set_reader(gp_record_reader *new_reader, void *data)
     pthread_mutex_unlock(&reader_lock);
 }
 
-static bool enable(gp_record_reader *new_reader, void *data, gp_cuda_error *error)
+static bool enable(gp_activity_reader *new_reader, void *data, gp_cuda_error *error)
 {
     /* torch.profiler leaves its own callbacks behind, and its clock counts CPU ticks. */
     bool enabled =
@@ -187,7 +187,7 @@ static bool enable(gp_record_reader *new_reader, void *data, gp_cuda_error *erro
     return enabled;
 }
 
-bool gp_activity_start(gp_record_reader *new_reader, void *data, gp_cuda_error *error)
+bool gp_activity_start(gp_activity_reader *new_reader, void *data, gp_cuda_error *error)
 {
     gp_spawning spawning = gp_thread_spawning_begin();
     gp_cuda_error ignored;

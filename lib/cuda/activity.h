@@ -6,9 +6,9 @@
 #include <stddef.h>
 
 #include "model/cuda_error.h"
-#include "model/launch.h"
+#include "model/record.h"
 
-typedef struct gp_record {
+typedef struct gp_activity_record {
     const char *symbol; /* NULL for a transfer */
     uint64_t start_ns;  /* on gp_clock_now()'s clock; one of the two is 0 if it did not end */
     uint64_t end_ns;
@@ -20,13 +20,13 @@ typedef struct gp_record {
     uint32_t graph;
     uint32_t node; /* its index in that graph */
     int device;
-} gp_record;
+} gp_activity_record;
 
 /* Runs on any thread, CUPTI's own too, but on one at a time. It must not call CUPTI. */
-typedef void gp_record_reader(void *data, const gp_record *records, size_t count);
+typedef void gp_activity_reader(void *data, const gp_activity_record *records, size_t count);
 
 /* There is one reader at a time. No kernel may be counted meanwhile: tracing instruments them. */
-bool gp_activity_start(gp_record_reader *new_reader, void *data, gp_cuda_error *error);
+bool gp_activity_start(gp_activity_reader *new_reader, void *data, gp_cuda_error *error);
 
 /* Delivers what has ended, as far as CUPTI can without waiting. */
 void gp_activity_flush(void);

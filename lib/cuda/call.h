@@ -3,7 +3,7 @@
 #define GP_CUDA_CALL_H
 
 #include "cuda/context.h"
-#include "model/launch.h"
+#include "model/record.h"
 
 typedef enum gp_work {
     GP_WORK_KERNEL,

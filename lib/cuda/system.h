@@ -6,10 +6,7 @@
 #include <stdint.h>
 
 #include "model/cuda_error.h"
-
-enum {
-    GP_MAX_DEVICES = 64
-};
+#include "model/device.h"
 
 typedef struct gp_library {
     const char *path; /* with links resolved; NULL until it has been opened */
@@ -42,23 +39,6 @@ bool gp_driver_is_initialized(void);
 /* Such as "CUDA_ERROR_NO_DEVICE" and "CUPTI_ERROR_HARDWARE_BUSY". Never NULL. */
 const char *gp_driver_error_name(int code);
 const char *gp_cupti_error_name(int code);
-
-typedef struct gp_device {
-    char name[128];
-    char uuid[48];       /* "GPU-" and the usual hexadecimal groups */
-    char pci_bus_id[24]; /* such as "0000:3b:00.0" */
-    int ordinal;
-    int compute_major;
-    int compute_minor;
-    int multiprocessors;
-    int l2_bytes;
-    int max_threads_per_sm;
-    int max_blocks_per_sm;
-    int registers_per_sm;
-    int shared_bytes_per_sm;
-    int reserved_shared_bytes; /* what the driver adds to each block */
-    int mps;                   /* not 0 when the process is a client of MPS */
-} gp_device;
 
 /* 0 until the driver is initialised. */
 int gp_device_count(void);

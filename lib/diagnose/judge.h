@@ -6,6 +6,7 @@
 #include "diagnose/machine/evidence.h"
 #include "model/observed.h"
 #include "model/report.h"
+#include "select/criteria.h"
 
 /* Ends the message of the finding that says why a capture fell back to tracing. */
 #define GP_FELL_BACK " The capture traced instead: it has timings and no counters."

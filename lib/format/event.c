@@ -2,15 +2,15 @@
 
 gp_event gp_event_of_launch(const gpuprof_report *report, size_t index)
 {
-    const gp_launch *launch = &report->launches.items[index];
+    const gp_record *launch = &report->launches.items[index];
 
     return (gp_event){
-        .range_path = gp_report_range_path(report, launch->range),
+        .range_path = gp_report_range_path(report, gp_report_range_of(report, launch)),
         .start_ns = launch->start_ns,
         .order = launch->order,
         .shape = launch->shape,
         .kernel = launch->kernel,
-        .range = launch->range,
+        .range = gp_report_range_of(report, launch),
         .stream = launch->stream,
         .graph = launch->graph,
         .device = report->kernels.items[launch->kernel].device,
@@ -19,17 +19,17 @@ gp_event gp_event_of_launch(const gpuprof_report *report, size_t index)
 
 gp_event gp_event_of_transfer(const gpuprof_report *report, size_t index)
 {
-    const gp_transfer *transfer = &report->transfers.items[index];
+    const gp_record *transfer = &report->transfers.items[index];
 
     return (gp_event){
-        .range_path = gp_report_range_path(report, transfer->range),
+        .range_path = gp_report_range_path(report, gp_report_range_of(report, transfer)),
         .start_ns = transfer->start_ns,
         .duration_ns = transfer->duration_ns,
         .order = transfer->order,
         .bytes = transfer->bytes,
-        .range = transfer->range,
+        .range = gp_report_range_of(report, transfer),
         .stream = transfer->stream,
-        .kind = transfer->kind,
+        .kind = transfer->transfer_kind,
         .device = transfer->device,
     };
 }
@@ -49,28 +49,34 @@ gp_event gp_event_of_span(const gpuprof_report *report, size_t index)
 
 bool gp_event_store(const gp_event *event, unsigned kind, gpuprof_report *report)
 {
+    uint32_t origin = GP_NO_ORIGIN;
+
+    if (kind != GP_EVENT_SPAN &&
+        !gp_origins_intern(&report->origins, &(gp_origin){event->range}, &origin))
+        return false;
     if (kind == GP_EVENT_LAUNCH) {
-        gp_launch launch = {
+        gp_record launch = {
             .start_ns = event->start_ns,
             .order = event->order,
             .shape = event->shape,
             .kernel = event->kernel,
-            .range = event->range,
+            .origin = origin,
             .stream = event->stream,
             .graph = event->graph,
         };
         return gp_array_push(&report->launches, launch);
     }
     if (kind == GP_EVENT_TRANSFER) {
-        gp_transfer transfer = {
+        gp_record transfer = {
             .start_ns = event->start_ns,
             .duration_ns = event->duration_ns,
             .order = event->order,
             .bytes = event->bytes,
-            .range = event->range,
+            .origin = origin,
             .stream = event->stream,
-            .device = event->device,
-            .kind = (gp_transfer_kind)GP_MIN(event->kind, GP_TRANSFER_OTHER),
+            .device = (int16_t)event->device,
+            .kind = GP_RECORD_TRANSFER,
+            .transfer_kind = (gp_transfer_kind)GP_MIN(event->kind, GP_TRANSFER_OTHER),
         };
         return gp_array_push(&report->transfers, transfer);
     }

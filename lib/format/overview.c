@@ -118,10 +118,10 @@ void gp_overview_write_transfers(const gpuprof_report *report, gp_text *text)
     if (!report->transfers.count)
         return;
     for (size_t i = 0; i < report->transfers.count; i++) {
-        const gp_transfer *transfer = &report->transfers.items[i];
-        sums[transfer->kind].count++;
-        sums[transfer->kind].bytes += (double)transfer->bytes;
-        sums[transfer->kind].duration_ns += (double)transfer->duration_ns;
+        const gp_record *transfer = &report->transfers.items[i];
+        sums[transfer->transfer_kind].count++;
+        sums[transfer->transfer_kind].bytes += (double)transfer->bytes;
+        sums[transfer->transfer_kind].duration_ns += (double)transfer->duration_ns;
     }
 
     for (size_t kind = 0; kind < GP_COUNT_OF(sums); kind++) {

@@ -2,8 +2,8 @@
 #ifndef GP_METRICS_OCCUPANCY_H
 #define GP_METRICS_OCCUPANCY_H
 
-#include "cuda/system.h"
-#include "model/launch.h"
+#include "model/device.h"
+#include "model/record.h"
 
 /* All but the last are percentages of the warps that an SM can hold. */
 typedef enum gp_figure {

@@ -1,1 +1,2 @@
-sources += files('demangle.c', 'findings.c', 'names.c', 'range_tree.c', 'report.c', 'symbols.c')
+sources += files('demangle.c', 'findings.c', 'names.c', 'origin.c', 'range_tree.c', 'report.c',
+                 'symbols.c')

@@ -4,7 +4,7 @@
 #include <gpuprof/verdict.h>
 
 #include "base/array.h"
-#include "model/launch.h"
+#include "model/record.h"
 
 static const char *const statuses[] = {
     [GPUPROF_OK] = "ok",

@@ -5,11 +5,10 @@
 #include <gpuprof/finding.h>
 
 #include "base/thread.h"
-#include "cuda/system.h"
 #include "model/cuda_error.h"
+#include "model/device.h"
 #include "model/range_tree.h"
 #include "model/symbols.h"
-#include "select/criteria.h"
 
 /* Calls that returned one error. The runtime and the driver give most errors the same number. */
 typedef struct gp_failed_calls {
@@ -68,7 +67,7 @@ enum {
 };
 
 typedef struct gp_observed {
-    const gp_criteria *criteria;
+    const struct gp_criteria *criteria;
     const gp_symbols *symbols; /* every kernel that was launched, selected or not */
     const gp_range_tree *ranges;
     const uint64_t *range_launches; /* by node id: launches directly inside, selected or not */

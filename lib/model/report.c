@@ -18,6 +18,8 @@ void gp_report_free(gpuprof_report *report)
     gp_array_clear(&report->metrics);
     gp_array_clear(&report->kernels);
     gp_array_clear(&report->ranges);
+    gp_origins_clear(&report->origins);
+    gp_array_clear(&report->transfer_totals);
     gp_array_clear(&report->launches);
     gp_array_clear(&report->transfers);
     gp_array_clear(&report->spans);
@@ -52,6 +54,11 @@ size_t gp_report_column(const gpuprof_report *report, const char *metric)
            !gp_same_word(report->metrics.items[column].name, metric))
         column++;
     return column;
+}
+
+uint32_t gp_report_range_of(const gpuprof_report *report, const gp_record *record)
+{
+    return gp_origins_get(&report->origins, record->origin)->range;
 }
 
 const char *gp_report_range_path(const gpuprof_report *report, uint32_t range)

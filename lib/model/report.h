@@ -11,7 +11,7 @@
 
 #include "base/intern.h"
 #include "model/findings.h"
-#include "model/launch.h"
+#include "model/record.h"
 #include "model/value.h"
 
 /* The column of duration_ns. */
@@ -32,6 +32,14 @@ typedef struct gp_track {
     GP_ARRAY(gp_point) points;
 } gp_track;
 
+/* All copies or memsets of one kind, whether their rows were kept or not. */
+typedef struct gp_transfer_total {
+    uint64_t count;
+    uint64_t bytes;
+    uint64_t duration_ns;
+    gp_transfer_kind kind;
+} gp_transfer_total;
+
 struct gpuprof_report {
     gp_strings strings;
     gpuprof_capture capture;
@@ -42,8 +50,10 @@ struct gpuprof_report {
     GP_ARRAY(gpuprof_metric) metrics;
     GP_ARRAY(gpuprof_kernel) kernels;
     GP_ARRAY(gpuprof_range) ranges;
-    GP_ARRAY(gp_launch) launches;
-    GP_ARRAY(gp_transfer) transfers;
+    gp_origins origins;
+    GP_ARRAY(gp_record) launches;
+    GP_ARRAY(gp_record) transfers;
+    GP_ARRAY(gp_transfer_total) transfer_totals; /* for each kind that occurred, in their order */
     GP_ARRAY(gp_span) spans;
     GP_ARRAY(gp_track) tracks;
     GP_ARRAY(gpuprof_verdict) verdicts; /* one for each kernel */
@@ -68,6 +78,9 @@ gp_value *gp_report_row(const gpuprof_report *report, const gp_values *values, s
 
 /* The column of a metric, or the count of metrics when the report does not have it. */
 size_t gp_report_column(const gpuprof_report *report, const char *metric);
+
+/* The row of the innermost range of a launch or a transfer, or GP_NO_RANGE. */
+uint32_t gp_report_range_of(const gpuprof_report *report, const gp_record *record);
 
 /* The path of a range's row; empty for GP_NO_RANGE. */
 const char *gp_report_range_path(const gpuprof_report *report, uint32_t range);

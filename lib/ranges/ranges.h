@@ -7,8 +7,8 @@
 
 #include <gpuprof/status.h>
 
-#include "model/launch.h"
 #include "model/range_tree.h"
+#include "model/record.h"
 
 enum {
     GP_MAX_OPEN_RANGES = 1024, /* each: pushed on a thread, opened on one, and started at all */

@@ -166,20 +166,23 @@ static bool add_launch(gp_recorder *self, const gp_entry *entry, const gp_plan *
     gpuprof_report *report = self->report;
     size_t width = report->metrics.count;
     bool keep = report->launches.count < self->settings->max_launches;
-    gp_launch launch = {
+    gp_record launch = {
         .start_ns = since_start(self, entry->start_ns),
         .order = entry->order,
         .shape = entry->shape,
-        .range = entry->range ? entry->range->id : GP_NO_RANGE,
+        .device = (int16_t)entry->device,
         .stream = entry->stream,
         .graph = entry->graph,
     };
+    uint32_t range = entry->range ? entry->range->id : GP_NO_RANGE;
 
+    if (!gp_origins_intern(&report->origins, &(gp_origin){range}, &launch.origin))
+        return false;
     if (keep && !(gp_array_reserve(&report->launches, 1) &&
                   gp_array_reserve(&report->launch_values, width)))
         return false;
-    if (entry->range && !(gp_array_fill(&self->range_totals, (launch.range + 1) * width) &&
-                          gp_array_fill(&self->range_selected, launch.range + 1)))
+    if (entry->range && !(gp_array_fill(&self->range_totals, (range + 1) * width) &&
+                          gp_array_fill(&self->range_selected, range + 1)))
         return false;
     if (!find_kernel(self, entry, &launch.kernel))
         return false;
@@ -191,8 +194,8 @@ static bool add_launch(gp_recorder *self, const gp_entry *entry, const gp_plan *
     self->kernels.items[launch.kernel].launches++;
     add_terms(self, &self->kernel_totals, launch.kernel);
     if (entry->range) {
-        self->range_selected.items[launch.range]++;
-        add_terms(self, &self->range_totals, launch.range);
+        self->range_selected.items[range]++;
+        add_terms(self, &self->range_totals, range);
     }
     if (keep) {
         report->launches.items[report->launches.count++] = launch;
@@ -250,16 +253,19 @@ bool gp_recorder_accepts(gp_recorder *recorder, const gp_entry *transfer)
     return gp_selector_accepts(recorder->selector, &place);
 }
 
-void gp_recorder_transfer(gp_recorder *recorder, const gp_entry *entry, gp_transfer transfer)
+void gp_recorder_transfer(gp_recorder *recorder, const gp_entry *entry, gp_record transfer)
 {
     if (recorder->report->transfers.count >= recorder->settings->max_launches ||
         !gp_recorder_accepts(recorder, entry))
         return;
     transfer.start_ns = since_start(recorder, entry->start_ns);
     transfer.order = entry->order;
-    transfer.range = entry->range ? entry->range->id : GP_NO_RANGE;
+    transfer.kind = GP_RECORD_TRANSFER;
+    (void)gp_origins_intern(&recorder->report->origins,
+                            &(gp_origin){entry->range ? entry->range->id : GP_NO_RANGE},
+                            &transfer.origin);
     transfer.stream = entry->stream;
-    transfer.device = entry->device;
+    transfer.device = (int16_t)entry->device;
     recorder->observed.dropped_records += !gp_array_push(&recorder->report->transfers, transfer);
 }
 

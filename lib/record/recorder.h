@@ -91,7 +91,7 @@ void gp_recorder_note_unseen(gp_recorder *recorder, gp_unseen kind, uint64_t cou
 bool gp_recorder_accepts(gp_recorder *recorder, const gp_entry *transfer);
 
 /* Keeps it if they do. The entry gives its place and start. */
-void gp_recorder_transfer(gp_recorder *recorder, const gp_entry *entry, gp_transfer transfer);
+void gp_recorder_transfer(gp_recorder *recorder, const gp_entry *entry, gp_record transfer);
 
 void gp_recorder_fail(gp_recorder *recorder, const gp_failure *failure);
 

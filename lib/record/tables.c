@@ -157,10 +157,9 @@ static void name_ranges_by_row(gp_recorder *recorder, const branch *branches)
     report->spans.count = report->spans.capacity = recorder->ranges.spans.count;
     memset(&recorder->ranges.spans, 0, sizeof recorder->ranges.spans);
 
-    for (size_t i = 0; i < report->launches.count; i++)
-        to_row(&report->launches.items[i].range, branches);
-    for (size_t i = 0; i < report->transfers.count; i++)
-        to_row(&report->transfers.items[i].range, branches);
+    for (size_t i = 0; i < report->origins.rows.count; i++)
+        to_row(&report->origins.rows.items[i].range, branches);
+    gp_map_clear(&report->origins.by_hash);
     for (size_t i = 0; i < report->spans.count; i++)
         to_row(&report->spans.items[i].range, branches);
 }
@@ -244,7 +243,7 @@ bool gp_tables_rank_kernels(gpuprof_report *report)
 
 static bool order_launches(gpuprof_report *report)
 {
-    const gp_launch *launches = report->launches.items;
+    const gp_record *launches = report->launches.items;
     size_t count = report->launches.count;
     size_t in_order = 1;
 
@@ -260,7 +259,7 @@ static bool order_launches(gpuprof_report *report)
         order[row] = (ranking){(double)launches[row].order, row};
     qsort(order, count, sizeof *order, compare_rankings);
 
-    bool ordered = reorder(report->launches.items, sizeof(gp_launch), order, count) &&
+    bool ordered = reorder(report->launches.items, sizeof(gp_record), order, count) &&
                    reorder(report->launch_values.items, report->metrics.count * sizeof(gp_value),
                            order, count);
     free(order);
@@ -269,8 +268,8 @@ static bool order_launches(gpuprof_report *report)
 
 static int compare_transfers(const void *left, const void *right)
 {
-    const gp_transfer *a = left;
-    const gp_transfer *b = right;
+    const gp_record *a = left;
+    const gp_record *b = right;
 
     return a->order != b->order ? GP_COMPARE(a->order, b->order)
                                 : GP_COMPARE(a->start_ns, b->start_ns);

@@ -4,8 +4,8 @@
 
 #include <gpuprof/report.h>
 
-#include "model/launch.h"
 #include "model/range_tree.h"
+#include "model/record.h"
 #include "model/symbols.h"
 #include "select/criteria.h"
 

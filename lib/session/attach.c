@@ -19,6 +19,7 @@
 #include "cuda/hooks.h"
 #include "cuda/idle.h"
 #include "cuda/stream_captures.h"
+#include "cuda/system.h"
 #include "diagnose/diagnose.h"
 
 #define ATTACHING_BYTES (UINT64_C(16) << 20) /* of device memory */
@@ -101,7 +102,7 @@ static gpuprof_status finalize(void)
     return is_out ? GPUPROF_OK : gp_diagnose_fail(&error);
 }
 
-static void note_graphs(void *has_heard, const gp_record *records, size_t count)
+static void note_graphs(void *has_heard, const gp_activity_record *records, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         if (records[i].graph)

@@ -40,8 +40,8 @@ static size_t match_launch(const gpuprof_report *report, size_t row, const gpupr
     if (other->launches.count != report->launches.count)
         return NO_ROW;
 
-    const gp_launch *a = &report->launches.items[row];
-    const gp_launch *b = &other->launches.items[row];
+    const gp_record *a = &report->launches.items[row];
+    const gp_record *b = &other->launches.items[row];
     return memcmp(&a->shape, &b->shape, sizeof a->shape) == 0 &&
                    same_kernel(&report->kernels.items[a->kernel], &other->kernels.items[b->kernel])
                ? row

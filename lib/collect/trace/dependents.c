@@ -4,7 +4,7 @@ enum {
     JITTER_NS = 1000 /* the timestamps of ordinary graph nodes overlap by up to half of this */
 };
 
-static gp_stream_head *head_of(gp_dependents *self, const gp_record *kernel)
+static gp_stream_head *head_of(gp_dependents *self, const gp_activity_record *kernel)
 {
     uint64_t key = (uint64_t)(kernel->device + 1) << 32 | kernel->stream;
     gp_map_value *known = gp_map_insert(&self->by_stream, key);
@@ -14,7 +14,7 @@ static gp_stream_head *head_of(gp_dependents *self, const gp_record *kernel)
     return known && known->number ? &self->heads.items[known->number - 1] : NULL;
 }
 
-uint64_t gp_dependents_own_start(gp_dependents *dependents, const gp_record *kernel)
+uint64_t gp_dependents_own_start(gp_dependents *dependents, const gp_activity_record *kernel)
 {
     gp_stream_head *head = head_of(dependents, kernel);
     gp_stream_head next = {kernel->start_ns, kernel->end_ns,

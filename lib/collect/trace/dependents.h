@@ -24,7 +24,7 @@ typedef struct gp_dependents {
 } gp_dependents;
 
 /* For each kernel's record that has times, as it comes: when the kernel's own time began. */
-uint64_t gp_dependents_own_start(gp_dependents *dependents, const gp_record *kernel);
+uint64_t gp_dependents_own_start(gp_dependents *dependents, const gp_activity_record *kernel);
 
 void gp_dependents_clear(gp_dependents *dependents);
 

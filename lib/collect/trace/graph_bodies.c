@@ -9,7 +9,7 @@ static gp_graph_launch *launch_before(const gp_graph_bodies *self, size_t steps_
     return &self->launches.items[(self->launch_count - 1 - steps_back) % MOST_LAUNCHES];
 }
 
-static gp_graph_launch *launch_of(gp_graph_bodies *self, const gp_record *record,
+static gp_graph_launch *launch_of(gp_graph_bodies *self, const gp_activity_record *record,
                                   const gp_range_node *range)
 {
     if (self->launch_count && launch_before(self, 0)->correlation == record->correlation)
@@ -22,7 +22,7 @@ static gp_graph_launch *launch_of(gp_graph_bodies *self, const gp_record *record
     return launch_before(self, 0);
 }
 
-void gp_graph_bodies_note(gp_graph_bodies *bodies, const gp_record *record,
+void gp_graph_bodies_note(gp_graph_bodies *bodies, const gp_activity_record *record,
                           const gp_range_node *range)
 {
     gp_graph_launch *launch = launch_of(bodies, record, range);
@@ -35,7 +35,8 @@ void gp_graph_bodies_note(gp_graph_bodies *bodies, const gp_record *record,
 }
 
 /* The launches of one graph never overlap, and their records come before those of their bodies. */
-const gp_graph_launch *gp_graph_bodies_place(const gp_graph_bodies *bodies, const gp_record *body)
+const gp_graph_launch *gp_graph_bodies_place(const gp_graph_bodies *bodies,
+                                             const gp_activity_record *body)
 {
     const gp_graph_launch *later = NULL;
 

@@ -27,22 +27,23 @@ typedef struct gp_graph_bodies {
     size_t launch_count;
 } gp_graph_bodies;
 
-static inline bool gp_record_is_of_one_run(const gp_record *record)
+static inline bool gp_record_is_of_one_run(const gp_activity_record *record)
 {
     return record->graph && !record->correlation;
 }
 
-static inline bool gp_record_stands_for_all_runs(const gp_record *record)
+static inline bool gp_record_stands_for_all_runs(const gp_activity_record *record)
 {
     return !record->graph && record->node;
 }
 
 /* For each record of a graph that is neither. */
-void gp_graph_bodies_note(gp_graph_bodies *bodies, const gp_record *record,
+void gp_graph_bodies_note(gp_graph_bodies *bodies, const gp_activity_record *record,
                           const gp_range_node *range);
 
 /* The launch in which a body had that one run, or NULL. */
-const gp_graph_launch *gp_graph_bodies_place(const gp_graph_bodies *bodies, const gp_record *body);
+const gp_graph_launch *gp_graph_bodies_place(const gp_graph_bodies *bodies,
+                                             const gp_activity_record *body);
 
 void gp_graph_bodies_clear(gp_graph_bodies *bodies);
 

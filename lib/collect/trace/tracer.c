@@ -202,7 +202,7 @@ static uint64_t order_of(gp_tracer *self, uint32_t correlation)
     return self->latest_order = order < 0 || !self->latest_order ? correlation : (uint64_t)order;
 }
 
-static void place_body(gp_tracer *self, const gp_record *record, gp_entry *entry)
+static void place_body(gp_tracer *self, const gp_activity_record *record, gp_entry *entry)
 {
     const gp_graph_launch *launch = gp_graph_bodies_place(&self->bodies, record);
 
@@ -212,7 +212,7 @@ static void place_body(gp_tracer *self, const gp_record *record, gp_entry *entry
 }
 
 /* Gives the entry the range and the order of its call. False if we did not hear that call. */
-static bool place(gp_tracer *self, const gp_record *record, gp_entry *entry)
+static bool place(gp_tracer *self, const gp_activity_record *record, gp_entry *entry)
 {
     if (gp_record_is_of_one_run(record)) {
         place_body(self, record, entry);
@@ -239,7 +239,7 @@ static bool place(gp_tracer *self, const gp_record *record, gp_entry *entry)
     return true;
 }
 
-static void stage(gp_tracer *self, const gp_record *record)
+static void stage(gp_tracer *self, const gp_activity_record *record)
 {
     bool has_times = record->start_ns && record->end_ns >= record->start_ns;
     gp_traced traced = {
@@ -283,9 +283,9 @@ static void enter(gp_tracer *self, const gp_traced *traced)
     if (!entry->symbol) {
         if (traced->end_ns)
             gp_recorder_transfer(recorder, entry,
-                                 (gp_transfer){.duration_ns = duration,
-                                               .bytes = traced->bytes,
-                                               .kind = traced->kind});
+                                 (gp_record){.duration_ns = duration,
+                                             .bytes = traced->bytes,
+                                             .transfer_kind = traced->kind});
         else
             recorder->observed.dropped_records += gp_recorder_accepts(recorder, entry);
         return;
@@ -334,7 +334,7 @@ static void settle(gp_tracer *self, size_t most, uint64_t horizon_ns)
         memmove(staged, staged + settled, self->staged.count * sizeof *staged);
 }
 
-static void read_records(void *data, const gp_record *records, size_t count)
+static void read_records(void *data, const gp_activity_record *records, size_t count)
 {
     gp_tracer *self = data;
 

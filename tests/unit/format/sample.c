@@ -110,18 +110,26 @@ static void add_summaries(gpuprof_report *report)
             gp_array_push(&report->settings, setting));
 }
 
+static uint32_t origin_in(gpuprof_report *report, uint32_t range)
+{
+    uint32_t origin;
+
+    REQUIRE(gp_origins_intern(&report->origins, &(gp_origin){range}, &origin));
+    return origin;
+}
+
 gpuprof_report *sample_report(size_t launches)
 {
     gpuprof_report *report = sample_empty("dram_read_bytes:byte achieved_occupancy:%");
 
     add_summaries(report);
     for (size_t i = 0; i < launches; i++) {
-        gp_launch launch = {
+        gp_record launch = {
             .start_ns = 1001 + 2000 * i,
             .order = i,
             .shape = {{4096, 2, 1}, {256, 1, 1}, i == 1 ? -1 : 32, i == 1 ? -1 : 1024},
             .kernel = i % 2,
-            .range = i == 3 ? GP_NO_RANGE : 1,
+            .origin = i == 3 ? GP_NO_ORIGIN : origin_in(report, 1),
             .stream = 7,
             .graph = i == 2 ? 5 : 0,
         };
@@ -132,7 +140,13 @@ gpuprof_report *sample_report(size_t launches)
             values[0] = values[1] = gp_value_missing(GPUPROF_REASON_LOST);
     }
 
-    gp_transfer copy = {10, 900, 0, 1 << 20, 0, 8, 0, GP_TRANSFER_HOST_TO_DEVICE};
+    gp_record copy = {.start_ns = 10,
+                      .duration_ns = 900,
+                      .origin = origin_in(report, 0),
+                      .stream = 8,
+                      .kind = GP_RECORD_TRANSFER,
+                      .bytes = 1 << 20,
+                      .transfer_kind = GP_TRANSFER_HOST_TO_DEVICE};
     gp_span pushed = {0, 9000, 0, 4242};
     gp_span started = {500, 7000, 1, 0};
     gp_track track = {"dram_read_bytes", "byte/s", 0, {0}};

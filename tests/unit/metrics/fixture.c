@@ -51,11 +51,11 @@ gp_value *kernel_value(const gpuprof_report *report, const char *metric)
     return &report->kernel_values.items[gp_report_column(report, metric)];
 }
 
-gp_launch *add_launch(gpuprof_report *report, uint64_t start_ns, double duration_ns,
+gp_record *add_launch(gpuprof_report *report, uint64_t start_ns, double duration_ns,
                       uint32_t blocks)
 {
-    gp_launch launch = {
-        start_ns, start_ns, {{blocks, 1, 1}, {256, 1, 1}, 32, 0}, .range = GP_NO_RANGE};
+    gp_record launch = {
+        .start_ns = start_ns, .order = start_ns, .shape = {{blocks, 1, 1}, {256, 1, 1}, 32, 0}};
     gp_value *values = gp_array_extend(&report->launch_values, report->metrics.count);
 
     REQUIRE(values && gp_array_push(&report->launches, launch));

@@ -10,7 +10,7 @@ gpuprof_report *report_with(const char *mode, const char *values);
 gp_value *kernel_value(const gpuprof_report *report, const char *metric);
 
 /* Adds a launch of that kernel outside all ranges. The pointer lasts until the next. */
-gp_launch *add_launch(gpuprof_report *report, uint64_t start_ns, double duration_ns,
+gp_record *add_launch(gpuprof_report *report, uint64_t start_ns, double duration_ns,
                       uint32_t blocks);
 
 #endif

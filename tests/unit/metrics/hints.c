@@ -47,7 +47,7 @@ static void test_idle_gaps(void)
     expect_none(filtered);
 
     gpuprof_report *copying = train("trace", 2, 1002000);
-    REQUIRE(gp_array_push(&copying->transfers, (gp_transfer){3000, 990000, .order = 1}));
+    REQUIRE(gp_array_push(&copying->transfers, (gp_record){3000, 990000, .order = 1}));
     expect_none(copying);
 
     gpuprof_report *two_streams = train("sampled", 2, 1002000);
@@ -80,8 +80,10 @@ static void test_the_outermost_range_is_named(void)
     for (size_t i = 0; i < GP_COUNT_OF(ranges); i++)
         REQUIRE(gp_array_push(&report->ranges, ranges[i]));
     for (size_t i = 0; i < report->launches.count; i++)
-        report->launches.items[i].range = 2;
-    add_launch(report, 72000, 1e6, 1000)->range = 0;
+        REQUIRE(gp_origins_intern(&report->origins, &(gp_origin){2},
+                                  &report->launches.items[i].origin));
+    REQUIRE(gp_origins_intern(&report->origins, &(gp_origin){0},
+                              &add_launch(report, 72000, 1e6, 1000)->origin));
     expect(report, "launch_bound", "step/optimizer", "CUDA graph", 50000);
 }
 

@@ -1,0 +1,26 @@
+/* What the driver tells of a GPU. */
+#ifndef GP_MODEL_DEVICE_H
+#define GP_MODEL_DEVICE_H
+
+enum {
+    GP_MAX_DEVICES = 64
+};
+
+typedef struct gp_device {
+    char name[128];
+    char uuid[48];       /* "GPU-" and the usual hexadecimal groups */
+    char pci_bus_id[24]; /* such as "0000:3b:00.0" */
+    int ordinal;
+    int compute_major;
+    int compute_minor;
+    int multiprocessors;
+    int l2_bytes;
+    int max_threads_per_sm;
+    int max_blocks_per_sm;
+    int registers_per_sm;
+    int shared_bytes_per_sm;
+    int reserved_shared_bytes; /* what the driver adds to each block */
+    int mps;                   /* not 0 when the process is a client of MPS */
+} gp_device;
+
+#endif

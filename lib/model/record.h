@@ -1,0 +1,80 @@
+/* One piece of work, from CUPTI's buffer or a collector's hands to its row in a report. */
+#ifndef GP_MODEL_RECORD_H
+#define GP_MODEL_RECORD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "model/origin.h"
+#include "model/symbols.h"
+
+/* Has no padding, so it can be hashed and compared as bytes. */
+typedef struct gp_shape {
+    uint32_t grid[3];
+    uint16_t block[3];
+    int16_t registers;    /* -1 when unknown */
+    int32_t shared_bytes; /* -1 when unknown */
+} gp_shape;
+
+typedef enum gp_record_kind {
+    GP_RECORD_KERNEL,    /* or a whole graph, where its nodes cannot be told apart */
+    GP_RECORD_TRANSFER,  /* a copy or a memset */
+    GP_RECORD_HOST_CALL, /* time in which a thread of the program was held up */
+} gp_record_kind;
+
+typedef enum gp_transfer_kind {
+    GP_TRANSFER_MEMSET,
+    GP_TRANSFER_HOST_TO_DEVICE,
+    GP_TRANSFER_DEVICE_TO_HOST,
+    GP_TRANSFER_DEVICE_TO_DEVICE,
+    GP_TRANSFER_HOST_TO_HOST,
+    GP_TRANSFER_PEER_TO_PEER,
+    GP_TRANSFER_OTHER,
+    GP_TRANSFER_KINDS,
+} gp_transfer_kind;
+
+/*
+ * Keep it small: a report holds one for every launch. During a capture `start_ns` is on the clock
+ * of gp_clock_now(). In a report it counts from the start of the capture.
+ */
+typedef struct gp_record {
+    uint64_t start_ns;
+    uint64_t duration_ns; /* for a kernel of a report, read the metric duration_ns instead */
+    uint64_t order;       /* rises in the order of issue; the nodes of a graph share one */
+    uint32_t origin;      /* its number among the gp_origins of the capture or the report */
+    uint32_t stream;
+    uint32_t graph;
+    int16_t device;
+    uint8_t kind;          /* gp_record_kind */
+    bool is_timed : 1;     /* the GPU gave its start and its duration */
+    bool is_ours : 1;      /* the profiler caused it, so it gets no row */
+    bool is_dependent : 1; /* see collect/trace/dependents.h */
+    union {
+        struct {
+            union {
+                const gp_symbol *symbol; /* during a capture */
+                uint32_t kernel;         /* in a report: its row among the kernels */
+            };
+            gp_shape shape;
+        };
+        struct {
+            uint64_t bytes;
+            gp_transfer_kind transfer_kind;
+        };
+    };
+} gp_record;
+
+static inline uint64_t gp_record_end_ns(const gp_record *record)
+{
+    return record->start_ns + record->duration_ns;
+}
+
+/* One call of a range, as the host saw it. */
+typedef struct gp_span {
+    uint64_t start_ns;
+    uint64_t duration_ns;
+    uint32_t range;
+    uint32_t thread; /* the kernel's thread id; 0 for a start/end range, which has no thread */
+} gp_span;
+
+#endif
