@@ -83,6 +83,24 @@ gpuprof_status gpuprof_profiler_start(gpuprof_profiler *profiler);
 gpuprof_status gpuprof_profiler_stop(gpuprof_profiler *profiler, gpuprof_report **report);
 
 /*
+ * Reports on the capture so far, which goes on. The caller owns *report. It is not saved to the
+ * option "output". Any thread may call this while others launch.
+ *
+ * It waits up to "max_wait" for the selected work that was issued before the call. A finding counts
+ * the launches that it still lacks then; they are in the next snapshot or the final report.
+ *
+ * GPUPROF_ERROR_INVALID_STATE unless this profiler was started and is capturing. Since 1.1.
+ */
+gpuprof_status gpuprof_profiler_snapshot(gpuprof_profiler *profiler, gpuprof_report **report);
+
+/*
+ * The same, but only of what has been added since the last snapshot of either kind. Each launch is
+ * in exactly one such part, and the final report has them all. Since 1.1.
+ */
+gpuprof_status gpuprof_profiler_snapshot_since_last(gpuprof_profiler *profiler,
+                                                    gpuprof_report **report);
+
+/*
  * Stops a capture that is running, as stop does, and releases the counters. *report is NULL when
  * none was running. A measuring goes on to its end, and the counters are released then.
  *

@@ -1,7 +1,5 @@
 #include "analysis/judge.h"
 
-#include "metrics/occupancy.h"
-
 /* An estimated percentage with a wider bound than this tells nothing. */
 static const float LOOSEST_PERCENT = 25;
 
@@ -51,45 +49,16 @@ bool gp_hint_add(gpuprof_report *report, gpuprof_hint hint, gp_text *message)
     return added;
 }
 
-typedef struct tally {
-    double longest_ns;
-    double all_ns;
-    double block_ns; /* time multiplied by the SMs in use */
-} tally;
-
-static bool survey_launches(const gpuprof_report *report, gp_subject *subjects)
+static gp_subject subject_of(const gpuprof_report *report, size_t row)
 {
-    tally *tallies = calloc(report->kernels.count, sizeof *tallies);
+    const gp_kernel_survey *survey = &report->survey.kernels.items[row];
+    gp_subject subject = {report, row, survey->device, .sm_share = NAN};
 
-    if (!tallies)
-        return false;
-    for (size_t i = 0; i < report->kernels.count; i++)
-        subjects[i] = (gp_subject){report, i, gp_device_get(report->kernels.items[i].device),
-                                   .sm_share = NAN};
-
-    for (size_t i = 0; i < report->launches.count; i++) {
-        const gp_record *launch = &report->launches.items[i];
-        gp_subject *subject = &subjects[launch->kernel];
-        tally *sums = &tallies[launch->kernel];
-        double blocks = gp_shape_blocks(&launch->shape);
-        double ns = gp_report_row(report, &report->launch_values, i)[GP_DURATION].value;
-        if (!subject->device || blocks == 0 || !(ns > 0))
-            continue;
-
-        sums->all_ns += ns;
-        sums->block_ns += ns * GP_MIN(blocks, subject->device->multiprocessors);
-        if (ns > sums->longest_ns) {
-            sums->longest_ns = ns;
-            subject->shape = &launch->shape;
-        }
+    if (survey->shaped_ns > 0) {
+        subject.shape = &survey->longest_shape;
+        subject.sm_share = survey->block_ns / survey->shaped_ns / survey->device->multiprocessors;
     }
-
-    for (size_t i = 0; i < report->kernels.count; i++)
-        if (subjects[i].shape)
-            subjects[i].sm_share =
-                tallies[i].block_ns / tallies[i].all_ns / subjects[i].device->multiprocessors;
-    free(tallies);
-    return true;
+    return subject;
 }
 
 static bool add_verdict(gpuprof_report *report, const gp_subject *subject)
@@ -122,10 +91,12 @@ bool gp_report_judge(gpuprof_report *report)
         return true;
 
     gp_subject *subjects = calloc(report->kernels.count, sizeof *subjects);
-    bool judged = subjects && survey_launches(report, subjects);
+    bool judged = subjects && gp_array_fill(&report->survey.kernels, report->kernels.count);
 
-    for (size_t i = 0; judged && i < report->kernels.count; i++)
+    for (size_t i = 0; judged && i < report->kernels.count; i++) {
+        subjects[i] = subject_of(report, i);
         judged = add_verdict(report, &subjects[i]);
+    }
     judged = judged && gp_hint_at_shapes(report, subjects) && gp_hint_at_gaps(report);
     gp_array_sort(&report->hints, compare_hints);
     free(subjects);

@@ -1,8 +1,13 @@
-/* What verdicts and hints share. docs/verdicts.md has the rules. */
+/* Verdicts and hints, and what their files share. docs/verdicts.md has the rules. */
 #ifndef GP_ANALYSIS_JUDGE_H
 #define GP_ANALYSIS_JUDGE_H
 
-#include "metrics/engine.h"
+#include "base/text.h"
+#include "model/report.h"
+
+/* Gives verdicts and hints to a report that has its totals and its survey. False when out of
+ * memory. */
+bool gp_report_judge(gpuprof_report *report);
 
 /* A launch below this is mostly start-up and drain. */
 #define GP_SHORT_LAUNCH_NS 5000.0
@@ -15,7 +20,7 @@ typedef struct gp_subject {
     const gpuprof_report *report;
     size_t row;
     const gp_device *device; /* NULL when unknown */
-    const gp_shape *shape;   /* of its longest launch; NULL when none was kept */
+    const gp_shape *shape;   /* of its longest launch; NULL when unknown */
     double sm_share; /* of the SMs that get a block, as a mean over time; NaN when unknown */
 } gp_subject;
 

@@ -181,8 +181,7 @@ static gpuprof_bound find_bound(const gp_subject *subject, const double *percent
     }
 
     /* Samples say nothing of a short launch, yet the trace shows that it is one. */
-    bool sampled = strcmp(subject->report->capture.mode, "sampled") == 0;
-    if ((busiest || sampled) && launch_ns < GP_SHORT_LAUNCH_NS) {
+    if ((busiest || subject->report->survey.is_sampled) && launch_ns < GP_SHORT_LAUNCH_NS) {
         gp_text_printf(evidence,
                        "A launch takes %.1f us, too short to fill the GPU: fuse or batch.",
                        launch_ns / 1000);

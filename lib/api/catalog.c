@@ -224,7 +224,7 @@ static gpuprof_status estimate(const char *chip, const gp_words *names, gpuprof_
     gp_columns *columns = NULL;
     gp_plan *plan = NULL;
     gp_cuda_error error;
-    gpuprof_status status = gp_columns_new(names, GP_MODE_EXACT, &columns);
+    gpuprof_status status = gp_columns_new(names, GP_EXACT_COUNTERS, &columns);
 
     if (status == GPUPROF_OK)
         status = gp_plan_new(columns, chip, &plan, &error);

@@ -62,6 +62,25 @@ gpuprof_status gpuprof_profiler_start(gpuprof_profiler *profiler)
     return profiler ? gp_profiler_start(profiler) : GP_IS_NULL(profiler);
 }
 
+static gpuprof_status snapshot(gpuprof_profiler *profiler, bool since_last, gpuprof_report **report)
+{
+    if (!report)
+        return GP_IS_NULL(report);
+    *report = NULL;
+    return profiler ? gp_profiler_snapshot(profiler, since_last, report) : GP_IS_NULL(profiler);
+}
+
+gpuprof_status gpuprof_profiler_snapshot(gpuprof_profiler *profiler, gpuprof_report **report)
+{
+    return snapshot(profiler, false, report);
+}
+
+gpuprof_status gpuprof_profiler_snapshot_since_last(gpuprof_profiler *profiler,
+                                                    gpuprof_report **report)
+{
+    return snapshot(profiler, true, report);
+}
+
 static void hand_over(gpuprof_report *made, gpuprof_report **report)
 {
     if (report)

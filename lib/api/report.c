@@ -118,7 +118,7 @@ gpuprof_status gpuprof_report_launch(const gpuprof_report *report, size_t index,
         return GP_NO_SUCH_ROW(index, report->launches.count);
 
     const gp_record *stored = &report->launches.items[index];
-    const gp_shape *shape = &stored->shape;
+    const gp_shape *shape = stored->shape;
     gpuprof_launch row = {
         .name = report->kernels.items[stored->kernel].name,
         .range = gp_report_range_path(report, gp_report_range_of(report, stored)),

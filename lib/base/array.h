@@ -43,6 +43,18 @@
     ((array)->count >= (n) || gp_array_fill_to((void *)&(array)->items, &(array)->count, \
                                                &(array)->capacity, (n), sizeof *(array)->items))
 
+/* Appends `n` items. False when out of memory. */
+#define gp_array_append(array, from, n)                                                          \
+    ((n) == 0 ||                                                                                 \
+     (gp_array_reserve(array, n) && (memcpy((void *)((array)->items + (array)->count),           \
+                                            (const void *)(from), (n) * sizeof *(array)->items), \
+                                     (array)->count += (n), true)))
+
+/* Gives an empty array the items of another, and leaves that one empty. */
+#define gp_array_move(array, from)                                   \
+    ((array)->items = (from)->items, (array)->count = (from)->count, \
+     (array)->capacity = (from)->capacity, (void)memset((from), 0, sizeof *(from)))
+
 #define gp_array_sort(array, compare)                                                       \
     ((array)->count > 1                                                                     \
          ? qsort((void *)(array)->items, (array)->count, sizeof *(array)->items, (compare)) \

@@ -4,6 +4,7 @@
 
 #include "collect/exit_guard.h"
 #include "cuda/stream_captures.h"
+#include "select/device.h"
 
 /* What could not be released. During a capture these are only ever closed, under this lock. */
 static pthread_mutex_t closing_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -12,19 +13,9 @@ static struct {
     gp_evictor evictor;
 } leftovers[GP_MAX_DEVICES];
 
-/* Exact mode has a use for the duration alone: it times kernels as Nsight Compute does. */
-static gp_mode mode_for(const gp_settings *settings)
-{
-    bool has_nothing_to_sample =
-        settings->metrics.count && !gp_metrics_need_counters(&settings->metrics);
-
-    return settings->mode == GP_MODE_SAMPLED && has_nothing_to_sample ? GP_MODE_TRACE
-                                                                      : (gp_mode)settings->mode;
-}
-
 bool gp_resources_would_hold_device(const gp_settings *settings)
 {
-    return mode_for(settings) != GP_MODE_TRACE || settings->cold;
+    return settings->mode->counters != GP_NO_COUNTERS || settings->cold;
 }
 
 gpuprof_status gp_resources_new(const gp_settings *settings, gp_resources **resources)
@@ -37,9 +28,9 @@ gpuprof_status gp_resources_new(const gp_settings *settings, gp_resources **reso
         return gp_out_of_memory();
     for (size_t device = 0; device < GP_MAX_DEVICES; device++)
         self->devices[device].waiting = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    self->mode = mode_for(settings);
+    self->counters = settings->mode->counters;
 
-    gpuprof_status status = gp_columns_new(&settings->metrics, self->mode, &self->columns);
+    gpuprof_status status = gp_columns_new(&settings->metrics, self->counters, &self->columns);
     for (size_t i = 0; status == GPUPROF_OK && i < settings->metrics.count; i++)
         status = gp_words_add(&self->metrics, settings->metrics.items[i]) ? GPUPROF_OK
                                                                           : gp_out_of_memory();
@@ -70,26 +61,26 @@ void gp_resources_release_leftovers_of(const void *context_handle)
     pthread_mutex_unlock(&closing_lock);
 }
 
-static void drop_blocker(gp_device_resources *station)
+static void drop_blocker(gp_device_resources *own)
 {
-    if (station->blocker.handle && gp_context_is_alive(&station->blocker.context))
-        gp_event_destroy(&station->blocker);
-    station->blocker = (gp_event){0};
+    if (own->blocker.handle && gp_context_is_alive(&own->blocker.context))
+        gp_event_destroy(&own->blocker);
+    own->blocker = (gp_event){0};
 }
 
 gp_idleness gp_resources_await_idle(gp_resources *resources, const gp_context *context,
                                     void *stream, uint64_t max_wait_ns)
 {
-    gp_device_resources *station = &resources->devices[context->device];
+    gp_device_resources *own = &resources->devices[context->device];
 
-    pthread_mutex_lock(&station->waiting);
-    if (station->blocker.context.id != context->id)
-        drop_blocker(station);
+    pthread_mutex_lock(&own->waiting);
+    if (own->blocker.context.id != context->id)
+        drop_blocker(own);
 
-    gp_idleness idleness = gp_idle_await(context, stream, max_wait_ns, &station->blocker);
+    gp_idleness idleness = gp_idle_await(context, stream, max_wait_ns, &own->blocker);
     if (idleness == GP_IDLE)
         close_leftovers(context->device);
-    pthread_mutex_unlock(&station->waiting);
+    pthread_mutex_unlock(&own->waiting);
     return idleness;
 }
 
@@ -104,24 +95,24 @@ static const gp_context *context_holding(const gp_range_profiler *range_profiler
 
 void gp_resources_release(gp_resources *resources, int device, uint64_t max_wait_ns)
 {
-    gp_device_resources *station = &resources->devices[device];
-    const gp_context *held = context_holding(&station->range_profiler, &station->evictor);
+    gp_device_resources *own = &resources->devices[device];
+    const gp_context *held = context_holding(&own->range_profiler, &own->evictor);
     gp_context context = held ? *held : (gp_context){0};
     bool must_wait = held && gp_context_is_alive(&context) &&
                      (gp_stream_captures_are_open() ||
                       gp_resources_await_idle(resources, &context, NULL, max_wait_ns) == GP_BUSY);
 
-    /* A station opens these only once the leftovers are gone, so none is overwritten. */
-    if (must_wait && gp_range_profiler_is_open(&station->range_profiler)) {
-        leftovers[device].range_profiler = station->range_profiler;
-        station->range_profiler = (gp_range_profiler){0};
+    /* These are opened only once the leftovers are gone, so none is overwritten. */
+    if (must_wait && gp_range_profiler_is_open(&own->range_profiler)) {
+        leftovers[device].range_profiler = own->range_profiler;
+        own->range_profiler = (gp_range_profiler){0};
     }
-    if (must_wait && station->evictor.module) {
-        leftovers[device].evictor = station->evictor;
-        station->evictor = (gp_evictor){0};
+    if (must_wait && own->evictor.module) {
+        leftovers[device].evictor = own->evictor;
+        own->evictor = (gp_evictor){0};
     }
-    gp_range_profiler_close(&station->range_profiler);
-    gp_evictor_close(&station->evictor);
+    gp_range_profiler_close(&own->range_profiler);
+    gp_evictor_close(&own->evictor);
 }
 
 bool gp_resources_release_leftovers(uint64_t max_wait_ns)
@@ -149,11 +140,11 @@ void gp_resources_free(gp_resources *resources, uint64_t max_wait_ns)
     if (!resources)
         return;
     for (int device = 0; device < GP_MAX_DEVICES; device++) {
-        gp_device_resources *station = &resources->devices[device];
+        gp_device_resources *own = &resources->devices[device];
         gp_resources_release(resources, device, max_wait_ns);
-        drop_blocker(station);
-        gp_pm_sampler_close(&station->sampler);
-        gp_plan_free(station->plan);
+        drop_blocker(own);
+        gp_pm_sampler_close(&own->sampler);
+        gp_plan_free(own->plan);
     }
     gp_plan_free(resources->plain_plan);
     gp_columns_free(resources->columns);
@@ -163,7 +154,7 @@ void gp_resources_free(gp_resources *resources, uint64_t max_wait_ns)
 
 bool gp_resources_suits(const gp_resources *resources, const gp_settings *settings)
 {
-    bool suits = resources->mode == mode_for(settings) &&
+    bool suits = resources->counters == settings->mode->counters &&
                  resources->metrics.count == settings->metrics.count;
 
     for (size_t i = 0; suits && i < resources->metrics.count; i++)
@@ -173,14 +164,13 @@ bool gp_resources_suits(const gp_resources *resources, const gp_settings *settin
 
 static bool make_plan(gp_resources *self, int device, gp_refusal *refusal)
 {
-    gp_device_resources *station = &self->devices[device];
+    gp_device_resources *own = &self->devices[device];
 
-    station->chip = gp_device_chip(device, &refusal->error);
-    if (!station->chip)
+    own->chip = gp_device_chip(device, &refusal->error);
+    if (!own->chip)
         return false;
 
-    gpuprof_status status =
-        gp_plan_new(self->columns, station->chip, &station->plan, &refusal->error);
+    gpuprof_status status = gp_plan_new(self->columns, own->chip, &own->plan, &refusal->error);
     gp_exit_guard_renew(GP_AFTER_PLANNING);
     if (status == GPUPROF_ERROR_INVALID_ARGUMENT) {
         refusal->metric_cause = GPUPROF_CAUSE_UNKNOWN_METRIC;
@@ -188,33 +178,35 @@ static bool make_plan(gp_resources *self, int device, gp_refusal *refusal)
     } else if (status != GPUPROF_OK && refusal->error.attempt == GP_ATTEMPT_NONE) {
         refusal->error = (gp_cuda_error){.attempt = GP_ATTEMPT_ALLOCATE, .call = "malloc"};
     }
+    if (status == GPUPROF_OK)
+        own->passes = gp_plan_counters(own->plan)->passes;
     refusal->error.device = device;
     return status == GPUPROF_OK;
 }
 
-static void refuse_passes(const gp_device_resources *station, gp_refusal *refusal)
+static void refuse_passes(const gp_device_resources *own, gp_refusal *refusal)
 {
     gp_text groups = {0};
 
-    gp_plan_describe_groups(station->plan, &groups);
+    gp_plan_describe_groups(own->plan, &groups);
     refusal->metric_cause = GPUPROF_CAUSE_REPLAY_UNSAFE;
     snprintf(
         refusal->metric_error, sizeof refusal->metric_error,
         "These metrics take %u passes on %s, and replay=never allows one. Use replay=steps, or "
         "capture them apart: %s.",
-        gp_plan_counters(station->plan)->passes, station->chip, gp_text_string(&groups));
+        gp_plan_counters(own->plan)->passes, own->chip, gp_text_string(&groups));
     gp_text_clear(&groups);
 }
 
 bool gp_resources_plan(gp_resources *resources, const gp_settings *settings, int device,
                        gp_refusal *refusal)
 {
-    gp_device_resources *station = &resources->devices[device];
+    gp_device_resources *own = &resources->devices[device];
 
-    if (!station->plan && !make_plan(resources, device, refusal))
+    if (!own->plan && !make_plan(resources, device, refusal))
         return false;
-    if (settings->replay == GP_REPLAY_NEVER && gp_plan_counters(station->plan)->passes > 1) {
-        refuse_passes(station, refusal);
+    if (settings->replay == GP_REPLAY_NEVER && gp_plan_counters(own->plan)->passes > 1) {
+        refuse_passes(own, refusal);
         return false;
     }
     return true;
@@ -224,19 +216,34 @@ uint32_t gp_resources_passes(const gp_resources *resources)
 {
     uint32_t passes = 0;
 
-    for (size_t device = 0; device < GP_MAX_DEVICES; device++) {
-        if (resources->devices[device].plan)
-            passes = GP_MAX(passes, gp_plan_counters(resources->devices[device].plan)->passes);
-    }
+    for (size_t device = 0; device < GP_MAX_DEVICES; device++)
+        passes = GP_MAX(passes, resources->devices[device].passes);
     return passes;
+}
+
+bool gp_device_is_wanted(const gp_settings *settings, int ordinal)
+{
+    const gp_words *wanted = &settings->criteria.devices;
+    const gp_device *device = gp_device_get(ordinal);
+    bool matches = wanted->count == 0;
+
+    for (size_t i = 0; device && i < wanted->count; i++)
+        matches |= gp_device_matches(wanted->items[i], ordinal, device->uuid);
+    return device && matches;
+}
+
+bool gp_current_context_is_wanted(const gp_settings *settings, gp_context *context)
+{
+    return gp_driver_is_initialized() && gp_context_current(context) &&
+           gp_device_is_wanted(settings, context->device);
 }
 
 bool gp_resources_evict(gp_resources *resources, const gp_context *context, gp_cuda_error *error)
 {
-    gp_device_resources *station = &resources->devices[context->device];
+    gp_device_resources *own = &resources->devices[context->device];
 
-    pthread_mutex_lock(&station->waiting);
-    bool evicted = gp_evictor_run(&station->evictor, context, error);
-    pthread_mutex_unlock(&station->waiting);
+    pthread_mutex_lock(&own->waiting);
+    bool evicted = gp_evictor_run(&own->evictor, context, error);
+    pthread_mutex_unlock(&own->waiting);
     return evicted;
 }

@@ -13,8 +13,10 @@
 
 /* One device's share. */
 typedef struct gp_device_resources {
-    const char *chip;
     gp_plan *plan; /* NULL until the device is first counted on */
+    const char
+        *_Atomic chip; /* these two come with the plan, and a snapshot reads them meanwhile */
+    _Atomic uint32_t passes;
     gp_range_profiler range_profiler;
     gp_pm_sampler sampler;
     gp_evictor evictor;
@@ -25,7 +27,7 @@ typedef struct gp_device_resources {
 
 typedef struct gp_resources {
     gp_words metrics;
-    gp_mode mode; /* trace, if no metric needs a counter */
+    gp_counter_source counters;
     gp_columns *columns;
     gp_plan *plain_plan; /* without counters */
     gp_device_resources devices[GP_MAX_DEVICES];
@@ -43,24 +45,26 @@ gpuprof_status gp_resources_new(const gp_settings *settings, gp_resources **reso
 /* Releases what it can as gp_resources_release() does, on every device. */
 void gp_resources_free(gp_resources *resources, uint64_t max_wait_ns);
 
-/* Whether it was made for these metrics and this mode. */
+/* Whether it was made for these metrics and these counters. */
 bool gp_resources_suits(const gp_resources *resources, const gp_settings *settings);
 
-/* Gives the device's station its plan, if the settings allow the passes that it takes. */
+/* Gives the device its plan, if the settings allow the passes that it takes. */
 bool gp_resources_plan(gp_resources *resources, const gp_settings *settings, int device,
                        gp_refusal *refusal);
 
-/* The most that any station's plan takes. */
+/* The most that any device's plan takes. */
 uint32_t gp_resources_passes(const gp_resources *resources);
 
-/* As gp_idle_await(), on any thread. No session may be opened, and L2 not evicted, but after
- * GP_IDLE. */
+/*
+ * As gp_idle_await(), on any thread. Open a range profiler or evict L2 only after this has returned
+ * GP_IDLE.
+ */
 gp_idleness gp_resources_await_idle(gp_resources *resources, const gp_context *context,
                                     void *stream, uint64_t max_wait_ns);
 
 /*
  * Gives back a device's counters and memory. If that would block for longer than `max_wait_ns`, or
- * break a stream capture, it is left for the next time that some rig finds the device idle.
+ * break a stream capture, it is left for the next time that any capture finds the device idle.
  */
 void gp_resources_release(gp_resources *resources, int device, uint64_t max_wait_ns);
 
@@ -72,6 +76,12 @@ void gp_resources_release_leftovers_of(const void *context_handle);
 
 /* Whether a capture with these settings takes a device's counters or memory. */
 bool gp_resources_would_hold_device(const gp_settings *settings);
+
+/* Whether the option "devices" takes in this device, and it exists. */
+bool gp_device_is_wanted(const gp_settings *settings, int ordinal);
+
+/* The calling thread's context, if it has one on such a device. It initialises nothing. */
+bool gp_current_context_is_wanted(const gp_settings *settings, gp_context *context);
 
 /* Evicts L2 from the context, which is current. Any thread may. */
 bool gp_resources_evict(gp_resources *resources, const gp_context *context, gp_cuda_error *error);

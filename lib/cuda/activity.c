@@ -60,15 +60,26 @@ static gp_transfer_kind kind_of_copy(uint8_t kind)
 }
 
 /* Every kind of record names these fields alike. */
-#define RECORD_OF(from, ...)                                     \
-    ((gp_activity_record){.start_ns = (from)->start,             \
-                          .end_ns = (from)->end,                 \
-                          .correlation = (from)->correlationId,  \
-                          .stream = (from)->streamId,            \
-                          .graph = (from)->graphId,              \
-                          .node = (uint32_t)(from)->graphNodeId, \
-                          .device = (int)(from)->deviceId,       \
-                          __VA_ARGS__})
+#define RECORD_OF(from, ...)                                                                    \
+    ((gp_activity_record){.entry.record = {.start_ns = (from)->start,                           \
+                                           .duration_ns = has_times((from)->start, (from)->end) \
+                                                              ? (from)->end - (from)->start     \
+                                                              : 0,                              \
+                                           .is_timed = has_times((from)->start, (from)->end),   \
+                                           .stream = (from)->streamId,                          \
+                                           .graph = (from)->graphId,                            \
+                                           .device = (int16_t)(from)->deviceId,                 \
+                                           __VA_ARGS__},                                        \
+                          .correlation = (from)->correlationId,                                 \
+                          .node = (uint32_t)(from)->graphNodeId})
+
+#define TRANSFER_OF(from, of_kind) \
+    RECORD_OF(from, .kind = GP_RECORD_TRANSFER, .bytes = (from)->bytes, .transfer_kind = (of_kind))
+
+static bool has_times(uint64_t start_ns, uint64_t end_ns)
+{
+    return start_ns && end_ns >= start_ns;
+}
 
 static gp_shape shape_of(const CUpti_ActivityKernel9 *kernel)
 {
@@ -90,17 +101,18 @@ static bool decode(const void *activity, gp_activity_record *record)
 
     switch (((const CUpti_Activity *)activity)->kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        *record = RECORD_OF(kernel, .symbol = kernel->name ? kernel->name : "unknown",
-                            .shape = shape_of(kernel));
+        *record = RECORD_OF(kernel, .kind = GP_RECORD_KERNEL);
+        record->symbol = kernel->name ? kernel->name : "unknown";
+        record->entry.shape = shape_of(kernel);
         return true;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-        *record = RECORD_OF(copy, .bytes = copy->bytes, .kind = kind_of_copy(copy->copyKind));
+        *record = TRANSFER_OF(copy, kind_of_copy(copy->copyKind));
         return true;
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        *record = RECORD_OF(peer_copy, .bytes = peer_copy->bytes, .kind = GP_TRANSFER_PEER_TO_PEER);
+        *record = TRANSFER_OF(peer_copy, GP_TRANSFER_PEER_TO_PEER);
         return true;
     case CUPTI_ACTIVITY_KIND_MEMSET:
-        *record = RECORD_OF(set, .bytes = set->bytes, .kind = GP_TRANSFER_MEMSET);
+        *record = TRANSFER_OF(set, GP_TRANSFER_MEMSET);
         return true;
     default:
         return false;
@@ -145,9 +157,12 @@ static void CUPTIAPI on_buffer_full(CUcontext context, uint32_t stream, uint8_t 
 {
     (void)context, (void)stream, (void)size;
 
+    if (abandoned || !gp_buffer_is_ours(buffer))
+        return;
+
     /* A buffer that a thread has yet to write to is never used again, or freed. */
-    if (!abandoned && gp_buffer_take_back(buffer) && read_buffer(buffer, used))
-        gp_buffer_recycle(buffer);
+    bool is_reusable = read_buffer(buffer, used);
+    gp_buffer_take_back(buffer, is_reusable);
 }
 
 static uint64_t CUPTIAPI read_clock(void)
@@ -220,6 +235,14 @@ void gp_activity_flush(void)
     gp_cuda.cuptiActivityFlushAll(0);
 }
 
+uint64_t gp_activity_horizon(void)
+{
+    uint64_t now_ns = gp_clock_now();
+    uint64_t lent_since_ns = gp_buffers_lent_since();
+
+    return GP_MIN(now_ns, lent_since_ns);
+}
+
 void gp_activity_forget_suspensions(void)
 {
     pthread_mutex_lock(&suspension_lock);
@@ -242,7 +265,7 @@ void gp_activity_drain(uint64_t patience_ns)
         gp_cuda.cuptiActivityDisable(kinds[i]);
     for (uint64_t since_ns = gp_clock_now(); gp_clock_now() - since_ns < patience_ns;) {
         gp_activity_flush();
-        if (!gp_buffers_are_lent())
+        if (gp_buffers_lent_since() == UINT64_MAX)
             return;
         gp_clock_back_off(since_ns);
     }

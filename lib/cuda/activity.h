@@ -9,17 +9,10 @@
 #include "model/record.h"
 
 typedef struct gp_activity_record {
-    const char *symbol; /* NULL for a transfer */
-    uint64_t start_ns;  /* on gp_clock_now()'s clock; one of the two is 0 if it did not end */
-    uint64_t end_ns;
-    uint64_t bytes; /* of a transfer */
-    gp_shape shape; /* of a kernel */
-    gp_transfer_kind kind;
+    gp_entry entry;     /* without symbol, origin and order. It is timed only if the work ended */
+    const char *symbol; /* of a kernel: its mangled name */
     uint32_t correlation;
-    uint32_t stream;
-    uint32_t graph;
-    uint32_t node; /* its index in that graph */
-    int device;
+    uint32_t node; /* its index in its graph */
 } gp_activity_record;
 
 /* Runs on any thread, CUPTI's own too, but on one at a time. It must not call CUPTI. */
@@ -30,6 +23,9 @@ bool gp_activity_start(gp_activity_reader *new_reader, void *data, gp_cuda_error
 
 /* Delivers what has ended, as far as CUPTI can without waiting. */
 void gp_activity_flush(void);
+
+/* The record of any work that was issued before this time has been delivered. */
+uint64_t gp_activity_horizon(void);
 
 /* Between these two no kernel is traced, on any thread. They nest. */
 void gp_activity_suspend(void);

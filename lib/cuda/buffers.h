@@ -12,16 +12,19 @@ enum {
 /* NULL when out of memory. */
 uint8_t *gp_buffer_lend(void);
 
-/* Buffer callbacks are global, so another tool's buffers can come back to us. False for those. */
-bool gp_buffer_take_back(const uint8_t *buffer);
+/* Buffer callbacks are global, so another tool's buffers can come to us. */
+bool gp_buffer_is_ours(const uint8_t *buffer);
 
-/* Ours can go to another tool as well. Those that are out at a write-off no longer count as lent.
+/* For one of ours, once it is read. A few are kept, as allocating one stalls the launch that asks.
  */
-bool gp_buffers_are_lent(void);
+void gp_buffer_take_back(uint8_t *buffer, bool is_reusable);
+
+/* When the oldest buffer that CUPTI has was lent. UINT64_MAX if it has none. */
+uint64_t gp_buffers_lent_since(void);
+
+/* Ours can go to another tool, too. Those that are out now no longer count as lent. */
 void gp_buffers_write_off(void);
 
-/* For one that was taken back. A few are kept, as allocating one stalls the launch that asks. */
-void gp_buffer_recycle(uint8_t *buffer);
 void gp_buffers_free_spares(void);
 
 #endif

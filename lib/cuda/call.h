@@ -22,11 +22,15 @@ typedef struct gp_call {
     void *stream; /* NULL when unknown: the null stream is given as the one that it stands for */
     bool in_stream_capture; /* it is being recorded into a graph, and does not run now */
     bool is_untraceable;    /* a graph for which tracing is suspended; see cuda/graph.h */
-    uint8_t taker;          /* these three are the listener's own notes */
-    uint8_t forecast;
-    bool is_awaited;
-    gp_shape shape; /* without registers, and with only the dynamic shared memory */
-    int result;     /* a CUresult, once it has returned */
+    gp_shape shape;         /* without registers, and with only the dynamic shared memory */
+    int result;             /* a CUresult, once it has returned */
+
+    /* The listener's own notes, from `before` to `after`. */
+    uint16_t watchers; /* a bit for each collector that wants to hear of its return */
+    bool is_answered;  /* a collector answers for it */
+    bool is_traced;    /* its record is expected */
+    bool is_awaited;   /* it is traced, and the filters are expected to select it */
+    uint8_t forecast;  /* the decision that they are expected to make */
 } gp_call;
 
 /* Each of these asks the driver or CUPTI, so they are for the launches that are selected. */

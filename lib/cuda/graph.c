@@ -53,17 +53,34 @@ bool gp_graph_was_ever_made(void)
 }
 
 typedef struct graph_visit {
-    gp_kernel_visitor *visit;
+    gp_node_visitor *visit;
     void *data;
     gp_visit outcome;
     GP_ARRAY(CUgraph) children; /* that have yet to be visited */
 } graph_visit;
 
+static bool read_kernel(CUgraphNode node, gp_graph_node *work)
+{
+    CUDA_KERNEL_NODE_PARAMS_v2 kernel = {0};
+
+    if (gp_cuda.cuGraphKernelNodeGetParams_v2(node, &kernel) != CUDA_SUCCESS)
+        return false;
+    work->kernel = kernel.func;
+    work->shape = (gp_shape){
+        .grid = {kernel.gridDimX, kernel.gridDimY, kernel.gridDimZ},
+        .block = {(uint16_t)kernel.blockDimX, (uint16_t)kernel.blockDimY,
+                  (uint16_t)kernel.blockDimZ},
+        .registers = -1,
+        .shared_bytes = (int32_t)kernel.sharedMemBytes,
+    };
+    return gp_cuda.cuFuncGetName &&
+           gp_cuda.cuFuncGetName(&work->symbol, kernel.func) == CUDA_SUCCESS;
+}
+
 /* False if the node may hold kernels that were not visited. */
 static bool visit_node(graph_visit *self, CUgraphNode node)
 {
-    CUDA_KERNEL_NODE_PARAMS_v2 kernel = {0};
-    const char *symbol = NULL;
+    gp_graph_node work = {0};
     CUgraphNodeType type;
     CUgraph child;
 
@@ -72,13 +89,11 @@ static bool visit_node(graph_visit *self, CUgraphNode node)
     if (type == CU_GRAPH_NODE_TYPE_GRAPH)
         return gp_cuda.cuGraphChildGraphNodeGetGraph(node, &child) == CUDA_SUCCESS &&
                gp_array_push(&self->children, child);
-    if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
-        if (gp_cuda.cuGraphKernelNodeGetParams_v2(node, &kernel) != CUDA_SUCCESS ||
-            !gp_cuda.cuFuncGetName || gp_cuda.cuFuncGetName(&symbol, kernel.func) != CUDA_SUCCESS)
-            return false;
-        if (!self->visit(self->data, symbol, kernel.func))
-            self->outcome = GP_VISIT_ENDED;
-    }
+    if (type == CU_GRAPH_NODE_TYPE_KERNEL && !read_kernel(node, &work))
+        return false;
+    if ((work.kernel || type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMSET) &&
+        !self->visit(self->data, &work))
+        self->outcome = GP_VISIT_ENDED;
     return type != CU_GRAPH_NODE_TYPE_CONDITIONAL;
 }
 
@@ -99,7 +114,7 @@ static void visit_graph(graph_visit *self, CUgraph graph)
     free((void *)nodes);
 }
 
-gp_visit gp_graph_visit_kernels(void *graph, gp_kernel_visitor *visit, void *data)
+gp_visit gp_graph_visit(void *graph, gp_node_visitor *visit, void *data)
 {
     graph_visit self = {.visit = visit, .data = data, .outcome = GP_VISITED_ALL};
 
@@ -119,17 +134,17 @@ uint32_t gp_graph_exec_id(void *executable)
     return id;
 }
 
-static bool cannot_launch_others(void *unused, const char *symbol, void *kernel)
+static bool cannot_launch_others(void *unused, const gp_graph_node *node)
 {
-    (void)unused, (void)symbol;
-    return !gp_kernel_has_device_runtime(kernel);
+    (void)unused;
+    return !node->kernel || !gp_kernel_has_device_runtime(node->kernel);
 }
 
 void gp_graph_inspect(void *executable, void *graph)
 {
     uint32_t id = gp_graph_exec_id(executable);
 
-    if (id && gp_graph_visit_kernels(graph, cannot_launch_others, NULL) == GP_VISIT_ENDED) {
+    if (id && gp_graph_visit(graph, cannot_launch_others, NULL) == GP_VISIT_ENDED) {
         pthread_mutex_lock(&untraceable_lock);
         gp_map_insert(&untraceable, id);
         has_untraceable = true;

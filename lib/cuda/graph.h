@@ -6,14 +6,23 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "model/shape.h"
+
 /*
  * Whether the program has ever made a graph or begun a stream capture. True too when the driver
  * does not tell. It needs no CUPTI, and waits for nothing. One thread at a time may call it.
  */
 bool gp_graph_was_ever_made(void);
 
-/* Returns false to end the visit. `kernel` is its CUfunction. */
-typedef bool gp_kernel_visitor(void *data, const char *symbol, void *kernel);
+/* A node that gives the GPU work. That of a copy or a memset is all zero. */
+typedef struct gp_graph_node {
+    const char *symbol;
+    void *kernel;   /* its CUfunction */
+    gp_shape shape; /* as in a gp_call */
+} gp_graph_node;
+
+/* Returns false to end the visit. */
+typedef bool gp_node_visitor(void *data, const gp_graph_node *node);
 
 typedef enum gp_visit {
     GP_VISITED_ALL,
@@ -21,8 +30,8 @@ typedef enum gp_visit {
     GP_VISIT_ENDED,
 } gp_visit;
 
-/* Visits the kernels of a CUgraph and of its child graphs. */
-gp_visit gp_graph_visit_kernels(void *graph, gp_kernel_visitor *visit, void *data);
+/* Visits the nodes of a CUgraph and of its child graphs. */
+gp_visit gp_graph_visit(void *graph, gp_node_visitor *visit, void *data);
 
 /* CUPTI's number for a CUgraphExec, which its activity records carry. 0 if it does not tell. */
 uint32_t gp_graph_exec_id(void *executable);

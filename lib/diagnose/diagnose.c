@@ -109,7 +109,7 @@ static bool needs_evidence(const gp_observed *observed, const gpuprof_accounting
                  observed->sync_error || observed->criteria->devices.count > 1;
 
     for (size_t i = 0; i < GP_MAX_FAILED_CALLS; i++)
-        needs = needs || observed->failed[i].count;
+        needs = needs || observed->incidents.failed[i].count;
     return needs;
 }
 

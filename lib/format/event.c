@@ -8,7 +8,7 @@ gp_event gp_event_of_launch(const gpuprof_report *report, size_t index)
         .range_path = gp_report_range_path(report, gp_report_range_of(report, launch)),
         .start_ns = launch->start_ns,
         .order = launch->order,
-        .shape = launch->shape,
+        .shape = *launch->shape,
         .kernel = launch->kernel,
         .range = gp_report_range_of(report, launch),
         .stream = launch->stream,
@@ -58,13 +58,13 @@ bool gp_event_store(const gp_event *event, unsigned kind, gpuprof_report *report
         gp_record launch = {
             .start_ns = event->start_ns,
             .order = event->order,
-            .shape = event->shape,
+            .shape = gp_shapes_intern(&report->shapes, &event->shape),
             .kernel = event->kernel,
             .origin = origin,
             .stream = event->stream,
             .graph = event->graph,
         };
-        return gp_array_push(&report->launches, launch);
+        return launch.shape && gp_array_push(&report->launches, launch);
     }
     if (kind == GP_EVENT_TRANSFER) {
         gp_record transfer = {

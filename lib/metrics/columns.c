@@ -19,21 +19,21 @@ static bool add_column(gp_columns *columns, const gp_column *column)
     return gp_array_push(&columns->rows, *column);
 }
 
-static bool can_measure(gp_mode mode, const gp_portable *portable)
+static bool can_measure(gp_counter_source source, const gp_portable *portable)
 {
-    return !portable->exact || gp_portable_formula(portable, mode);
+    return !portable->exact || gp_portable_formula(portable, source);
 }
 
 static bool add_set(gp_columns *columns, const gp_set *set)
 {
-    bool sampled = columns->mode == GP_MODE_SAMPLED;
+    bool sampled = columns->source == GP_SAMPLED_COUNTERS;
     const char *list = sampled && set->sampled_members ? set->sampled_members : set->members;
     gp_words members = {0};
     bool added = gp_words_split(&members, list, " ");
 
     for (size_t i = 0; added && i < members.count; i++) {
         const gp_portable *portable = gp_portable_find(members.items[i]);
-        if (can_measure(columns->mode, portable))
+        if (can_measure(columns->source, portable))
             added = add_column(columns, &(gp_column){gp_portable_metric(portable), portable,
                                                      .yields = sampled || set->one_pass});
     }
@@ -59,8 +59,8 @@ static gpuprof_status add_name(gp_columns *columns, const char *name)
     else if (!gp_perfworks_metric(name, &columns->strings, &column.metric))
         return gp_out_of_memory();
 
-    if (column.portable && columns->mode == GP_MODE_SAMPLED &&
-        !can_measure(GP_MODE_SAMPLED, column.portable))
+    if (column.portable && columns->source == GP_SAMPLED_COUNTERS &&
+        !can_measure(GP_SAMPLED_COUNTERS, column.portable))
         return gp_unknown_metric("The metric \"%s\" cannot be sampled. Use mode=exact.",
                                  column.metric.name);
     return add_column(columns, &column) ? GPUPROF_OK : gp_out_of_memory();
@@ -77,7 +77,8 @@ static gpuprof_status describe_elsewhere(gp_columns *columns, gpuprof_metric *me
         return gp_diagnose_fail(&error);
     for (size_t i = 0; status == GPUPROF_ERROR_NOT_FOUND && i < chips.count; i++) {
         gp_catalog catalog;
-        if (gp_catalog_open(&catalog, chips.items[i], columns->mode == GP_MODE_SAMPLED, &error)) {
+        if (gp_catalog_open(&catalog, chips.items[i], columns->source == GP_SAMPLED_COUNTERS,
+                            &error)) {
             status = gp_perfworks_describe(&catalog, &columns->strings, metric);
             gp_catalog_close(&catalog);
         }
@@ -98,7 +99,7 @@ static gpuprof_status describe_perfworks(gp_columns *columns)
 
         /* Without a catalogue there is no plan either, and that error allows a fallback. */
         if (!catalog.object &&
-            !gp_catalog_open(&catalog, USUAL_CHIP, columns->mode == GP_MODE_SAMPLED, &error))
+            !gp_catalog_open(&catalog, USUAL_CHIP, columns->source == GP_SAMPLED_COUNTERS, &error))
             break;
         status = gp_perfworks_describe(&catalog, &columns->strings, metric);
         if (status == GPUPROF_ERROR_NOT_FOUND)
@@ -110,20 +111,20 @@ static gpuprof_status describe_perfworks(gp_columns *columns)
     return status;
 }
 
-gpuprof_status gp_columns_new(const gp_words *names, gp_mode mode, gp_columns **columns)
+gpuprof_status gp_columns_new(const gp_words *names, gp_counter_source source, gp_columns **columns)
 {
     gp_columns *made = calloc(1, sizeof *made);
 
     if (!made)
         return gp_out_of_memory();
-    made->mode = mode;
+    made->source = source;
 
     gpuprof_status status = add_name(made, gp_portables[GP_DURATION].name);
-    if (status == GPUPROF_OK && names->count == 0 && mode != GP_MODE_TRACE)
+    if (status == GPUPROF_OK && names->count == 0 && source != GP_NO_COUNTERS)
         status = add_name(made, "overview");
     for (size_t i = 0; status == GPUPROF_OK && i < names->count; i++)
         status = add_name(made, names->items[i]);
-    if (status == GPUPROF_OK && mode != GP_MODE_TRACE)
+    if (status == GPUPROF_OK && source != GP_NO_COUNTERS)
         status = describe_perfworks(made);
 
     if (status == GPUPROF_OK)

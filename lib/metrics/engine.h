@@ -7,11 +7,12 @@
 #include "cuda/system.h"
 #include "model/report.h"
 
-typedef enum gp_mode {
-    GP_MODE_TRACE,
-    GP_MODE_EXACT,
-    GP_MODE_SAMPLED,
-} gp_mode;
+/* Where the values of hardware counters come from. */
+typedef enum gp_counter_source {
+    GP_NO_COUNTERS,
+    GP_EXACT_COUNTERS,
+    GP_SAMPLED_COUNTERS,
+} gp_counter_source;
 
 /*
  * Checks one item of the option "metrics" as far as that can be done without CUPTI: whatever does
@@ -30,7 +31,8 @@ typedef struct gp_columns gp_columns;
  * mode can measure. For a mode that counts, CUPTI is loaded, and a PerfWorks name that no chip has
  * is an error.
  */
-gpuprof_status gp_columns_new(const gp_words *names, gp_mode mode, gp_columns **columns);
+gpuprof_status gp_columns_new(const gp_words *names, gp_counter_source source,
+                              gp_columns **columns);
 void gp_columns_free(gp_columns *columns);
 
 size_t gp_columns_count(const gp_columns *columns);
@@ -98,9 +100,5 @@ typedef struct gp_total {
 void gp_total_add(gp_total *total, gpuprof_rollup rollup, const gp_term *term);
 void gp_total_merge(gp_total *total, gpuprof_rollup rollup, const gp_total *part);
 gp_value gp_total_value(const gp_total *total, gpuprof_rollup rollup);
-
-/* Gives verdicts and hints to a report that has its rows, values, mode and accounting. False when
- * out of memory. */
-bool gp_report_judge(gpuprof_report *report);
 
 #endif

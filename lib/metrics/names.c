@@ -76,11 +76,11 @@ static const gp_nvprof_name *find_nvprof_name(const char *name)
     return NULL;
 }
 
-const char *gp_portable_formula(const gp_portable *portable, gp_mode mode)
+const char *gp_portable_formula(const gp_portable *portable, gp_counter_source source)
 {
-    if (mode == GP_MODE_TRACE)
+    if (source == GP_NO_COUNTERS)
         return NULL;
-    return mode == GP_MODE_EXACT ? portable->exact : portable->sampled;
+    return source == GP_EXACT_COUNTERS ? portable->exact : portable->sampled;
 }
 
 gpuprof_metric gp_portable_metric(const gp_portable *portable)

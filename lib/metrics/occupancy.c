@@ -32,11 +32,6 @@ static int blocks_by_shared_memory(const gp_shape *shape, const gp_device *devic
            round_up(bytes, device->compute_major < 8 ? VOLTA_SHARED_GRAIN : SHARED_GRAIN);
 }
 
-double gp_shape_blocks(const gp_shape *shape)
-{
-    return (double)shape->grid[0] * shape->grid[1] * shape->grid[2];
-}
-
 void gp_occupancy(const gp_shape *shape, const gp_device *device, double figures[GP_FIGURES])
 {
     for (int i = 0; i < GP_FIGURES; i++)

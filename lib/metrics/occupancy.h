@@ -3,7 +3,7 @@
 #define GP_METRICS_OCCUPANCY_H
 
 #include "model/device.h"
-#include "model/record.h"
+#include "model/shape.h"
 
 /* All but the last are percentages of the warps that an SM can hold. */
 typedef enum gp_figure {
@@ -18,7 +18,5 @@ typedef enum gp_figure {
 
 /* A figure is NaN when it takes something that is unknown. Either pointer may be NULL. */
 void gp_occupancy(const gp_shape *shape, const gp_device *device, double figures[GP_FIGURES]);
-
-double gp_shape_blocks(const gp_shape *shape);
 
 #endif

@@ -14,7 +14,7 @@ enum {
 
 static bool is_sampled(const gp_plan *plan)
 {
-    return plan->columns->mode == GP_MODE_SAMPLED;
+    return plan->columns->source == GP_SAMPLED_COUNTERS;
 }
 
 static bool out_of_memory(gp_cuda_error *error)
@@ -50,9 +50,9 @@ static gpuprof_status compile(gp_plan *plan)
             continue;
 
         recipe->formula =
-            portable
-                ? gp_formula_compile(&compiler, gp_portable_formula(portable, plan->columns->mode))
-                : gp_formula_of_counter(&compiler, column->metric.name);
+            portable ? gp_formula_compile(&compiler,
+                                          gp_portable_formula(portable, plan->columns->source))
+                     : gp_formula_of_counter(&compiler, column->metric.name);
         if (recipe->formula) {
             recipe->weight = portable ? gp_formula_compile(&compiler, portable->weight) : NULL;
             recipe->ratio = recipe->formula->operation == GP_DIVIDE;

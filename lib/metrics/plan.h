@@ -15,7 +15,7 @@ typedef struct gp_column {
 struct gp_columns {
     GP_ARRAY(gp_column) rows;
     gp_strings strings;
-    gp_mode mode;
+    gp_counter_source source;
 };
 
 /* How to get one column. */

@@ -41,7 +41,7 @@ const gp_portable *gp_portable_find(const char *name);
 const gp_set *gp_set_find(const char *name);
 
 /* NULL for a metric that the mode cannot give or that needs no counter. */
-const char *gp_portable_formula(const gp_portable *portable, gp_mode mode);
+const char *gp_portable_formula(const gp_portable *portable, gp_counter_source source);
 
 gpuprof_metric gp_portable_metric(const gp_portable *portable);
 

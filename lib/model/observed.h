@@ -66,47 +66,71 @@ enum {
     GP_MAX_FAILED_CALLS = 8
 };
 
+/* Things that a finding tells of if they happened at all. */
+typedef enum gp_tally {
+    GP_TALLY_DROPPED_RECORDS,    /* by CUPTI's count; of copies and memsets too */
+    GP_TALLY_DROPPED_RANGES,     /* over a limit, or for want of memory */
+    GP_TALLY_UNPLACED_NODES,     /* of graphs: recorded, but tied to no launch */
+    GP_TALLY_UNPLACED_TRANSFERS, /* their records came after their calls were forgotten */
+    GP_TALLY_UNTRACED_TRANSFERS, /* calls that the filters accept, and that no collector measures */
+    GP_TALLY_UNSAMPLED_LAUNCHES, /* timed, but their samples are missing */
+    GP_TALLY_IGNORED_LAUNCHES,   /* CUPTI gave them no record or range, and reported no trouble */
+    GP_TALLY_STREAM_CAPTURED_LAUNCHES, /* recorded into a graph, where they do not run */
+    GP_TALLY_GRAPH_LAUNCHES,           /* selected or not */
+    GP_TALLY_GRAPHS_COUNTED,           /* graph launches that were counted as a whole */
+    GP_TALLY_GRAPHS_REJECTED,          /* graph launches that a kernel filter could not look into */
+    GP_TALLY_LAUNCHES_IN_OTHER_STREAMS, /* than the device's first launch, while counting */
+
+    /* What the capture did to the program, or may have. */
+    GP_TALLY_REPLAYS_BESIDE_THREADS,
+    GP_TALLY_REPLAYS_BESIDE_RANKS,
+    GP_TALLY_BROKEN_STREAM_CAPTURES,
+    GP_TALLY_UNEVICTED_LAUNCHES, /* with cache=cold, since other work did not end */
+    GP_TALLIES,
+} gp_tally;
+
+/* What went amiss in one stretch of a capture. All zero is nothing. */
+typedef struct gp_incidents {
+    gp_failed_calls failed[GP_MAX_FAILED_CALLS]; /* by error; unused ones have no count */
+    gp_lost_launches lost[GP_LOSSES];            /* these add up to the accounting's `lost` */
+    gp_lost_launches unseen[GP_UNSEEN_KINDS];
+    uint64_t tallies[GP_TALLIES];
+} gp_incidents;
+
+void gp_incidents_add_failed(gp_incidents *incidents, const gp_failed_calls *calls);
+void gp_incidents_merge(gp_incidents *incidents, const gp_incidents *later);
+
 typedef struct gp_observed {
     const struct gp_criteria *criteria;
-    const gp_symbols *symbols; /* every kernel that was launched, selected or not */
-    const gp_range_tree *ranges;
-    const uint64_t *range_launches; /* by node id: launches directly inside, selected or not */
-    uint64_t device_launches[GP_MAX_DEVICES]; /* by ordinal, selected or not */
+    gp_incidents incidents;
+
+    /* Where launches were seen, selected or not. Symbols and ranges stand at their ids. */
+    const gp_symbol *const *symbols;
+    const uint64_t *symbol_launches;
+    size_t symbol_count;
+    const gp_range_node *const *ranges;
+    const uint64_t *range_launches; /* directly inside */
+    size_t range_count;
+    uint64_t device_launches[GP_MAX_DEVICES];
 
     gp_cuda_error error; /* the first; if `fell_back`, why the capture traces and does not count */
     bool fell_back;
     const char *metric_error; /* why the chip refused the metrics, if that was the reason instead */
     gpuprof_cause metric_cause; /* of that: unknown_metric, or replay_unsafe for too many passes */
+    int sync_error;             /* a CUresult that a context held at stop */
 
-    gp_failed_calls failed[GP_MAX_FAILED_CALLS]; /* by error; unused ones have no count */
-    int sync_error;                              /* a CUresult that a context held at stop */
-    gp_lost_launches lost[GP_LOSSES];            /* these add up to the accounting's `lost` */
-    uint64_t dropped_records;                    /* by CUPTI's count; copies and memsets too */
-    uint64_t dropped_ranges;                     /* over a limit, or for want of memory */
-    uint64_t unplaced_nodes;                     /* of graphs: recorded, but tied to no launch */
-    uint64_t unsampled_launches;                 /* timed, but their samples are missing */
-    uint64_t lengthened_interval_ns;             /* what the default changed to, if it did */
-    bool cupti_ignored_launches; /* it gave them no record or range, and reported no trouble */
-
-    uint64_t stream_captured_launches; /* recorded into a graph, where they do not run */
-    uint64_t graphs_counted;  /* exact mode: graph launches that were measured as a whole */
-    uint64_t graphs_rejected; /* exact mode: those that a kernel filter could not look into */
-    uint64_t forks;           /* during the capture */
-    bool thread_scope;        /* range_scope=thread */
+    uint64_t pending_launches;       /* issued before a snapshot, and left for a later report */
+    bool is_since_snapshot;          /* the report leaves out the start of the capture */
+    uint64_t lengthened_interval_ns; /* what the default sample_interval changed to, if it did */
+    bool thread_scope;               /* range_scope=thread */
     gp_nvtx_state nvtx;
 
-    gp_lost_launches unseen[GP_UNSEEN_KINDS];
-    gp_thread child;     /* the main thread of a child process that uses a GPU, or all zero */
-    bool launched_graph; /* selected or not */
+    uint64_t forks;  /* during the capture */
+    gp_thread child; /* the main thread of a child process that uses a GPU, or all zero */
 
-    /* What the capture did to the program, or may have. */
-    bool replayed_beside_threads;
-    bool replayed_beside_ranks;
-    bool broke_stream_capture;
-    uint64_t unevicted_launches;      /* with cache=cold, since other work did not end */
-    const gp_symbol *longest_counted; /* exact mode: the kernel that held up the others longest */
+    /* Where launches are serialised: the kernel that held up the others longest. */
+    const char *longest_counted;
     double longest_counted_ns;
-    bool has_several_streams;
 } gp_observed;
 
 #endif

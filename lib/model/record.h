@@ -6,15 +6,8 @@
 #include <stdint.h>
 
 #include "model/origin.h"
+#include "model/shape.h"
 #include "model/symbols.h"
-
-/* Has no padding, so it can be hashed and compared as bytes. */
-typedef struct gp_shape {
-    uint32_t grid[3];
-    uint16_t block[3];
-    int16_t registers;    /* -1 when unknown */
-    int32_t shared_bytes; /* -1 when unknown */
-} gp_shape;
 
 typedef enum gp_record_kind {
     GP_RECORD_KERNEL,    /* or a whole graph, where its nodes cannot be told apart */
@@ -52,10 +45,10 @@ typedef struct gp_record {
     union {
         struct {
             union {
-                const gp_symbol *symbol; /* during a capture */
-                uint32_t kernel;         /* in a report: its row among the kernels */
+                const gp_symbol *symbol; /* in an entry */
+                uint32_t kernel;         /* its number in a slice, and its row in a report */
             };
-            gp_shape shape;
+            const gp_shape *shape; /* in the pool of the slice or the report; NULL in an entry */
         };
         struct {
             uint64_t bytes;
@@ -68,6 +61,19 @@ static inline uint64_t gp_record_end_ns(const gp_record *record)
 {
     return record->start_ns + record->duration_ns;
 }
+
+/* The order of issue, for sorting. The nodes of a graph go by their times. */
+static inline int gp_record_compare(const gp_record *a, const gp_record *b)
+{
+    return a->order != b->order ? GP_COMPARE(a->order, b->order)
+                                : GP_COMPARE(a->start_ns, b->start_ns);
+}
+
+/* A record that has yet to reach the recorder. It carries its shape, which no pool holds so far. */
+typedef struct gp_entry {
+    gp_record record;
+    gp_shape shape;
+} gp_entry;
 
 /* One call of a range, as the host saw it. */
 typedef struct gp_span {

@@ -19,6 +19,8 @@ void gp_report_free(gpuprof_report *report)
     gp_array_clear(&report->kernels);
     gp_array_clear(&report->ranges);
     gp_origins_clear(&report->origins);
+    gp_shapes_clear(&report->shapes);
+    gp_survey_clear(&report->survey);
     gp_array_clear(&report->transfer_totals);
     gp_array_clear(&report->launches);
     gp_array_clear(&report->transfers);

@@ -12,6 +12,7 @@
 #include "base/intern.h"
 #include "model/findings.h"
 #include "model/record.h"
+#include "model/survey.h"
 #include "model/value.h"
 
 /* The column of duration_ns. */
@@ -51,6 +52,7 @@ struct gpuprof_report {
     GP_ARRAY(gpuprof_kernel) kernels;
     GP_ARRAY(gpuprof_range) ranges;
     gp_origins origins;
+    gp_shapes shapes;
     GP_ARRAY(gp_record) launches;
     GP_ARRAY(gp_record) transfers;
     GP_ARRAY(gp_transfer_total) transfer_totals; /* for each kind that occurred, in their order */
@@ -64,6 +66,8 @@ struct gpuprof_report {
     gp_values range_values;
     gp_values launch_values;
     gp_values total_values;
+
+    gp_survey survey;
 };
 
 /* An empty report, or NULL when out of memory. */

@@ -12,11 +12,10 @@ typedef enum gp_name_base {
     GP_NAME_BASES,
 } gp_name_base;
 
-/* A symbol never moves, and only `launches` changes. */
+/* A symbol never moves or changes. */
 typedef struct gp_symbol {
     const char *names[GP_NAME_BASES];
-    uint64_t launches; /* selected or not */
-    uint32_t id;       /* its index in `symbols` */
+    uint32_t id; /* its index in `symbols` */
 } gp_symbol;
 
 typedef struct gp_symbols {

@@ -1,1 +1,1 @@
-sources += files('job.c', 'option_table.c', 'options.c')
+sources += files('job.c', 'mode.c', 'option_table.c', 'options.c')

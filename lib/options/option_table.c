@@ -69,9 +69,9 @@ const gp_option_row gp_option_rows[GP_OPTION_COUNT] = {
     OPTION("metrics", LIST, metrics,
            "What to measure besides the duration: portable names, sets or PerfWorks names.",
            .check = gp_check_metric),
-    OPTION("mode", CHOICE, mode,
+    OPTION("mode", CHOICE, chosen_mode,
            "How to measure. Unless it is set: sampled if there is a sample_interval, exact if a metric needs a counter, else trace.",
-           .choices = "trace,exact,sampled"),
+           .list_choices = gp_mode_names),
     OPTION("replay", CHOICE, replay,
            "How exact mode gets several passes: by running each kernel again, from the program's "
            "own steps, or not at all.",
@@ -144,5 +144,8 @@ const gp_option_row gp_option_rows[GP_OPTION_COUNT] = {
            "Print no notice on stderr when the program is stuck, or may soon be, because it is "
            "profiled.",
            .default_value = "off"),
+    OPTION("keep", CHOICE, keeps_last,
+           "Which rows stay when there are more than max_launches: the first or the last.",
+           .choices = "first,last", .default_value = "first"),
 };
 /* clang-format on */

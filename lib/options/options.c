@@ -21,6 +21,11 @@ static const char *or_empty(const char *string)
     return string ? string : "";
 }
 
+static const char *choices_of(const gp_option_row *row)
+{
+    return row->list_choices ? row->list_choices() : or_empty(row->choices);
+}
+
 gpuprof_option gp_option_describe(size_t index)
 {
     const gp_option_row *row = &gp_option_rows[index];
@@ -28,7 +33,7 @@ gpuprof_option gp_option_describe(size_t index)
     return (gpuprof_option){
         .name = row->name,
         .default_value = or_empty(row->default_value),
-        .choices = or_empty(row->choices),
+        .choices = choices_of(row),
         .help = row->help,
         .type = row->type,
     };
@@ -98,7 +103,7 @@ static gpuprof_status parse_number(const gp_option_row *row, const char *text, u
     if (row->type == GPUPROF_OPTION_NUMBER)
         return parse_count(row->name, text, number);
     if (row->type == GPUPROF_OPTION_CHOICE)
-        return parse_choice(row->name, row->choices, text, number);
+        return parse_choice(row->name, choices_of(row), text, number);
 
     gpuprof_status status = parse_choice(row->name, "off,on,false,true,no,yes,0,1", text, number);
     *number %= 2;
@@ -246,7 +251,7 @@ gpuprof_status gp_options_read_environment(gp_options *options, bool *any)
 
 gpuprof_status gp_options_resolve(const gp_options *options, gp_settings *settings)
 {
-    *settings = (gp_settings){.mode = UNSET};
+    *settings = (gp_settings){.chosen_mode = UNSET};
     for (size_t i = 0; i < GP_OPTION_COUNT; i++) {
         const gp_option_row *row = &gp_option_rows[i];
         const gp_words *values = &options->values[i];
@@ -260,17 +265,34 @@ gpuprof_status gp_options_resolve(const gp_options *options, gp_settings *settin
     }
 
     bool needs_counters = gp_metrics_need_counters(&settings->metrics);
-    if (settings->mode == UNSET) {
-        settings->mode = settings->sample_interval_ns ? GP_MODE_SAMPLED
-                         : needs_counters             ? GP_MODE_EXACT
-                                                      : GP_MODE_TRACE;
-    }
-    if (settings->mode == GP_MODE_TRACE && needs_counters) {
+    if (settings->chosen_mode != UNSET)
+        settings->mode = &gp_modes[settings->chosen_mode];
+    else if (settings->sample_interval_ns)
+        settings->mode = gp_mode_for(GP_SAMPLED_COUNTERS);
+    else
+        settings->mode = gp_mode_for(needs_counters ? GP_EXACT_COUNTERS : GP_NO_COUNTERS);
+
+    if (settings->mode->counters == GP_NO_COUNTERS && needs_counters) {
         return gp_fail_because(GPUPROF_ERROR_INVALID_ARGUMENT, GPUPROF_CAUSE_UNKNOWN_METRIC,
-                               "These metrics need counters, and mode=trace reads none. Leave mode "
-                               "unset, or choose exact or sampled.");
+                               "These metrics need counters, and mode=%s reads none. Leave mode "
+                               "unset, or choose exact or sampled.",
+                               settings->mode->name);
     }
+
+    /* Exact counters have a use for the duration alone: they time kernels as Nsight Compute does.
+     */
+    if (settings->mode->counters == GP_SAMPLED_COUNTERS && settings->metrics.count &&
+        !needs_counters)
+        settings->mode = gp_mode_for(GP_NO_COUNTERS);
     return GPUPROF_OK;
+}
+
+uint64_t gp_default_max_wait_ns(void)
+{
+    gp_settings defaults;
+
+    gp_options_resolve(&(gp_options){0}, &defaults);
+    return defaults.max_wait_ns;
 }
 
 static bool record(gpuprof_report *report, const char *name, const char *value)

@@ -5,14 +5,12 @@
 #include <gpuprof/profiler.h>
 
 #include "model/report.h"
+#include "options/mode.h"
 #include "select/criteria.h"
 
 enum {
-    GP_OPTION_COUNT = 24
+    GP_OPTION_COUNT = 25
 };
-
-/* The option table has it as text. */
-#define GP_DEFAULT_MAX_WAIT_NS UINT64_C(2000000000)
 
 /* As they were given, and checked. All zero is every default. */
 typedef struct gp_options {
@@ -33,12 +31,14 @@ typedef struct gp_settings {
     gp_words ranks;
     gp_words output;
     gp_words collectives;
-    uint64_t mode; /* gp_mode */
+    const gp_mode *mode;
+    uint64_t chosen_mode; /* its row, if the option was set */
     uint64_t replay;
     uint64_t thread_scope;
     uint64_t cold;
     uint64_t sample_interval_ns; /* 0 leaves it to us */
     uint64_t max_launches;
+    uint64_t keeps_last;
     uint64_t take_over;
     uint64_t strict;
     uint64_t max_wait_ns;
@@ -59,6 +59,9 @@ gpuprof_status gp_options_resolve(const gp_options *options, gp_settings *settin
 
 /* Lists those that were set in the report. False when out of memory. */
 bool gp_options_record(const gp_options *options, gpuprof_report *report);
+
+/* That of the option "max_wait". */
+uint64_t gp_default_max_wait_ns(void);
 
 void gp_options_clear(gp_options *options);
 

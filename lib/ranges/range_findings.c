@@ -46,9 +46,9 @@ static bool add_unmet_copies(gpuprof_report *report)
     return added;
 }
 
-bool gp_range_findings_add(gpuprof_report *report, const gp_range_log *log)
+bool gp_range_findings_add(gpuprof_report *report, bool overlapped)
 {
     return add_unmet_copies(report) &&
-           (!log->overlapped || gp_findings_add(&report->findings, &overlap)) &&
+           (!overlapped || gp_findings_add(&report->findings, &overlap)) &&
            (!gp_nvtx_has_declined_xla() || gp_findings_add(&report->findings, &xla_declined));
 }

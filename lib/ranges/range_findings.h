@@ -3,9 +3,8 @@
 #define GP_RANGES_RANGE_FINDINGS_H
 
 #include "model/report.h"
-#include "ranges/ranges.h"
 
-/* False when out of memory. */
-bool gp_range_findings_add(gpuprof_report *report, const gp_range_log *log);
+/* `overlapped` is that of the gp_range_log. False when out of memory. */
+bool gp_range_findings_add(gpuprof_report *report, bool overlapped);
 
 #endif

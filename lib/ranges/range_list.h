@@ -12,7 +12,7 @@
 #ifndef GP_RANGES_RANGE_LIST_H
 #define GP_RANGES_RANGE_LIST_H
 
-#include "ranges/ranges.h"
+#include "ranges/range_log.h"
 
 #define GP_NO_SPAN UINT32_MAX
 #define GP_SPAN_OPEN UINT64_MAX
@@ -76,9 +76,12 @@ static inline void gp_range_list_add(gp_range_list *list, gp_range_log *log, uin
     if (!path || log->first_step_done)
         return;
     path->calls++;
-    if (log->spans.count < log->max_spans &&
-        gp_array_push(&log->spans, (gp_span){start_ns, GP_SPAN_OPEN, path->id, thread}))
-        range->span = (uint32_t)log->spans.count - 1;
+    if (log->spans.count < log->max_spans) {
+        if (gp_array_push(&log->spans, (gp_span){start_ns, GP_SPAN_OPEN, path->id, thread}))
+            range->span = (uint32_t)log->spans.count - 1;
+    } else if (log->keeps_last) {
+        range->span = gp_range_log_replace_span(log, start_ns, path->id, thread);
+    }
 }
 
 static inline void gp_range_list_remove(gp_range_list *list, gp_range_log *log,

@@ -44,11 +44,15 @@ typedef void gp_range_visitor(void *data, const gp_domain *domain, const char *n
  */
 void gp_ranges_visit(gp_range_visitor *visitor, void *data);
 
-/* What a capture learns of ranges. Others may read only its nodes until the recording stops. */
+typedef GP_ARRAY(gp_span) gp_spans;
+
+/* What a capture learns of ranges. While it is being recorded, read it through range_log.h. */
 typedef struct gp_range_log {
     gp_range_tree tree;
-    GP_ARRAY(gp_span) spans; /* `range` is a node's id, and the times count from `start_ns` */
-    uint64_t max_spans;      /* it fits 32 bits */
+    gp_spans spans;     /* `range` is a node's id, and the times count from `start_ns` */
+    uint64_t max_spans; /* it fits 32 bits */
+    bool keeps_last;    /* beyond max_spans, a new span takes the place of the oldest closed one */
+    size_t replaced;    /* how many places have been looked at for that */
     uint64_t start_ns;
     uint64_t dropped;
     bool overlapped; /* in a way that the tree cannot show */

@@ -1,17 +1,22 @@
-/* Completes the report of a capture that has ended. */
+/* From a slice to the tables, verdicts and hints of a report. It asks nothing of the machine. */
 #ifndef GP_RECORD_BUILD_REPORT_H
 #define GP_RECORD_BUILD_REPORT_H
 
-#include "record/recorder.h"
-#include "session/capture.h"
+#include "record/slice.h"
 
-typedef struct gp_outcome {
-    const gp_capture_spec *spec;
-    uint64_t end_ns;
-    bool cold;
-} gp_outcome;
+/* What a slice does not know of its capture. */
+typedef struct gp_report_spec {
+    bool is_serialised; /* these two are the survey's */
+    bool is_sampled;
+    bool has_gpu_child; /* another process did part of the work, so the overall totals lack that */
+} gp_report_spec;
 
-/* Adds the machine, the tables, the verdicts and the findings. False when out of memory. */
-bool gp_build_report(gp_recorder *recorder, const gp_outcome *outcome);
+/* Fills an empty report, and takes `spans` over. False when out of memory. */
+bool gp_build_report(const gp_slice *slice, const gp_report_spec *spec, gp_spans *spans,
+                     gpuprof_report *report);
+
+/* The same for a slice whose rows are needed no more: they move, and are not copied. */
+bool gp_build_report_taking_rows(gp_slice *slice, const gp_report_spec *spec, gp_spans *spans,
+                                 gpuprof_report *report);
 
 #endif

@@ -1,5 +1,35 @@
 #include "record/recorder.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "record/timeline.h"
+
+struct gp_recorder {
+    gp_recorder_spec spec;
+    bool has_filters;
+    atomic_bool first_step_done;
+    _Atomic uint64_t
+        tallies[GP_TALLIES];     /* since the last cut; counting never waits for the lock */
+    gp_range_log range_log;      /* under the lock of lib/ranges */
+    gp_range_census at_last_cut; /* for the thread that cuts */
+
+    pthread_mutex_t lock; /* for all below */
+    gp_selector *selector;
+    gp_symbols symbols;
+    gp_origins origins;
+    GP_ARRAY(const gp_range_node *) range_of_origin;
+    GP_ARRAY(gp_kernel_key) kernels;
+    gp_map kernel_numbers; /* by symbol and device, plus 1 */
+    gp_cuda_error first_error;
+
+    uint64_t start_ns;
+    gp_slice slice;
+    gp_timeline timeline;
+    gp_term *terms; /* of the launch that is being added */
+};
+
 static const gpuprof_reason reason_of_loss[GP_LOSSES] = {
     [GP_LOSS_NO_RECORD] = GPUPROF_REASON_LOST,
     [GP_LOSS_NO_TIMESTAMP] = GPUPROF_REASON_LOST,
@@ -29,275 +59,362 @@ static const size_t count_of_decision[GP_SELECTED] = {
     [GP_OVER_LAUNCH_COUNT] = offsetof(gpuprof_accounting, over_launch_count),
 };
 
-static bool add_columns(gp_recorder *self, const gp_columns *columns)
+gpuprof_status gp_recorder_new(const gp_recorder_spec *spec, gp_recorder **recorder)
 {
-    size_t width = gp_columns_count(columns);
+    gp_recorder *self = calloc(1, sizeof *self);
 
-    for (size_t column = 0; column < width; column++) {
-        gpuprof_metric metric = *gp_columns_metric(columns, column);
-        if (!gp_report_keep(self->report, &metric.name) ||
-            !gp_report_keep(self->report, &metric.unit) ||
-            !gp_report_keep(self->report, &metric.description) ||
-            !gp_array_push(&self->report->metrics, metric))
-            return false;
-    }
-    self->terms = calloc(GP_MAX(width, 1), sizeof *self->terms);
-    return self->terms != NULL;
-}
-
-gpuprof_status gp_recorder_init(gp_recorder *recorder, const gp_settings *settings,
-                                const gp_columns *columns, const gp_plan *plain_plan)
-{
-    *recorder = (gp_recorder){
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .settings = settings,
-        .plain_plan = plain_plan,
-        .ranges.max_spans = GP_MIN(settings->max_launches, UINT32_MAX),
-        .report = gp_report_new(),
-    };
-    if (!recorder->report || !add_columns(recorder, columns))
+    *recorder = NULL;
+    if (!self)
         return gp_out_of_memory();
-    return gp_selector_new(&settings->criteria, &recorder->selector);
+    self->spec = *spec;
+    self->has_filters = gp_criteria_filter(spec->criteria);
+    self->range_log.max_spans = GP_MIN(spec->limit.most, UINT32_MAX);
+    self->range_log.keeps_last = spec->limit.keeps_last;
+    self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    self->slice = gp_slice_empty(spec->columns, spec->limit, 0);
+    self->terms = calloc(gp_columns_count(spec->columns), sizeof *self->terms);
+
+    gpuprof_status status = self->terms && gp_array_push(&self->range_of_origin, NULL)
+                                ? gp_selector_new(spec->criteria, &self->selector)
+                                : gp_out_of_memory();
+    if (status == GPUPROF_OK)
+        *recorder = self;
+    else
+        gp_recorder_free(self);
+    return status;
 }
 
-void gp_recorder_clear(gp_recorder *recorder)
+void gp_recorder_free(gp_recorder *recorder)
 {
+    if (!recorder)
+        return;
+    gp_range_tree_clear(&recorder->range_log.tree);
+    gp_array_clear(&recorder->range_log.spans);
+    gp_range_census_clear(&recorder->at_last_cut);
     gp_selector_free(recorder->selector);
     gp_symbols_clear(&recorder->symbols);
-    gp_range_tree_clear(&recorder->ranges.tree);
-    gp_array_clear(&recorder->ranges.spans);
-    gp_report_free(recorder->report);
-    free(recorder->terms);
+    gp_origins_clear(&recorder->origins);
+    gp_array_clear(&recorder->range_of_origin);
     gp_array_clear(&recorder->kernels);
-    gp_map_clear(&recorder->kernel_ids);
-    gp_array_clear(&recorder->kernel_totals);
-    gp_array_clear(&recorder->range_totals);
-    gp_array_clear(&recorder->range_seen);
-    gp_array_clear(&recorder->range_selected);
+    gp_map_clear(&recorder->kernel_numbers);
+    gp_slice_clear(&recorder->slice);
+    gp_timeline_clear(&recorder->timeline);
+    free(recorder->terms);
+    free(recorder);
 }
 
-/* CUPTI passes a kernel's name at the same address each time, and comparing beats hashing. */
-gp_symbol *gp_recorder_symbol(gp_recorder *recorder, const char *mangled_name)
+static void lock(gp_recorder *self)
 {
-    size_t slot = (uintptr_t)mangled_name * 0x9e3779b97f4a7c15U >> 56;
-    gp_symbol *symbol = recorder->recent[slot].symbol;
-
-    if (recorder->recent[slot].name == mangled_name && symbol &&
-        strcmp(symbol->names[GP_NAME_MANGLED], mangled_name) == 0)
-        return symbol;
-    recorder->recent[slot].name = mangled_name;
-    return recorder->recent[slot].symbol = gp_symbols_intern(&recorder->symbols, mangled_name);
+    pthread_mutex_lock(&self->lock);
 }
 
-static gp_place place_of(const gp_entry *entry)
+static void unlock(gp_recorder *self)
 {
-    const gp_device *device = gp_device_get(entry->device);
-
-    return (gp_place){entry->range, entry->device, device ? device->uuid : NULL};
+    pthread_mutex_unlock(&self->lock);
 }
 
-/* `change` is 1, or -1 to take it back. */
-static void count_decision(gp_recorder *self, const gp_entry *entry, gp_decision decision,
-                           int change)
+gp_range_log *gp_recorder_start(gp_recorder *recorder, uint64_t start_ns)
 {
-    uint64_t step = self->first_step_done ? 0 : (uint64_t)change;
-
-    entry->symbol->launches += step;
-    if (entry->device >= 0 && entry->device < GP_MAX_DEVICES)
-        self->observed.device_launches[entry->device] += step;
-    if (entry->range && gp_array_fill(&self->range_seen, entry->range->id + 1))
-        self->range_seen.items[entry->range->id] += step;
-    if (decision != GP_SELECTED)
-        *(uint64_t *)((char *)&self->report->accounting + count_of_decision[decision]) += step;
+    lock(recorder);
+    recorder->start_ns = recorder->slice.start_ns = recorder->range_log.start_ns = start_ns;
+    unlock(recorder);
+    return &recorder->range_log;
 }
 
-gp_decision gp_recorder_decide(gp_recorder *recorder, const gp_entry *entry)
+static bool copy_names(const gp_recorder *self, gp_legend *legend)
 {
-    gp_candidate candidate = {place_of(entry), entry->symbol, entry->shape};
+    return gp_array_append(&legend->symbols, self->symbols.symbols.items,
+                           self->symbols.symbols.count) &&
+           gp_array_append(&legend->kernels, self->kernels.items, self->kernels.count) &&
+           gp_array_push(&legend->origins, *gp_origins_get(&self->origins, GP_NO_ORIGIN)) &&
+           gp_array_append(&legend->origins, self->origins.rows.items, self->origins.rows.count);
+}
+
+/* The log counts from the start of the capture, so the slice gets what has been added to it. */
+static bool add_ranges(gp_recorder *self, gp_slice *slice)
+{
+    gp_range_census *before = &self->at_last_cut;
+    gp_range_census now = {0};
+
+    if (!gp_range_log_count(&self->range_log, &now) ||
+        !gp_array_append(&slice->range_calls, now.calls.items, now.calls.count)) {
+        gp_range_census_clear(&now);
+        return false;
+    }
+    for (size_t id = 0; id < before->calls.count; id++)
+        slice->range_calls.items[id] -= before->calls.items[id];
+    slice->incidents.tallies[GP_TALLY_DROPPED_RANGES] += now.dropped - before->dropped;
+    slice->ranges_overlapped = now.overlapped;
+    gp_array_move(&slice->legend.ranges, &now.nodes);
+    gp_range_census_clear(before);
+    *before = now;
+    return true;
+}
+
+bool gp_recorder_cut(gp_recorder *recorder, uint64_t end_ns, gp_slice *slice)
+{
+    lock(recorder);
+    gp_timeline_flush(&recorder->timeline, &recorder->slice);
+    *slice = recorder->slice;
+    slice->end_ns = GP_MAX(end_ns, slice->start_ns);
+    recorder->slice = gp_slice_empty(recorder->spec.columns, recorder->spec.limit, slice->end_ns);
+    bool has_names = copy_names(recorder, &slice->legend);
+    unlock(recorder);
+
+    for (size_t tally = 0; tally < GP_TALLIES; tally++)
+        slice->incidents.tallies[tally] = atomic_exchange(&recorder->tallies[tally], 0);
+    return add_ranges(recorder, slice) && has_names;
+}
+
+bool gp_recorder_copy_spans(gp_recorder *recorder, const gp_slice *slice, gp_spans *spans)
+{
+    return gp_range_log_copy_spans(&recorder->range_log, slice->start_ns, slice->end_ns, spans);
+}
+
+const gp_symbol *gp_recorder_symbol(gp_recorder *recorder, const char *mangled_name)
+{
+    lock(recorder);
+    const gp_symbol *symbol = gp_symbols_intern(&recorder->symbols, mangled_name);
+    unlock(recorder);
+    return symbol;
+}
+
+uint32_t gp_recorder_origin(gp_recorder *recorder, const gp_range_node *range)
+{
+    uint32_t origin = GP_NO_ORIGIN;
+
+    if (!range)
+        return origin;
+    lock(recorder);
+    if (!gp_array_reserve(&recorder->range_of_origin, 1) ||
+        !gp_origins_intern(&recorder->origins, &(gp_origin){range->id}, &origin))
+        gp_recorder_tally(recorder, GP_TALLY_DROPPED_RANGES, 1);
+    else if (origin == recorder->range_of_origin.count)
+        recorder->range_of_origin.items[recorder->range_of_origin.count++] = range;
+    unlock(recorder);
+    return origin;
+}
+
+static gp_place place_of(const gp_recorder *self, const gp_record *record)
+{
+    const gp_device *device = gp_device_get(record->device);
+
+    return (gp_place){self->range_of_origin.items[record->origin], record->device,
+                      device ? device->uuid : NULL};
+}
+
+static gp_candidate candidate_of(const gp_recorder *self, const gp_entry *launch)
+{
+    return (gp_candidate){place_of(self, &launch->record), launch->record.symbol, launch->shape};
+}
+
+gp_decision gp_recorder_decide(gp_recorder *recorder, const gp_entry *launch)
+{
+    if (!recorder->has_filters)
+        return GP_SELECTED;
+
+    lock(recorder);
+    gp_candidate candidate = candidate_of(recorder, launch);
     gp_decision decision = gp_selector_decide(recorder->selector, &candidate);
-
-    count_decision(recorder, entry, decision, 1);
+    unlock(recorder);
     return decision;
 }
 
-void gp_recorder_undo(gp_recorder *recorder, const gp_entry *entry, gp_decision decision)
+void gp_recorder_undo(gp_recorder *recorder, const gp_entry *launch, gp_decision decision)
 {
-    gp_selector_undo(recorder->selector,
-                     &(gp_candidate){place_of(entry), entry->symbol, entry->shape}, decision);
-    count_decision(recorder, entry, decision, -1);
+    lock(recorder);
+    gp_candidate candidate = candidate_of(recorder, launch);
+    gp_selector_undo(recorder->selector, &candidate, decision);
+    unlock(recorder);
 }
 
-static bool find_kernel(gp_recorder *self, const gp_entry *entry, uint32_t *id)
+void gp_recorder_reject(gp_recorder *recorder, const gp_entry *launch, gp_decision decision)
 {
-    uint64_t key = ((uint64_t)entry->symbol->id + 1) << 32 | (uint32_t)entry->device;
-    size_t width = self->report->metrics.count;
-    gp_map_value *known = gp_map_insert(&self->kernel_ids, key);
+    if (recorder->first_step_done)
+        return;
+    lock(recorder);
+    gp_slice_add_seen(&recorder->slice, &launch->record);
+    ++*(uint64_t *)((char *)&recorder->slice.accounting + count_of_decision[decision]);
+    unlock(recorder);
+}
 
-    if (!known)
-        return false;
-    if (!known->number) {
-        if (!gp_array_fill(&self->kernel_totals, (self->kernels.count + 1) * width) ||
-            !gp_array_push(&self->kernels, (gp_kernel_account){entry->symbol, entry->device, 0}))
-            return false;
+static bool find_kernel(gp_recorder *self, gp_kernel_key key, uint32_t *number)
+{
+    gp_map_value *known = gp_map_insert(
+        &self->kernel_numbers, ((uint64_t)key.symbol->id + 1) << 32 | (uint32_t)key.device);
+
+    if (known && !known->number && gp_array_push(&self->kernels, key))
         known->number = self->kernels.count;
-    }
-    *id = (uint32_t)known->number - 1;
-    return true;
+    *number = known ? (uint32_t)known->number - 1 : GP_NO_KERNEL;
+    return *number != GP_NO_KERNEL;
 }
 
-static uint64_t since_start(const gp_recorder *self, uint64_t time_ns)
+/* Work may have begun before the last cut, but none of it counts as before the capture. */
+static void stretch_slice_to(gp_recorder *self, const gp_record *record)
 {
-    return time_ns > self->ranges.start_ns ? time_ns - self->ranges.start_ns : 0;
+    if (record->start_ns && record->start_ns < self->slice.start_ns)
+        self->slice.start_ns = GP_MAX(record->start_ns, self->start_ns);
 }
 
-static void add_terms(const gp_recorder *self, const gp_totals *totals, size_t row)
-{
-    const gpuprof_report *report = self->report;
-    gp_total *first = &totals->items[row * report->metrics.count];
-
-    for (size_t column = 0; column < report->metrics.count; column++)
-        gp_total_add(&first[column], report->metrics.items[column].rollup, &self->terms[column]);
-}
-
-/* All of it or nothing. */
-static bool add_launch(gp_recorder *self, const gp_entry *entry, const gp_plan *plan,
+/* False when out of memory. */
+static bool add_launch(gp_recorder *self, const gp_entry *launch, const gp_plan *plan,
                        gp_reading reading)
 {
-    gpuprof_report *report = self->report;
-    size_t width = report->metrics.count;
-    bool keep = report->launches.count < self->settings->max_launches;
-    gp_record launch = {
-        .start_ns = since_start(self, entry->start_ns),
-        .order = entry->order,
-        .shape = entry->shape,
-        .device = (int16_t)entry->device,
-        .stream = entry->stream,
-        .graph = entry->graph,
-    };
-    uint32_t range = entry->range ? entry->range->id : GP_NO_RANGE;
+    gp_record record = launch->record;
 
-    if (!gp_origins_intern(&report->origins, &(gp_origin){range}, &launch.origin))
-        return false;
-    if (keep && !(gp_array_reserve(&report->launches, 1) &&
-                  gp_array_reserve(&report->launch_values, width)))
-        return false;
-    if (entry->range && !(gp_array_fill(&self->range_totals, (range + 1) * width) &&
-                          gp_array_fill(&self->range_selected, range + 1)))
-        return false;
-    if (!find_kernel(self, entry, &launch.kernel))
+    gp_slice_add_seen(&self->slice, &launch->record);
+    if (!find_kernel(self, (gp_kernel_key){launch->record.symbol, record.device}, &record.kernel))
         return false;
 
-    reading.shape = entry->shape.grid[0] ? &entry->shape : NULL;
-    reading.device = gp_device_get(entry->device);
-    gp_plan_derive(plan, &reading, self->terms);
-
-    self->kernels.items[launch.kernel].launches++;
-    add_terms(self, &self->kernel_totals, launch.kernel);
-    if (entry->range) {
-        self->range_selected.items[range]++;
-        add_terms(self, &self->range_totals, range);
-    }
-    if (keep) {
-        report->launches.items[report->launches.count++] = launch;
-        for (size_t column = 0; column < width; column++)
-            report->launch_values.items[report->launch_values.count++] = self->terms[column].value;
-    }
+    record.shape = &launch->shape;
+    reading.shape = launch->shape.grid[0] ? &launch->shape : NULL;
+    reading.device = gp_device_get(record.device);
+    gp_plan_derive(plan ? plan : self->spec.plain_plan, &reading, self->terms);
+    if (!gp_slice_add_launch(&self->slice, &record, self->terms, reading.device))
+        return false;
+    stretch_slice_to(self, &record);
+    if (record.is_timed)
+        gp_timeline_add(&self->timeline, &record, &self->slice);
     return true;
 }
 
-void gp_recorder_record(gp_recorder *recorder, const gp_entry *entry, const gp_plan *plan,
-                        gp_reading reading)
+void gp_recorder_measure(gp_recorder *recorder, const gp_entry *launch, const gp_plan *plan,
+                         gp_reading reading)
 {
-    if (!add_launch(recorder, entry, plan, reading)) {
-        gp_recorder_lose_unknown(recorder, 1, GP_LOSS_MEMORY);
-        return;
-    }
-    recorder->report->accounting.measured++;
-    recorder->observed.graphs_counted += entry->graph && !entry->shape.grid[0];
+    lock(recorder);
+    if (add_launch(recorder, launch, plan, reading))
+        recorder->slice.accounting.measured++;
+    else
+        gp_slice_lose_unknown(&recorder->slice, 1, GP_LOSS_MEMORY);
+    unlock(recorder);
 }
 
-void gp_recorder_lose(gp_recorder *recorder, const gp_entry *entry, gp_loss loss)
+void gp_recorder_lose(gp_recorder *recorder, const gp_entry *launch, gp_loss loss)
 {
-    gp_lost_launches *lost = &recorder->observed.lost[loss];
     gp_reading reading = {.duration_ns = NAN, .reason = reason_of_loss[loss]};
+    gp_lost_launches *lost = &recorder->slice.incidents.lost[loss];
 
-    recorder->lost_unknown |= !add_launch(recorder, entry, recorder->plain_plan, reading);
-    recorder->report->accounting.lost++;
+    lock(recorder);
+    recorder->slice.lacks_work |= !add_launch(recorder, launch, NULL, reading);
+    recorder->slice.accounting.lost++;
     lost->count++;
     if (!lost->first)
-        lost->first = entry->symbol;
+        lost->first = launch->record.symbol;
+    unlock(recorder);
 }
 
 void gp_recorder_lose_unknown(gp_recorder *recorder, uint64_t count, gp_loss loss)
 {
-    recorder->lost_unknown |= count > 0;
-    recorder->report->accounting.lost += count;
-    recorder->observed.lost[loss].count += count;
+    lock(recorder);
+    gp_slice_lose_unknown(&recorder->slice, count, loss);
+    unlock(recorder);
+}
+
+void gp_recorder_fail(gp_recorder *recorder, const gp_failure *failure)
+{
+    const gp_symbol *symbol =
+        failure->symbol ? gp_recorder_symbol(recorder, failure->symbol) : NULL;
+
+    lock(recorder);
+    recorder->slice.accounting.failed += failure->is_launch && !recorder->first_step_done;
+    gp_incidents_add_failed(
+        &recorder->slice.incidents,
+        &(gp_failed_calls){failure->call, symbol, failure->code, failure->device, 1});
+    unlock(recorder);
+}
+
+static bool accepts(gp_recorder *self, const gp_record *transfer)
+{
+    gp_place place = place_of(self, transfer);
+
+    return gp_selector_accepts(self->selector, &place);
+}
+
+bool gp_recorder_accepts(gp_recorder *recorder, const gp_record *transfer)
+{
+    lock(recorder);
+    bool is_accepted = accepts(recorder, transfer);
+    unlock(recorder);
+    return is_accepted;
+}
+
+void gp_recorder_add_transfer(gp_recorder *recorder, const gp_record *transfer)
+{
+    lock(recorder);
+    if (accepts(recorder, transfer)) {
+        if (!transfer->is_timed || !gp_slice_add_transfer(&recorder->slice, transfer))
+            gp_recorder_tally(recorder, GP_TALLY_DROPPED_RECORDS, 1);
+        stretch_slice_to(recorder, transfer);
+    }
+
+    /* The device was not idle during a copy that the filters leave out. */
+    if (transfer->is_timed)
+        gp_timeline_add(&recorder->timeline, transfer, &recorder->slice);
+    unlock(recorder);
+}
+
+void gp_recorder_add_pause(gp_recorder *recorder, uint64_t since_ns)
+{
+    gp_record pause = {
+        .kind = GP_RECORD_HOST_CALL, .start_ns = since_ns, .is_timed = true, .is_ours = true};
+
+    lock(recorder);
+    pause.duration_ns = gp_clock_now() - since_ns;
+    gp_timeline_add(&recorder->timeline, &pause, &recorder->slice);
+    unlock(recorder);
+}
+
+void gp_recorder_tally(gp_recorder *recorder, gp_tally tally, uint64_t count)
+{
+    if (count)
+        atomic_fetch_add_explicit(&recorder->tallies[tally], count, memory_order_relaxed);
 }
 
 void gp_recorder_note_unseen(gp_recorder *recorder, gp_unseen kind, uint64_t count,
                              const char *symbol)
 {
-    gp_lost_launches *unseen = &recorder->observed.unseen[kind];
+    gp_lost_launches *unseen = &recorder->slice.incidents.unseen[kind];
 
-    recorder->lost_unknown |= count > 0;
+    lock(recorder);
+    recorder->slice.lacks_work |= count > 0;
     unseen->count += count;
     if (symbol && !unseen->first)
-        unseen->first = gp_recorder_symbol(recorder, symbol);
+        unseen->first = gp_symbols_intern(&recorder->symbols, symbol);
+    unlock(recorder);
 }
 
-bool gp_recorder_accepts(gp_recorder *recorder, const gp_entry *transfer)
+void gp_recorder_note_missing_work(gp_recorder *recorder)
 {
-    gp_place place = place_of(transfer);
-
-    return gp_selector_accepts(recorder->selector, &place);
+    lock(recorder);
+    recorder->slice.lacks_work = true;
+    unlock(recorder);
 }
 
-void gp_recorder_transfer(gp_recorder *recorder, const gp_entry *entry, gp_record transfer)
+void gp_recorder_note_error(gp_recorder *recorder, const gp_cuda_error *error)
 {
-    if (recorder->report->transfers.count >= recorder->settings->max_launches ||
-        !gp_recorder_accepts(recorder, entry))
-        return;
-    transfer.start_ns = since_start(recorder, entry->start_ns);
-    transfer.order = entry->order;
-    transfer.kind = GP_RECORD_TRANSFER;
-    (void)gp_origins_intern(&recorder->report->origins,
-                            &(gp_origin){entry->range ? entry->range->id : GP_NO_RANGE},
-                            &transfer.origin);
-    transfer.stream = entry->stream;
-    transfer.device = (int16_t)entry->device;
-    recorder->observed.dropped_records += !gp_array_push(&recorder->report->transfers, transfer);
+    lock(recorder);
+    if (recorder->first_error.attempt == GP_ATTEMPT_NONE)
+        recorder->first_error = *error;
+    unlock(recorder);
 }
 
-void gp_recorder_fail(gp_recorder *recorder, const gp_failure *failure)
+gp_cuda_error gp_recorder_first_error(gp_recorder *recorder)
 {
-    gp_symbol *symbol = failure->symbol ? gp_recorder_symbol(recorder, failure->symbol) : NULL;
-    gp_failed_calls *calls = recorder->observed.failed;
-
-    recorder->report->accounting.failed += failure->is_launch && !recorder->first_step_done;
-    while (calls < &recorder->observed.failed[GP_MAX_FAILED_CALLS - 1] && calls->count &&
-           calls->code != failure->code)
-        calls++;
-
-    /* A launch that fails says more than the load that failed within it. */
-    bool is_first = calls->count == 0 || (failure->is_launch && !strstr(calls->call, "Launch"));
-    if (is_first)
-        *calls = (gp_failed_calls){failure->call, symbol, failure->code, failure->device, 0};
-    calls->count += failure->is_launch || !strstr(calls->call, "Launch");
+    lock(recorder);
+    gp_cuda_error error = recorder->first_error;
+    unlock(recorder);
+    return error;
 }
 
 void gp_recorder_rewind(gp_recorder *recorder)
 {
-    pthread_mutex_lock(&recorder->lock);
+    lock(recorder);
     recorder->first_step_done = true;
     gp_selector_rewind(recorder->selector);
-    pthread_mutex_unlock(&recorder->lock);
+    unlock(recorder);
 }
 
-void gp_recorder_note_fault(gp_recorder *recorder, const gp_cuda_error *error)
+bool gp_recorder_first_step_done(const gp_recorder *recorder)
 {
-    pthread_mutex_lock(&recorder->lock);
-    if (recorder->observed.error.attempt == GP_ATTEMPT_NONE)
-        recorder->observed.error = *error;
-    pthread_mutex_unlock(&recorder->lock);
+    return recorder->first_step_done;
 }

@@ -1,104 +1,90 @@
-/* The books of one capture: where every launch went, and the totals of those that were measured. */
+/*
+ * Takes what the collectors find, applies the filters, and cuts the result into slices of time.
+ * Any thread may call it. It has a lock of its own, under which it calls neither CUPTI nor back.
+ *
+ * Every launch must end in exactly one of reject, measure, lose, lose_unknown and fail.
+ */
 #ifndef GP_RECORD_RECORDER_H
 #define GP_RECORD_RECORDER_H
 
-#include <pthread.h>
-#include <stdatomic.h>
-
 #include "cuda/hooks.h"
-#include "metrics/engine.h"
-#include "model/observed.h"
-#include "options/options.h"
-#include "ranges/ranges.h"
+#include "record/slice.h"
 #include "select/selector.h"
 
-/* A launch, or a copy or memset, before it has values. */
-typedef struct gp_entry {
-    gp_symbol *symbol;
-    const gp_range_node *range;
-    uint64_t start_ns; /* on gp_clock_now()'s clock */
-    uint64_t order;
-    gp_shape shape;
-    uint32_t stream;
-    uint32_t graph;
-    int device;
-} gp_entry;
+typedef struct gp_recorder gp_recorder;
 
-typedef struct gp_kernel_account {
-    const gp_symbol *symbol;
-    int device;
-    uint64_t launches;
-} gp_kernel_account;
-
-/* A total for each column, row by row. */
-typedef GP_ARRAY(gp_total) gp_totals;
-typedef GP_ARRAY(uint64_t) gp_counts;
-
-/* Hold `lock` for every function that takes a ledger, but the first two, while others can. */
-typedef struct gp_recorder {
-    pthread_mutex_t lock;
-    const gp_settings *settings;
+/* What it points to must outlive the recorder. */
+typedef struct gp_recorder_spec {
+    const gp_criteria *criteria;
+    const gp_columns *columns;
     const gp_plan *plain_plan; /* without counters */
-    gp_selector *selector;
-    gp_symbols symbols;
-    struct {
-        const char *name;
-        gp_symbol *symbol;
-    } recent[256];
-    gp_range_log ranges;
-    gp_observed observed;
-    atomic_bool first_step_done; /* the first step is over, and decisions are no longer counted */
-    bool lost_unknown;           /* a launch is lost whose kernel and range are not known */
+    gp_row_limit limit;
+} gp_recorder_spec;
 
-    /* It has metrics, accounting, launches and transfers, which name kernels and ranges by id. */
-    gpuprof_report *report;
-    gp_term *terms;
-    GP_ARRAY(gp_kernel_account) kernels;
-    gp_map kernel_ids;
-    gp_totals kernel_totals;
-    gp_totals range_totals; /* of launches directly inside */
-    gp_counts range_seen;
-    gp_counts range_selected;
-} gp_recorder;
+gpuprof_status gp_recorder_new(const gp_recorder_spec *spec, gp_recorder **recorder);
+void gp_recorder_free(gp_recorder *recorder);
 
-/* The arguments must outlive it. gp_recorder_clear() must follow, after a failure too. */
-gpuprof_status gp_recorder_init(gp_recorder *recorder, const gp_settings *settings,
-                                const gp_columns *columns, const gp_plan *plain_plan);
-void gp_recorder_clear(gp_recorder *recorder);
+/* Begins the first slice. Returns the log for gp_ranges_record(). */
+gp_range_log *gp_recorder_start(gp_recorder *recorder, uint64_t start_ns);
 
-/* NULL when out of memory. */
-gp_symbol *gp_recorder_symbol(gp_recorder *recorder, const char *mangled_name);
+/*
+ * Ends the current slice, which the caller then owns, and begins the next. False when there was no
+ * memory for the legend: the slice can then be merged with a later one, but gives no report.
+ * One thread at a time may cut.
+ */
+bool gp_recorder_cut(gp_recorder *recorder, uint64_t end_ns, gp_slice *slice);
 
-/* Each launch that is selected must then be recorded, lost or undone. */
-gp_decision gp_recorder_decide(gp_recorder *recorder, const gp_entry *entry);
-void gp_recorder_undo(gp_recorder *recorder, const gp_entry *entry, gp_decision decision);
+/* The calls of ranges during a slice. False when out of memory. */
+bool gp_recorder_copy_spans(gp_recorder *recorder, const gp_slice *slice, gp_spans *spans);
 
-/* Fills in the reading's shape and device. */
-void gp_recorder_record(gp_recorder *recorder, const gp_entry *entry, const gp_plan *plan,
-                        gp_reading reading);
+/* For an entry's record. The first is NULL when out of memory. `range` may be NULL. */
+const gp_symbol *gp_recorder_symbol(gp_recorder *recorder, const char *mangled_name);
+uint32_t gp_recorder_origin(gp_recorder *recorder, const gp_range_node *range);
+
+/* Runs the filters, and uses up skips and limits. Undo gives those back for a launch that failed.
+ */
+gp_decision gp_recorder_decide(gp_recorder *recorder, const gp_entry *launch);
+void gp_recorder_undo(gp_recorder *recorder, const gp_entry *launch, gp_decision decision);
+
+void gp_recorder_reject(gp_recorder *recorder, const gp_entry *launch, gp_decision decision);
+
+/* A NULL `plan` is the one without counters. The reading's shape and device are filled in here. */
+void gp_recorder_measure(gp_recorder *recorder, const gp_entry *launch, const gp_plan *plan,
+                         gp_reading reading);
 
 /* The launch gets a row with missing values. */
-void gp_recorder_lose(gp_recorder *recorder, const gp_entry *entry, gp_loss loss);
+void gp_recorder_lose(gp_recorder *recorder, const gp_entry *launch, gp_loss loss);
 
 /* For launches of which nothing is known. Every total is then incomplete. */
 void gp_recorder_lose_unknown(gp_recorder *recorder, uint64_t count, gp_loss loss);
 
-/* Every total is then incomplete too. `symbol` is a mangled name, or NULL. */
-void gp_recorder_note_unseen(gp_recorder *recorder, gp_unseen kind, uint64_t count,
-                             const char *symbol);
-
-/* Whether the filters accept a copy or a memset. */
-bool gp_recorder_accepts(gp_recorder *recorder, const gp_entry *transfer);
-
-/* Keeps it if they do. The entry gives its place and start. */
-void gp_recorder_transfer(gp_recorder *recorder, const gp_entry *entry, gp_record transfer);
-
 void gp_recorder_fail(gp_recorder *recorder, const gp_failure *failure);
 
-/* These two take the lock themselves. The first begins another step with fresh skips and limits. */
-void gp_recorder_rewind(gp_recorder *recorder);
+/* Whether the filters accept a copy or a memset. */
+bool gp_recorder_accepts(gp_recorder *recorder, const gp_record *transfer);
 
-/* Keeps the first error for the findings. */
-void gp_recorder_note_fault(gp_recorder *recorder, const gp_cuda_error *error);
+/* Keeps it if they do. One that is not timed counts as a dropped record. */
+void gp_recorder_add_transfer(gp_recorder *recorder, const gp_record *transfer);
+
+/* The profiler has held up a thread of the program from `since_ns` until now. */
+void gp_recorder_add_pause(gp_recorder *recorder, uint64_t since_ns);
+
+void gp_recorder_tally(gp_recorder *recorder, gp_tally tally, uint64_t count);
+
+/* These two make every total incomplete. `symbol` is a mangled name, or NULL. */
+void gp_recorder_note_unseen(gp_recorder *recorder, gp_unseen kind, uint64_t count,
+                             const char *symbol);
+void gp_recorder_note_missing_work(gp_recorder *recorder);
+
+/* Keeps the first error of the capture, for the findings. Its `attempt` is none until then. */
+void gp_recorder_note_error(gp_recorder *recorder, const gp_cuda_error *error);
+gp_cuda_error gp_recorder_first_error(gp_recorder *recorder);
+
+/*
+ * For passes that are spread over the program's steps: begins the next step with fresh skips and
+ * limits. The report is of the first step, so later rejections and failures are not counted.
+ */
+void gp_recorder_rewind(gp_recorder *recorder);
+bool gp_recorder_first_step_done(const gp_recorder *recorder);
 
 #endif

@@ -105,7 +105,7 @@ static gpuprof_status finalize(void)
 static void note_graphs(void *has_heard, const gp_activity_record *records, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (records[i].graph)
+        if (records[i].entry.record.graph)
             *(atomic_bool *)has_heard = true;
     }
 }

@@ -2,19 +2,8 @@
 #ifndef GP_SESSION_CAPTURE_H
 #define GP_SESSION_CAPTURE_H
 
-#include <stdatomic.h>
-
-#include "collect/resources.h"
+#include "collect/collector.h"
 #include "options/job.h"
-
-/* See gpuprof_progress. It outlives the capture, so that any thread can read it at any time. */
-typedef struct gp_progress {
-    _Atomic uint64_t traced; /* these two add up to `seen` */
-    _Atomic uint64_t untraced;
-    _Atomic uint64_t selected;
-    _Atomic uint64_t steps;
-    _Atomic uint64_t steps_left;
-} gp_progress;
 
 /* What it points to must outlive the capture. */
 typedef struct gp_capture_spec {
@@ -30,16 +19,22 @@ typedef struct gp_capture_spec {
 
 typedef struct gp_capture gp_capture;
 
-/* Unless it is off, the hooks are subscribed to. Once it has started, it answers for them. */
+/*
+ * The caller has subscribed to CUPTI's callbacks, unless spec->is_off. On success the capture owns
+ * the subscription.
+ */
 gpuprof_status gp_capture_start(const gp_capture_spec *spec, gp_capture **capture);
 
 void gp_capture_step(gp_capture *capture);
 
-/* Between these no launch is seen. With cache=cold, resuming evicts L2 from the current context. */
+/* For measure: between these no launch is seen. A run of the workload follows the second. */
 void gp_capture_pause(gp_capture *capture);
 void gp_capture_resume(gp_capture *capture);
 
 void gp_capture_note_fork(void);
+
+/* Reports on the capture so far, or on the part since the last snapshot. The capture goes on. */
+gpuprof_status gp_capture_snapshot(gp_capture *capture, bool since_last, gpuprof_report **report);
 
 /* Ends and frees it. *report may be set after a failure, as gpuprof_profiler_stop() says. */
 gpuprof_status gp_capture_stop(gp_capture *capture, gpuprof_report **report);

@@ -62,22 +62,22 @@ static gpuprof_status warm_up(const gpuprof_workload *workload)
 static gpuprof_status measure(gpuprof_profiler *profiler, const gpuprof_workload *workload,
                               gpuprof_report **report)
 {
-    gpuprof_report **is_measure = calloc(workload->repeat, sizeof *is_measure);
-    gpuprof_status status = is_measure ? warm_up(workload) : gp_out_of_memory();
+    gpuprof_report **repeats = calloc(workload->repeat, sizeof *repeats);
+    gpuprof_status status = repeats ? warm_up(workload) : gp_out_of_memory();
     size_t count = 0;
 
     while (status == GPUPROF_OK && count < workload->repeat)
-        status = capture_once(profiler, workload, &is_measure[count++]);
-    if (status == GPUPROF_OK && !gp_report_take_medians(is_measure, count)) {
+        status = capture_once(profiler, workload, &repeats[count++]);
+    if (status == GPUPROF_OK && !gp_report_take_medians(repeats, count)) {
         status = gp_out_of_memory();
-        gp_report_free(is_measure[count - 1]);
-        is_measure[count - 1] = NULL;
+        gp_report_free(repeats[count - 1]);
+        repeats[count - 1] = NULL;
     }
 
-    *report = count ? is_measure[--count] : NULL;
+    *report = count ? repeats[--count] : NULL;
     while (count > 0)
-        gp_report_free(is_measure[--count]);
-    free(is_measure);
+        gp_report_free(repeats[--count]);
+    free(repeats);
     return status;
 }
 

@@ -1,7 +1,7 @@
 #include "session/median.h"
 
-#include "metrics/engine.h"
-#include "record/tables.h"
+#include "analysis/judge.h"
+#include "analysis/ranking.h"
 
 #define NO_ROW SIZE_MAX
 
@@ -42,7 +42,7 @@ static size_t match_launch(const gpuprof_report *report, size_t row, const gpupr
 
     const gp_record *a = &report->launches.items[row];
     const gp_record *b = &other->launches.items[row];
-    return memcmp(&a->shape, &b->shape, sizeof a->shape) == 0 &&
+    return memcmp(a->shape, b->shape, sizeof *a->shape) == 0 &&
                    same_kernel(&report->kernels.items[a->kernel], &other->kernels.items[b->kernel])
                ? row
                : NO_ROW;
@@ -166,7 +166,7 @@ bool gp_report_take_medians(gpuprof_report *const *reports, size_t count)
             merge_row(&self, of, row);
     }
     last->verdicts.count = last->hints.count = 0;
-    merged = merged && merge_findings(&self, last) && gp_tables_rank_kernels(last) &&
+    merged = merged && merge_findings(&self, last) && gp_report_rank_kernels(last) &&
              gp_report_judge(last);
     free(self.rows);
     free(self.values);

@@ -1,4 +1,4 @@
-/* The profiler, and what the profilers of a process share: the one capture, and the warm rig. */
+/* The profiler, and what the profilers of a process share: the one capture, and warm resources. */
 #include "session/profiler.h"
 
 #include "base/watchdog.h"
@@ -22,14 +22,14 @@ static bool is_measuring;
 static gp_capture *capture;
 static gp_capture_spec spec; /* of that capture */
 
-/* A rig holds the counters, so there is only one. Whoever needs them next takes them over. */
+/* Warm resources hold the counters, so a process has one set. Whoever needs them next takes it. */
 static gp_resources *warm_resources;
 static const gpuprof_profiler *resources_owner;
 
 static bool has_used_cupti;
 
-/* As the latest start had it. Releasing and detaching go by this. */
-static uint64_t max_wait_ns = GP_DEFAULT_MAX_WAIT_NS;
+/* As the latest start had it, or else the default. Releasing and detaching go by this. */
+static uint64_t max_wait_ns;
 
 static void release_resources(void)
 {
@@ -54,8 +54,9 @@ static void in_child(void)
     resources_owner = NULL;
 }
 
-static void watch_forks(void)
+static void prepare_shared_state(void)
 {
+    max_wait_ns = gp_default_max_wait_ns();
     pthread_atfork(NULL, gp_capture_note_fork, in_child);
 }
 
@@ -63,7 +64,7 @@ static gpuprof_status lock_process(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-    pthread_once(&once, watch_forks);
+    pthread_once(&once, prepare_shared_state);
     return gp_process_lock();
 }
 
@@ -194,18 +195,13 @@ static gpuprof_status attach(void)
     return status;
 }
 
-/* Releasing waits for the GPU and breaks a stream capture, so a plain trace leaves the warm rig be.
- */
+/* Releasing waits for the GPU and breaks a stream capture, so a plain trace releases nothing. */
 static gpuprof_status warm_up(const gpuprof_profiler *self)
 {
     if (spec.is_off || !gp_resources_would_hold_device(&spec.settings))
         return gp_resources_new(&spec.settings, &spec.resources);
     if (resources_owner != self || !gp_resources_suits(warm_resources, &spec.settings))
         release_resources();
-
-    /* Exact mode sees to them whenever it finds the GPU idle. */
-    if (spec.settings.mode == GP_MODE_SAMPLED)
-        gp_resources_release_leftovers(max_wait_ns);
 
     gpuprof_status status =
         warm_resources ? GPUPROF_OK : gp_resources_new(&spec.settings, &warm_resources);
@@ -228,7 +224,7 @@ static gpuprof_status specify(gpuprof_profiler *self, bool is_measure)
     spec.is_off = !gp_job_is_among(&spec.job, &spec.settings.ranks);
     if (spec.is_off) {
         spec.settings.metrics = (gp_words){0};
-        spec.settings.mode = GP_MODE_TRACE;
+        spec.settings.mode = gp_mode_for(GP_NO_COUNTERS);
     }
     return status;
 }
@@ -322,6 +318,17 @@ gpuprof_status gp_profiler_step(gpuprof_profiler *profiler)
         return status;
     gp_capture_step(capture);
     return gp_process_unlock(GPUPROF_OK);
+}
+
+gpuprof_status gp_profiler_snapshot(gpuprof_profiler *profiler, bool since_last,
+                                    gpuprof_report **report)
+{
+    gpuprof_status status = lock_claim(profiler, false);
+
+    *report = NULL;
+    return status == GPUPROF_OK
+               ? gp_process_unlock(gp_capture_snapshot(capture, since_last, report))
+               : status;
 }
 
 gpuprof_status gp_profiler_stop(gpuprof_profiler *profiler, gpuprof_report **report)

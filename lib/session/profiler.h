@@ -16,6 +16,8 @@ gpuprof_status gp_profiler_output_path(const gpuprof_profiler *profiler, char **
 
 gpuprof_status gp_profiler_start(gpuprof_profiler *profiler);
 gpuprof_status gp_profiler_step(gpuprof_profiler *profiler);
+gpuprof_status gp_profiler_snapshot(gpuprof_profiler *profiler, bool since_last,
+                                    gpuprof_report **report);
 gpuprof_status gp_profiler_stop(gpuprof_profiler *profiler, gpuprof_report **report);
 gpuprof_status gp_profiler_close(gpuprof_profiler *profiler, gpuprof_report **report);
 gpuprof_progress gp_profiler_progress(gpuprof_profiler *profiler);

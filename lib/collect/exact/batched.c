@@ -1,5 +1,5 @@
 /*
- * Counting by chunks: start, up to CHUNK launches, stop, read. While counters run, each kernel has
+ * Counting in batches: start, up to BATCH launches, stop, read. While counters run, each kernel has
  * the GPU to itself, so they stop before any launch that is not to be counted.
  */
 #include "collect/exact/exact_device.h"
@@ -24,25 +24,18 @@ typedef struct batch {
     size_t last_run;
 } batch;
 
-static void note_ignored(gp_recorder *recorder)
+static void flush(gp_exact_device *device)
 {
-    pthread_mutex_lock(&recorder->lock);
-    recorder->observed.cupti_ignored_launches = true;
-    pthread_mutex_unlock(&recorder->lock);
-}
-
-static void flush(gp_exact_device *lane)
-{
-    batch *self = lane->state;
-    gp_range_profiler *range_profiler = &lane->station->range_profiler;
+    batch *self = device->state;
+    gp_range_profiler *range_profiler = &device->resources->range_profiler;
     size_t ranges = 0;
     gp_cuda_error error;
 
-    if (range_profiler->started && !(gp_exact_device_stop(lane, &error) &&
+    if (range_profiler->started && !(gp_exact_device_stop(device, &error) &&
                                      gp_range_profiler_decode(range_profiler, &ranges, &error)))
-        gp_recorder_note_fault(lane->recorder, &error);
+        gp_recorder_note_error(device->spec->recorder, &error);
     else if (range_profiler->spec.method == GP_METHOD_REPLAYED && ranges < self->count)
-        note_ignored(lane->recorder);
+        gp_recorder_tally(device->spec->recorder, GP_TALLY_IGNORED_LAUNCHES, self->count - ranges);
 
     /* Automatic ranges have no names: if one is missing, none can be told from another. */
     bool pushed = range_profiler->spec.method == GP_METHOD_PUSHED;
@@ -50,24 +43,25 @@ static void flush(gp_exact_device *lane)
         ranges = 0;
     for (size_t index = 0; index < ranges; index++) {
         size_t slot;
-        if ((pushed || self->slots[index].symbol) && gp_exact_device_read(lane, index, &slot) &&
-            slot < self->count && self->slots[slot].symbol) {
-            gp_exact_device_record(lane, &self->slots[slot]);
-            self->slots[slot].symbol = NULL;
+        if ((pushed || self->slots[index].record.symbol) &&
+            gp_exact_device_read(device, index, &slot) && slot < self->count &&
+            self->slots[slot].record.symbol) {
+            gp_exact_device_record(device, &self->slots[slot]);
+            self->slots[slot].record.symbol = NULL;
         }
     }
     for (size_t slot = 0; slot < self->count; slot++) {
-        if (self->slots[slot].symbol)
-            gp_exact_device_lose(lane, &self->slots[slot], GP_LOSS_COUNTERS);
+        if (self->slots[slot].record.symbol)
+            gp_recorder_lose(device->spec->recorder, &self->slots[slot], GP_LOSS_COUNTERS);
     }
     self->count = 0;
 }
 
-static gp_method method_for(const gp_exact_device *lane, const gp_call *call)
+static gp_method method_for(const gp_exact_device *device, const gp_call *call)
 {
-    const batch *self = lane->state;
+    const batch *self = device->state;
 
-    if (gp_exact_device_counters(lane)->passes > 1)
+    if (gp_exact_device_counters(device)->passes > 1)
         return GP_METHOD_REPLAYED;
     if (self->turns_to_pushing > MOST_TURNS)
         return GP_METHOD_PUSHED;
@@ -76,22 +70,22 @@ static gp_method method_for(const gp_exact_device *lane, const gp_call *call)
                : GP_METHOD_PUSHED;
 }
 
-static bool has_room(const gp_exact_device *lane, const gp_call *call)
+static bool has_room(const gp_exact_device *device, const gp_call *call)
 {
-    const batch *self = lane->state;
-    const gp_range_profiler *range_profiler = &lane->station->range_profiler;
+    const batch *self = device->state;
+    const gp_range_profiler *range_profiler = &device->resources->range_profiler;
 
-    return range_profiler->started && range_profiler->spec.method == method_for(lane, call) &&
+    return range_profiler->started && range_profiler->spec.method == method_for(device, call) &&
            range_profiler->spec.context.id == call->context.id &&
-           self->count + (lane->evicts ? 2 : 1) <= GP_MIN(range_profiler->capacity, BATCH);
+           self->count + (device->evicts ? 2 : 1) <= GP_MIN(range_profiler->capacity, BATCH);
 }
 
-static bool start(gp_exact_device *lane, const gp_call *call, gp_cuda_error *error)
+static bool start(gp_exact_device *device, const gp_call *call, gp_cuda_error *error)
 {
-    batch *self = lane->state;
-    gp_range_profiler *range_profiler = &lane->station->range_profiler;
-    gp_method method = method_for(lane, call);
-    gp_range_profiler_spec spec = {call->context, gp_exact_device_counters(lane), method,
+    batch *self = device->state;
+    gp_range_profiler *range_profiler = &device->resources->range_profiler;
+    gp_method method = method_for(device, call);
+    gp_range_profiler_spec spec = {call->context, gp_exact_device_counters(device), method,
                                    method == GP_METHOD_REPLAYED ? REPLAY_BATCH : BATCH,
                                    IMAGE_BYTES};
 
@@ -100,23 +94,23 @@ static bool start(gp_exact_device *lane, const gp_call *call, gp_cuda_error *err
            gp_range_profiler_start(range_profiler, error);
 }
 
-static bool count(gp_exact_device *lane, const gp_call *call, const gp_entry *entry,
+static bool count(gp_exact_device *device, const gp_call *call, const gp_entry *entry,
                   gp_cuda_error *error)
 {
-    batch *self = lane->state;
-    gp_range_profiler *range_profiler = &lane->station->range_profiler;
+    batch *self = device->state;
+    gp_range_profiler *range_profiler = &device->resources->range_profiler;
 
-    if (!has_room(lane, call)) {
-        flush(lane);
-        if (!gp_exact_device_await_idle(lane, &call->context, call->stream)) {
-            lane->loss = GP_LOSS_DEVICE_BUSY;
+    if (!has_room(device, call)) {
+        flush(device);
+        if (!gp_exact_device_await_idle(device, &call->context, call->stream)) {
+            device->loss = GP_LOSS_DEVICE_BUSY;
             return true;
         }
-        if (!start(lane, call, error))
+        if (!start(device, call, error))
             return false;
     }
-    if (gp_exact_device_evict(lane, call) && gp_exact_device_counts_all(lane, call))
-        self->slots[self->count++].symbol = NULL;
+    if (gp_exact_device_evict(device, call) && gp_exact_device_counts_all(device, call))
+        self->slots[self->count++].record.symbol = NULL;
     if (range_profiler->spec.method == GP_METHOD_PUSHED &&
         !gp_range_profiler_push(range_profiler, self->count, error))
         return false;
@@ -126,21 +120,21 @@ static bool count(gp_exact_device *lane, const gp_call *call, const gp_entry *en
     return true;
 }
 
-static void skip(gp_exact_device *lane, const gp_call *call)
+static void skip(gp_exact_device *device, const gp_call *call)
 {
-    batch *self = lane->state;
+    batch *self = device->state;
 
-    if (self->run == 0 || lane->station->range_profiler.spec.context.id != call->context.id)
+    if (self->run == 0 || device->resources->range_profiler.spec.context.id != call->context.id)
         return;
     self->last_run = self->run;
     self->run = 0;
-    flush(lane);
+    flush(device);
 }
 
-static void after(gp_exact_device *lane, const gp_call *call)
+static void after(gp_exact_device *device, const gp_call *call)
 {
-    batch *self = lane->state;
-    gp_range_profiler *range_profiler = &lane->station->range_profiler;
+    batch *self = device->state;
+    gp_range_profiler *range_profiler = &device->resources->range_profiler;
     gp_cuda_error error;
 
     if (!self->launch_has_slot)
@@ -149,23 +143,29 @@ static void after(gp_exact_device *lane, const gp_call *call)
 
     /* A launch that fails leaves no automatic range. */
     if (call->result != 0 && range_profiler->in_range)
-        self->slots[self->count - 1].symbol = NULL;
+        self->slots[self->count - 1].record.symbol = NULL;
     else if (call->result != 0)
         self->count--;
 
     if (range_profiler->in_range && !gp_range_profiler_pop(range_profiler, &error))
-        gp_recorder_note_fault(lane->recorder, &error);
+        gp_recorder_note_error(device->spec->recorder, &error);
 
     /* Stopping now spares the next launch, which was not selected, the wait for that. */
     if (self->run == self->last_run)
-        flush(lane);
+        flush(device);
 }
 
 /* Another device needs steps, so the report is of the first, in which this one had its pass. */
-static uint64_t step(gp_exact_device *lane)
+static uint64_t step(gp_exact_device *device)
 {
-    flush(lane);
-    lane->closed = true;
+    flush(device);
+    device->closed = true;
+    return 0;
+}
+
+static uint64_t catch_up(gp_exact_device *device)
+{
+    flush(device);
     return 0;
 }
 
@@ -176,5 +176,6 @@ const gp_strategy gp_batched = {
     .after = after,
     .pause = flush,
     .step = step,
+    .catch_up = catch_up,
     .finish = flush,
 };

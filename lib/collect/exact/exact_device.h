@@ -3,33 +3,38 @@
 #define GP_COLLECT_EXACT_EXACT_DEVICE_H
 
 #include "base/watchdog.h"
-#include "collect/resources.h"
-#include "record/recorder.h"
+#include "collect/collector.h"
 
 typedef struct gp_exact_device gp_exact_device;
 
-/* A launch comes to `count` or to `skip`, and then to `after`. Each has the lane's lock. */
+/* A launch comes to `count` or to `skip`, and then to `after`. Each has the device's lock. */
 typedef struct gp_strategy {
     size_t state_size; /* it starts as zero */
 
-    /* The strategy now answers for the entry, unless the counters fail, the launch does, or it sets
-     * the lane's `loss`. */
-    bool (*count)(gp_exact_device *lane, const gp_call *call, const gp_entry *entry,
+    /*
+     * From now on the strategy must measure or lose the entry. The exceptions: the counters fail,
+     * the launch fails, or the strategy sets the device's `loss`.
+     */
+    bool (*count)(gp_exact_device *device, const gp_call *call, const gp_entry *entry,
                   gp_cuda_error *error);
-    void (*skip)(gp_exact_device *lane, const gp_call *call);
-    void (*after)(gp_exact_device *lane, const gp_call *call);
+    void (*skip)(gp_exact_device *device, const gp_call *call);
+    void (*after)(gp_exact_device *device, const gp_call *call);
 
-    /* Stops the session: nothing waits for the GPU until the next launch that is counted. */
-    void (*pause)(gp_exact_device *lane);
+    /* Stops the range profiler: nothing waits for the GPU until the next launch that is counted. */
+    void (*pause)(gp_exact_device *device);
 
     /* Ends a step of the program, and says how many more it takes. */
-    uint64_t (*step)(gp_exact_device *lane);
+    uint64_t (*step)(gp_exact_device *device);
+
+    /* For a snapshot: records what it can without losing a pass. Returns how many entries it keeps.
+     */
+    uint64_t (*catch_up)(gp_exact_device *device);
 
     /* Records or loses every entry, and leaves the state as zero. */
-    void (*finish)(gp_exact_device *lane);
+    void (*finish)(gp_exact_device *device);
 } gp_strategy;
 
-/* Counts in chunks of launches: in place for one pass, and by kernel replay for more. */
+/* Counts in batches of launches: in place for one pass, and by kernel replay for more. */
 extern const gp_strategy gp_batched;
 
 /* Counts one pass in each of the program's steps. */
@@ -37,9 +42,8 @@ extern const gp_strategy gp_by_steps;
 
 struct gp_exact_device {
     pthread_mutex_t lock; /* held from before a launch until after it, so that ranges keep order */
-    gp_recorder *recorder;
-    gp_resources *resources;
-    gp_device_resources *station;
+    const gp_collector_spec *spec;
+    gp_device_resources *resources;
     const gp_strategy *strategy; /* NULL until a launch has been selected */
     void *state;
     double *values; /* one for each counter */
@@ -48,7 +52,6 @@ struct gp_exact_device {
     bool broken;        /* the counters failed, and selected launches are lost */
     bool closed;        /* launches pass unseen */
     bool evicts;        /* L2, before each launch that is counted */
-    bool is_measure;    /* the capture is one of several of the same work */
 
     /* With replay=steps: launches that were selected but never came to `count`. */
     GP_ARRAY(gp_entry) passed_over;
@@ -60,31 +63,35 @@ struct gp_exact_device {
     gp_wait held; /* while it is counted */
 };
 
-static inline const gp_counters *gp_exact_device_counters(const gp_exact_device *lane)
+static inline const gp_counters *gp_exact_device_counters(const gp_exact_device *device)
 {
-    return gp_plan_counters(lane->station->plan);
+    return gp_plan_counters(device->resources->plan);
 }
 
-/* Whether a launch would take a range of the session, wanted or not. */
-bool gp_exact_device_counts_all(const gp_exact_device *lane, const gp_call *call);
+static inline bool gp_exact_device_replays(const gp_exact_device *device)
+{
+    return device->strategy == &gp_batched && gp_exact_device_counters(device)->passes > 1;
+}
+
+/* Whether a launch would take a range of the range profiler, wanted or not. */
+bool gp_exact_device_counts_all(const gp_exact_device *device, const gp_call *call);
 
 /*
  * Starting, stopping, pushing and evicting all block until the context is idle. This waits for that
  * first, and is false if it gave up. `stream` has the work that is waited for in any case.
  */
-bool gp_exact_device_await_idle(gp_exact_device *lane, const gp_context *context, void *stream);
+bool gp_exact_device_await_idle(gp_exact_device *device, const gp_context *context, void *stream);
 
 /* As gp_range_profiler_stop(), under the eye of the watchdog. */
-bool gp_exact_device_stop(gp_exact_device *lane, gp_cuda_error *error);
+bool gp_exact_device_stop(gp_exact_device *device, gp_cuda_error *error);
 
 /* Evicts L2 if that is asked for, and says whether a kernel ran for it. */
-bool gp_exact_device_evict(gp_exact_device *lane, const gp_call *call);
+bool gp_exact_device_evict(gp_exact_device *device, const gp_call *call);
 
 /* Reads a decoded range into `values`. An error is noted. */
-bool gp_exact_device_read(gp_exact_device *lane, size_t index, size_t *number);
+bool gp_exact_device_read(gp_exact_device *device, size_t index, size_t *number);
 
-/* These take the ledger's lock. The first records the range that was read last. */
-void gp_exact_device_record(gp_exact_device *lane, const gp_entry *entry);
-void gp_exact_device_lose(gp_exact_device *lane, const gp_entry *entry, gp_loss loss);
+/* Hands the recorder the range that was read last. */
+void gp_exact_device_record(gp_exact_device *device, const gp_entry *entry);
 
 #endif

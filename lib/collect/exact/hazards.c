@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/watchdog.h"
-#include "cuda/graph.h"
 #include "options/job.h"
 #include "select/collectives.h"
 
@@ -19,12 +18,11 @@ enum {
 
 struct gp_hazards {
     uint64_t serial;
-    gp_recorder *recorder;
+    const gp_collector_spec *spec;
     gp_collectives *collectives;
 
     pthread_mutex_t lock; /* for all below */
     gp_map roles;         /* by thread */
-    gp_map plain_graphs;  /* by id: those that are known to hold no collective */
     bool may_have_pinned; /* we hear all pinning only if CUDA had not begun before the capture */
     bool has_other_threads;
     bool has_replayed;
@@ -45,7 +43,7 @@ static void note_role(gp_hazards *self, uint64_t role)
     pthread_mutex_unlock(&self->lock);
 }
 
-gpuprof_status gp_hazards_new(gp_recorder *recorder, gp_hazards **hazards)
+gpuprof_status gp_hazards_new(const gp_collector_spec *spec, gp_hazards **hazards)
 {
     gp_hazards *self = calloc(1, sizeof *self);
 
@@ -53,11 +51,12 @@ gpuprof_status gp_hazards_new(gp_recorder *recorder, gp_hazards **hazards)
     if (!self)
         return gp_out_of_memory();
     self->serial = ++serials;
-    self->recorder = recorder;
+    self->spec = spec;
+    gp_expander_keep_nodes(spec->expander);
     self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     self->may_have_pinned = gp_driver_is_initialized();
     note_role(self, LAUNCHES);
-    return gp_collectives_new(&recorder->settings->collectives, &self->collectives);
+    return gp_collectives_new(&spec->settings->collectives, &self->collectives);
 }
 
 void gp_hazards_free(gp_hazards *hazards)
@@ -66,28 +65,7 @@ void gp_hazards_free(gp_hazards *hazards)
         return;
     gp_collectives_free(hazards->collectives);
     gp_map_clear(&hazards->roles);
-    gp_map_clear(&hazards->plain_graphs);
     free(hazards);
-}
-
-static bool is_no_collective(void *collectives, const char *symbol, void *kernel)
-{
-    (void)kernel;
-    return !gp_collectives_include(collectives, symbol);
-}
-
-void gp_hazards_note_graph(gp_hazards *hazards, void *executable, void *graph)
-{
-    bool is_plain =
-        gp_graph_visit_kernels(graph, is_no_collective, hazards->collectives) == GP_VISITED_ALL;
-    uint32_t id = gp_graph_exec_id(executable);
-
-    pthread_mutex_lock(&hazards->lock);
-    if (id && is_plain)
-        gp_map_insert(&hazards->plain_graphs, id);
-    else if (id)
-        gp_map_remove(&hazards->plain_graphs, id);
-    pthread_mutex_unlock(&hazards->lock);
 }
 
 void gp_hazards_note_pinning(gp_hazards *hazards)
@@ -102,27 +80,25 @@ void gp_hazards_note_launch(gp_hazards *hazards)
     launches_noted_in = hazards->serial;
 }
 
-static bool is_plain_graph(gp_hazards *self, const gp_call *call)
+static bool is_no_collective(void *collectives, const gp_entry *entry)
 {
-    uint32_t id = gp_graph_exec_id(call->target);
+    return entry->record.kind != GP_RECORD_KERNEL ||
+           !gp_collectives_include(collectives, entry->record.symbol->names[GP_NAME_MANGLED]);
+}
 
-    pthread_mutex_lock(&self->lock);
-    bool is_plain = id && gp_map_find(&self->plain_graphs, id);
-    pthread_mutex_unlock(&self->lock);
-    return is_plain;
+static bool may_hold_collective(gp_hazards *self, const gp_call *call)
+{
+    return gp_expander_visit(self->spec->expander, call, is_no_collective, self->collectives) !=
+           GP_VISITED_ALL;
 }
 
 /* With several GPUs, the very thread that waits may have yet to launch the kernel's peers. */
 gp_loss gp_hazards_of_waiting(gp_hazards *hazards, const gp_call *call)
 {
-    if (call->work == GP_WORK_GRAPH)
-        return gp_device_count_in_use() > 1 && !is_plain_graph(hazards, call)
-                   ? GP_LOSS_GRAPH_COLLECTIVE
-                   : GP_NO_LOSS;
-    return gp_collectives_include(hazards->collectives, call->symbol) &&
-                   gp_device_count_in_use() > 1
-               ? GP_LOSS_COLLECTIVE
-               : GP_NO_LOSS;
+    if (gp_device_count() < 2 || !may_hold_collective(hazards, call) ||
+        gp_device_count_in_use() < 2)
+        return GP_NO_LOSS;
+    return call->work == GP_WORK_GRAPH ? GP_LOSS_GRAPH_COLLECTIVE : GP_LOSS_COLLECTIVE;
 }
 
 typedef struct thread_search {
@@ -147,7 +123,7 @@ gp_loss gp_hazards_of_replaying(gp_hazards *hazards, const gp_call *call, gp_thr
     *writer = (gp_thread){0};
     if (call->work == GP_WORK_GRAPH)
         return GP_LOSS_GRAPH_REPLAY;
-    if (gp_collectives_include(hazards->collectives, call->symbol))
+    if (may_hold_collective(hazards, call))
         return GP_LOSS_COLLECTIVE;
 
     pthread_mutex_lock(&hazards->lock);
@@ -159,7 +135,7 @@ gp_loss gp_hazards_of_replaying(gp_hazards *hazards, const gp_call *call, gp_thr
 
 void gp_hazards_warn_of_replay(gp_hazards *hazards)
 {
-    gp_recorder *recorder = hazards->recorder;
+    gp_recorder *recorder = hazards->spec->recorder;
     bool has_peers = false;
 
     pthread_mutex_lock(&hazards->lock);
@@ -177,8 +153,6 @@ void gp_hazards_warn_of_replay(gp_hazards *hazards)
                            "that talks to other ranks under a name that is not known as a "
                            "collective's will hang the job or corrupt its data. List such "
                            "kernels in the option collectives, or use replay=\"steps\".");
-    pthread_mutex_lock(&recorder->lock);
-    recorder->observed.replayed_beside_ranks |= has_peers;
-    recorder->observed.replayed_beside_threads |= may_have_writer;
-    pthread_mutex_unlock(&recorder->lock);
+    gp_recorder_tally(recorder, GP_TALLY_REPLAYS_BESIDE_RANKS, has_peers);
+    gp_recorder_tally(recorder, GP_TALLY_REPLAYS_BESIDE_THREADS, may_have_writer);
 }

@@ -3,16 +3,15 @@
 #define GP_COLLECT_EXACT_HAZARDS_H
 
 #include "base/thread.h"
-#include "record/recorder.h"
+#include "collect/collector.h"
 
 typedef struct gp_hazards gp_hazards;
 
 /* On the thread that starts the capture. */
-gpuprof_status gp_hazards_new(gp_recorder *recorder, gp_hazards **hazards);
+gpuprof_status gp_hazards_new(const gp_collector_spec *spec, gp_hazards **hazards);
 void gp_hazards_free(gp_hazards *hazards);
 
-/* The calling thread has made a graph, pinned host memory, or launched. */
-void gp_hazards_note_graph(gp_hazards *hazards, void *executable, void *graph);
+/* The calling thread has pinned host memory, or launched. */
 void gp_hazards_note_pinning(gp_hazards *hazards);
 void gp_hazards_note_launch(gp_hazards *hazards);
 

@@ -34,35 +34,35 @@ static sharing sharing_of(const char *counter)
     return AMONG_KERNELS;
 }
 
-bool gp_pm_series_init(gp_pm_series *samples, const gp_plan *plan)
+bool gp_pm_series_init(gp_pm_series *series, const gp_plan *plan)
 {
     const gp_words *counters = &gp_plan_counters(plan)->names;
 
-    *samples = (gp_pm_series){
+    *series = (gp_pm_series){
         .plan = plan,
         .width = counters->count,
-        .sharing = calloc(counters->count, sizeof *samples->sharing),
-        .values = calloc(counters->count, sizeof *samples->values),
-        .error_bounds = calloc(counters->count, sizeof *samples->error_bounds),
+        .sharing = calloc(counters->count, sizeof *series->sharing),
+        .values = calloc(counters->count, sizeof *series->values),
+        .error_bounds = calloc(counters->count, sizeof *series->error_bounds),
     };
-    for (size_t i = 0; samples->sharing && i < counters->count; i++)
-        samples->sharing[i] = (uint8_t)sharing_of(counters->items[i]);
-    return samples->sharing && samples->values && samples->error_bounds;
+    for (size_t i = 0; series->sharing && i < counters->count; i++)
+        series->sharing[i] = (uint8_t)sharing_of(counters->items[i]);
+    return series->sharing && series->values && series->error_bounds;
 }
 
-void gp_pm_series_clear(gp_pm_series *samples)
+void gp_pm_series_clear(gp_pm_series *series)
 {
-    free(samples->sharing);
-    free(samples->values);
-    free(samples->error_bounds);
-    gp_array_clear(&samples->taken);
-    gp_array_clear(&samples->amounts);
-    *samples = (gp_pm_series){0};
+    free(series->sharing);
+    free(series->values);
+    free(series->error_bounds);
+    gp_array_clear(&series->samples);
+    gp_array_clear(&series->amounts);
+    *series = (gp_pm_series){0};
 }
 
-uint64_t gp_pm_series_horizon(const gp_pm_series *samples)
+uint64_t gp_pm_series_horizon(const gp_pm_series *series)
 {
-    return samples->taken.count ? samples->taken.items[samples->taken.count - 1].end_ns : 0;
+    return series->samples.count ? series->samples.items[series->samples.count - 1].end_ns : 0;
 }
 
 static double length_of(const gp_sample *sample)
@@ -75,65 +75,78 @@ static float *amounts_of(const gp_pm_series *self, size_t index)
     return &self->amounts.items[index * self->width];
 }
 
-void gp_pm_series_add(gp_pm_series *samples, uint64_t start_ns, uint64_t end_ns,
+void gp_pm_series_add(gp_pm_series *series, uint64_t start_ns, uint64_t end_ns,
                       const double *values)
 {
-    gp_sample sample = {.start_ns = GP_MAX(start_ns, gp_pm_series_horizon(samples)),
+    gp_sample sample = {.start_ns = GP_MAX(start_ns, gp_pm_series_horizon(series)),
                         .end_ns = end_ns};
 
     if (!start_ns || sample.start_ns >= end_ns ||
-        !gp_array_reserve(&samples->amounts, samples->width) ||
-        !gp_array_push(&samples->taken, sample))
+        !gp_array_reserve(&series->amounts, series->width) ||
+        !gp_array_push(&series->samples, sample))
         return;
-    for (size_t i = 0; i < samples->width; i++) {
-        double scale = gp_plan_counter_adds(samples->plan, i) ? 1 : length_of(&sample);
+    for (size_t i = 0; i < series->width; i++) {
+        double scale = gp_plan_counter_adds(series->plan, i) ? 1 : length_of(&sample);
 
         /* A ratio of nothing, as in an idle sample, weighs nothing. */
-        bool undefined = isnan(values[i]) && samples->sharing[i] == BY_TIME;
-        samples->amounts.items[samples->amounts.count++] =
-            undefined ? 0 : (float)(values[i] * scale);
+        bool undefined = isnan(values[i]) && series->sharing[i] == BY_TIME;
+        series->amounts.items[series->amounts.count++] = undefined ? 0 : (float)(values[i] * scale);
     }
 }
 
 /* Whether samples were lost between this one and the next. */
 static bool is_before_gap(const gp_pm_series *self, size_t index)
 {
-    const gp_sample *sample = &self->taken.items[index];
+    const gp_sample *sample = &self->samples.items[index];
 
-    return index + 1 == self->taken.count ||
+    return index + 1 == self->samples.count ||
            (double)(sample[1].start_ns - sample->end_ns) > length_of(sample) / 2;
 }
 
-void gp_pm_series_coarsen(gp_pm_series *samples)
+static float weighted_mean(float a, uint64_t a_ns, float b, uint64_t b_ns)
 {
-    gp_sample *rows = samples->taken.items;
+    return a_ns + b_ns ? (a * (float)a_ns + b * (float)b_ns) / (float)(a_ns + b_ns) : 0;
+}
+
+static void merge_samples(gp_sample *sample, const gp_sample *next)
+{
+    sample->given_of_kernels = weighted_mean(sample->given_of_kernels, sample->kernel_ns,
+                                             next->given_of_kernels, next->kernel_ns);
+    sample->given_of_work =
+        weighted_mean(sample->given_of_work, sample->work_ns, next->given_of_work, next->work_ns);
+    sample->end_ns = next->end_ns;
+    sample->kernel_ns += next->kernel_ns;
+    sample->work_ns += next->work_ns;
+}
+
+void gp_pm_series_coarsen(gp_pm_series *series)
+{
+    gp_sample *rows = series->samples.items;
     size_t kept = 0;
 
-    for (size_t i = 0; i < samples->taken.count; i++, kept++) {
-        bool merges = i < samples->taken.count / 2 && !is_before_gap(samples, i);
+    for (size_t i = 0; i < series->samples.count; i++, kept++) {
+        bool merges = i < series->samples.count / 2 && !is_before_gap(series, i);
 
         rows[kept] = rows[i];
-        memmove(amounts_of(samples, kept), amounts_of(samples, i), samples->width * sizeof(float));
+        memmove(amounts_of(series, kept), amounts_of(series, i), series->width * sizeof(float));
         if (!merges)
             continue;
         i++;
-        rows[kept].end_ns = rows[i].end_ns;
-        rows[kept].kernel_ns += rows[i].kernel_ns;
-        rows[kept].work_ns += rows[i].work_ns;
-        for (size_t counter = 0; counter < samples->width; counter++)
-            amounts_of(samples, kept)[counter] += amounts_of(samples, i)[counter];
+        merge_samples(&rows[kept], &rows[i]);
+        for (size_t counter = 0; counter < series->width; counter++)
+            amounts_of(series, kept)[counter] += amounts_of(series, i)[counter];
     }
-    samples->taken.count = kept;
-    samples->amounts.count = kept * samples->width;
+    series->samples.count = kept;
+    series->amounts.count = kept * series->width;
 }
 
 static size_t first_ending_after(const gp_pm_series *self, uint64_t time_ns)
 {
     size_t low = 0;
 
-    for (size_t high = self->taken.count; low < high;) {
+    for (size_t high = self->samples.count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (self->taken.items[middle].end_ns <= time_ns)
+        if (self->samples.items[middle].end_ns <= time_ns)
             low = middle + 1;
         else
             high = middle;
@@ -144,31 +157,40 @@ static size_t first_ending_after(const gp_pm_series *self, uint64_t time_ns)
 /* How long the work ran in a sample that ends after it starts. 0 once the samples are past it. */
 static uint64_t time_in(const gp_pm_series *self, size_t index, uint64_t start_ns, uint64_t end_ns)
 {
-    if (index == self->taken.count || self->taken.items[index].start_ns >= end_ns)
+    if (index == self->samples.count || self->samples.items[index].start_ns >= end_ns)
         return 0;
 
-    const gp_sample *sample = &self->taken.items[index];
+    const gp_sample *sample = &self->samples.items[index];
     return GP_MIN(sample->end_ns, end_ns) - GP_MAX(sample->start_ns, start_ns);
 }
 
-void gp_pm_series_mark(gp_pm_series *samples, uint64_t start_ns, uint64_t end_ns, bool is_kernel)
+void gp_pm_series_mark(gp_pm_series *series, uint64_t start_ns, uint64_t end_ns, bool is_kernel)
 {
     uint64_t time;
 
-    for (size_t i = first_ending_after(samples, start_ns);
-         (time = time_in(samples, i, start_ns, end_ns)); i++) {
-        samples->taken.items[i].kernel_ns += is_kernel ? time : 0;
-        samples->taken.items[i].work_ns += time;
+    for (size_t i = first_ending_after(series, start_ns);
+         (time = time_in(series, i, start_ns, end_ns)); i++) {
+        series->samples.items[i].kernel_ns += is_kernel ? time : 0;
+        series->samples.items[i].work_ns += time;
     }
+}
+
+/* No sample is given away more than once, even if its work is marked after shares were taken. */
+static double give(float *given, double time, uint64_t all_ns)
+{
+    double share = fmin(time / fmax(time, (double)all_ns), fmax(1 - (double)*given, 0));
+
+    *given += (float)share;
+    return share;
 }
 
 /* Of a sample that others ran in too, the kernel's true part is anything from none to all. */
 static void take_share(gp_pm_series *self, size_t index, double time)
 {
-    const gp_sample *sample = &self->taken.items[index];
+    gp_sample *sample = &self->samples.items[index];
     const double shares[] = {
-        [AMONG_KERNELS] = time / fmax(time, (double)sample->kernel_ns),
-        [AMONG_ALL_WORK] = time / fmax(time, (double)sample->work_ns),
+        [AMONG_KERNELS] = give(&sample->given_of_kernels, time, sample->kernel_ns),
+        [AMONG_ALL_WORK] = give(&sample->given_of_work, time, sample->work_ns),
         [BY_TIME] = time / length_of(sample),
     };
 
@@ -198,7 +220,7 @@ static void scale_reading(gp_pm_series *self, double covered, double duration)
     }
 }
 
-bool gp_pm_series_estimate(gp_pm_series *samples, uint64_t start_ns, uint64_t end_ns,
+bool gp_pm_series_estimate(gp_pm_series *series, uint64_t start_ns, uint64_t end_ns,
                            gp_reading *reading)
 {
     double duration = (double)(end_ns - start_ns);
@@ -207,12 +229,12 @@ bool gp_pm_series_estimate(gp_pm_series *samples, uint64_t start_ns, uint64_t en
     double interval = 0;
     uint64_t time;
 
-    forget_reading(samples);
-    for (size_t i = first_ending_after(samples, start_ns);
-         (time = time_in(samples, i, start_ns, end_ns)); i++) {
-        const gp_sample *sample = &samples->taken.items[i];
+    forget_reading(series);
+    for (size_t i = first_ending_after(series, start_ns);
+         (time = time_in(series, i, start_ns, end_ns)); i++) {
+        const gp_sample *sample = &series->samples.items[i];
 
-        take_share(samples, i, (double)time);
+        take_share(series, i, (double)time);
         covered += (double)time;
         overlapped += (double)time * fmax((double)sample->work_ns / length_of(sample) - 1, 0);
         interval = fmax(interval, length_of(sample));
@@ -222,12 +244,12 @@ bool gp_pm_series_estimate(gp_pm_series *samples, uint64_t start_ns, uint64_t en
 
     /* The edges of a kernel are uncertain by an interval even when it runs alone. */
     double least_error = fmin(interval / duration, 1) + (duration - covered) / duration;
-    for (size_t i = 0; i < samples->width; i++)
-        samples->error_bounds[i] = fmax(samples->error_bounds[i], samples->values[i] * least_error);
-    scale_reading(samples, covered, duration);
+    for (size_t i = 0; i < series->width; i++)
+        series->error_bounds[i] = fmax(series->error_bounds[i], series->values[i] * least_error);
+    scale_reading(series, covered, duration);
 
-    reading->counters = samples->values;
-    reading->error_bounds = samples->error_bounds;
+    reading->counters = series->values;
+    reading->error_bounds = series->error_bounds;
     reading->quality = GPUPROF_QUALITY_ESTIMATED;
     reading->reason = overlapped > most_overlap * duration          ? GPUPROF_REASON_OVERLAP
                       : duration < SHORTEST_IN_INTERVALS * interval ? GPUPROF_REASON_TOO_SHORT
@@ -244,7 +266,7 @@ static gp_reading read_group(gp_pm_series *self, size_t *index, size_t most)
     do {
         for (size_t i = 0; i < self->width; i++)
             self->values[i] += (double)amounts_of(self, *index)[i];
-        length += length_of(&self->taken.items[*index]);
+        length += length_of(&self->samples.items[*index]);
     } while (!is_before_gap(self, (*index)++) && --most > 0);
 
     scale_reading(self, length, length);
@@ -252,16 +274,16 @@ static gp_reading read_group(gp_pm_series *self, size_t *index, size_t most)
         .counters = self->values, .duration_ns = length, .quality = GPUPROF_QUALITY_ESTIMATED};
 }
 
-static bool add_points(gp_pm_series *self, const gp_device *device, uint64_t capture_start_ns,
+static bool add_points(gp_pm_series *self, const gp_device *device, uint64_t report_start_ns,
                        const gpuprof_report *report, gp_track *tracks, gp_term *terms)
 {
-    size_t group = self->taken.count / TRACK_POINTS + 1;
-    const gp_sample *rows = self->taken.items;
+    size_t group = self->samples.count / TRACK_POINTS + 1;
+    const gp_sample *rows = self->samples.items;
 
-    for (size_t index = first_ending_after(self, capture_start_ns); index < self->taken.count;) {
-        uint64_t start_ns = GP_MAX(rows[index].start_ns, capture_start_ns) - capture_start_ns;
+    for (size_t index = first_ending_after(self, report_start_ns); index < self->samples.count;) {
+        uint64_t start_ns = GP_MAX(rows[index].start_ns, report_start_ns) - report_start_ns;
         gp_reading reading = read_group(self, &index, group);
-        gp_point gap = {rows[index - 1].end_ns - capture_start_ns, NAN};
+        gp_point gap = {rows[index - 1].end_ns - report_start_ns, NAN};
 
         reading.device = device;
         gp_plan_derive(self->plan, &reading, terms);
@@ -300,14 +322,14 @@ static bool keep_track(gpuprof_report *report, const gpuprof_metric *metric, gp_
     return kept;
 }
 
-bool gp_pm_series_add_tracks(gp_pm_series *samples, const gp_device *device,
-                             uint64_t capture_start_ns, gpuprof_report *report)
+bool gp_pm_series_add_tracks(gp_pm_series *series, const gp_device *device,
+                             uint64_t report_start_ns, gpuprof_report *report)
 {
     size_t columns = report->metrics.count;
     gp_track *tracks = calloc(columns, sizeof *tracks);
     gp_term *terms = calloc(columns, sizeof *terms);
     bool added =
-        tracks && terms && add_points(samples, device, capture_start_ns, report, tracks, terms);
+        tracks && terms && add_points(series, device, report_start_ns, report, tracks, terms);
 
     for (size_t column = 0; tracks && column < columns; column++) {
         tracks[column].device = device->ordinal;

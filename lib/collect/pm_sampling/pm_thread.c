@@ -1,364 +1,323 @@
 /*
- * Decoding a sample takes longer than a short interval does. So a capture begins with a burst at
- * a short interval, which is decoded when it ends, and goes on at one that decoding can follow.
+ * The collector of PM samples. A thread of its own empties the samplers' buffers, and lets the
+ * tracer's records pass once their samples have arrived, each with its share of them.
  */
-#include "collect/pm_sampling/pm_thread.h"
-
-#include <stdatomic.h>
-
 #include "base/clock.h"
 #include "base/thread.h"
-#include "collect/exit_guard.h"
-#include "collect/pm_sampling/pm_series.h"
+#include "collect/pm_sampling/pm_channel.h"
+#include "collect/trace/trace.h"
 #include "cuda/activity.h"
 
 enum {
-    BURST_INTERVAL_NS = 20000,
     POLL_NS = 1000000,
     ROUND_NS = 20000000,       /* at most */
     NEIGHBOURS_NS = 100000000, /* a record waits this long for those that share its samples */
     MOST_SAMPLES = 1 << 18,
-    MOST_BACKLOG = 1 << 15,
+    USUAL_BACKLOG = 1 << 15,
+    MOST_BACKLOG = 4 * USUAL_BACKLOG, /* records then wait no longer for those that CUPTI holds */
 };
 
-typedef enum channel_state {
-    UNTRIED,
-    WAITING, /* for the first launch */
-    SAMPLING,
-    FAILED, /* what was sampled before stays */
-} channel_state;
-
-/* Once it is sampling only the thread touches it, and then the one that stops the capture. */
-typedef struct channel {
-    atomic_int state;
-    _Atomic uint64_t change_at_ns; /* launches wait from then on, until it is 0 */
-    gp_pm_sampler *sampler;
-    uint64_t interval_ns;
-    gp_pm_series samples;
-} channel;
-
-struct gp_pm_thread {
-    gp_recorder *recorder;
-    gp_resources *resources;
+typedef struct pm_thread {
+    const gp_collector_spec *spec;
     gp_tracer *tracer;
-    pthread_mutex_t lock;
-    pthread_cond_t wake;
     pthread_t thread;
     bool has_thread;
-    atomic_bool stopping;
-    atomic_bool has_every_sample;
-    channel channels[GP_MAX_DEVICES];
-};
+    atomic_bool is_stopping;
 
-gp_pm_thread *gp_pm_thread_new(gp_recorder *recorder, gp_resources *resources)
+    pthread_mutex_t opening_lock; /* for the channels that are not yet sampling, and for `wake` */
+    pthread_cond_t wake;
+    pthread_mutex_t series_lock; /* for the others */
+    bool has_every_sample;
+    gp_pm_channel channels[GP_MAX_DEVICES];
+} pm_thread;
+
+/* Whether the device is being sampled, or cannot be. */
+static bool is_settled(const pm_thread *self, int device)
 {
-    gp_pm_thread *self = calloc(1, sizeof *self);
-
-    if (self) {
-        self->recorder = recorder;
-        self->resources = resources;
-        self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-        gp_thread_condition_init(&self->wake);
-    }
-    return self;
-}
-
-void gp_pm_thread_free(gp_pm_thread *sampling)
-{
-    for (size_t device = 0; sampling && device < GP_MAX_DEVICES; device++)
-        gp_pm_series_clear(&sampling->channels[device].samples);
-    free(sampling);
+    return device >= 0 && device < GP_MAX_DEVICES &&
+           self->channels[device].state >= GP_CHANNEL_SAMPLING;
 }
 
 /* NULL for a device that was never sampled. */
-static gp_pm_series *samples_of(gp_pm_thread *self, int device)
+static gp_pm_series *series_of(pm_thread *self, int device)
 {
-    if (!gp_pm_thread_has_settled(self, device))
-        return NULL;
-    return self->channels[device].samples.plan ? &self->channels[device].samples : NULL;
+    return is_settled(self, device) && self->channels[device].series.plan
+               ? &self->channels[device].series
+               : NULL;
 }
 
-static void mark(void *data, gp_traced *traced)
+static void mark(void *data, gp_staged *staged)
 {
-    gp_pm_thread *self = data;
-    gp_pm_series *samples = samples_of(self, traced->entry.device);
+    pm_thread *self = data;
+    const gp_record *work = &staged->entry.record;
+    gp_pm_series *series = series_of(self, work->device);
 
-    if (!samples || traced->marked || !traced->end_ns)
+    if (!series || staged->is_marked || !work->is_timed)
         return;
-    traced->marked = self->has_every_sample || traced->end_ns <= gp_pm_series_horizon(samples);
-    if (traced->marked)
-        gp_pm_series_mark(samples, traced->entry.start_ns, traced->end_ns,
-                          traced->entry.symbol || traced->is_ours);
+    staged->is_marked =
+        self->has_every_sample || gp_record_end_ns(work) <= gp_pm_series_horizon(series);
+    if (staged->is_marked)
+        gp_pm_series_mark(series, work->start_ns, gp_record_end_ns(work),
+                          work->kind == GP_RECORD_KERNEL);
 }
 
-static const gp_plan *read_share(void *data, const gp_traced *traced, gp_reading *reading)
+static const gp_plan *read_share(void *data, const gp_record *launch, gp_reading *reading)
 {
-    gp_pm_thread *self = data;
-    gp_pm_series *samples = samples_of(self, traced->entry.device);
+    pm_thread *self = data;
+    gp_pm_series *series = series_of(self, launch->device);
 
-    if (samples && gp_pm_series_estimate(samples, traced->entry.start_ns, traced->end_ns, reading))
-        return samples->plan;
+    if (series &&
+        gp_pm_series_estimate(series, launch->start_ns, gp_record_end_ns(launch), reading))
+        return series->plan;
 
     /* A device that was refused has a finding of its own. */
-    if (samples || !gp_pm_thread_has_settled(self, traced->entry.device)) {
-        self->recorder->observed.unsampled_launches++;
+    if (series || !is_settled(self, launch->device)) {
+        gp_recorder_tally(self->spec->recorder, GP_TALLY_UNSAMPLED_LAUNCHES, 1);
         reading->reason = GPUPROF_REASON_LOST;
-    }
-    return self->recorder->plain_plan;
-}
-
-gp_join gp_pm_thread_join(gp_pm_thread *sampling)
-{
-    return (gp_join){sampling, mark, read_share};
-}
-
-/* The first sample after a start is of no use, and the last one before a stop is not taken. */
-static void let_sample_end(const channel *sampled)
-{
-    gp_clock_sleep(2 * sampled->interval_ns);
-}
-
-static bool is_burst(const channel *sampled)
-{
-    return sampled->interval_ns < gp_pm_sampler_lasting_interval_ns(sampled->sampler);
-}
-
-static uint64_t end_of_burst(const channel *sampled)
-{
-    return sampled->sampler->pending_since_ns + gp_pm_sampler_burst_ns(sampled->sampler) * 3 / 4;
-}
-
-/* After an overflow the sampler is closed. */
-static bool decode(channel *from, gp_cuda_error *error)
-{
-    gp_pm_series *samples = &from->samples;
-    size_t count;
-    bool overflowed;
-
-    if (!gp_pm_sampler_decode(from->sampler, &count, &overflowed, error))
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t start_ns;
-        uint64_t end_ns;
-        if (!gp_pm_sampler_read(from->sampler, i, &start_ns, &end_ns, samples->values, error))
-            return false;
-        gp_pm_series_add(samples, start_ns, end_ns, samples->values);
-    }
-    if (count)
-        gp_exit_guard_renew(GP_AFTER_EVALUATING);
-    if (overflowed)
-        gp_pm_sampler_close(from->sampler);
-    return true;
-}
-
-static bool start(gp_pm_thread *self, channel *started, gp_cuda_error *error)
-{
-    return gp_pm_sampler_start(started->sampler, (int)(started - self->channels),
-                               gp_plan_counters(started->samples.plan), started->interval_ns,
-                               error);
-}
-
-static bool stop(channel *stopped, gp_cuda_error *error)
-{
-    return gp_pm_sampler_stop(stopped->sampler, error) && decode(stopped, error);
-}
-
-static void give_up(gp_pm_thread *self, channel *failed, gp_cuda_error *error)
-{
-    error->device = (int)(failed - self->channels);
-    gp_recorder_note_fault(self->recorder, error);
-    gp_pm_sampler_close(failed->sampler);
-    failed->state = FAILED;
-}
-
-/* The sampler has to be opened anew. Launches wait, and those that are queued get time to end. */
-static bool lengthen_interval(gp_pm_thread *self, channel *changed, gp_cuda_error *error)
-{
-    changed->interval_ns = 2 * gp_pm_sampler_lasting_interval_ns(changed->sampler);
-    gp_clock_sleep(gp_pm_sampler_burst_ns(changed->sampler) / 8);
-    bool works = stop(changed, error) && start(self, changed, error);
-    let_sample_end(changed);
-    changed->change_at_ns = 0;
-    self->recorder->observed.lengthened_interval_ns = changed->interval_ns;
-    return works;
-}
-
-/* Returns how soon it needs tending again. */
-static uint64_t tend(gp_pm_thread *self, channel *tended)
-{
-    gp_pm_sampler *sampler = tended->sampler;
-    uint64_t burst_ns = gp_pm_sampler_burst_ns(sampler);
-    bool works = true;
-    gp_cuda_error error;
-
-    if (!is_burst(tended)) {
-        works = decode(tended, &error) && (sampler->started || start(self, tended, &error));
-    } else if (gp_clock_now() > end_of_burst(tended)) {
-        works = self->recorder->settings->sample_interval_ns
-                    ? stop(tended, &error) && start(self, tended, &error)
-                    : lengthen_interval(self, tended, &error);
-    }
-    if (!works)
-        give_up(self, tended, &error);
-    return burst_ns / 32;
-}
-
-/* Lets records pass whose samples have arrived, before those samples lose their detail. */
-static void bound_memory(gp_pm_thread *self)
-{
-    uint64_t horizon = gp_clock_now();
-    bool crowded = false;
-
-    for (size_t device = 0; device < GP_MAX_DEVICES; device++) {
-        const channel *each = &self->channels[device];
-        if (each->state == SAMPLING) {
-            horizon = GP_MIN(horizon, gp_pm_series_horizon(&each->samples));
-            crowded |= each->samples.taken.count >= MOST_SAMPLES;
-        }
-    }
-    if (crowded)
-        gp_activity_flush();
-    if (crowded || gp_tracer_backlog(self->tracer) >= MOST_BACKLOG)
-        gp_tracer_settle(self->tracer, GP_MAX(horizon, NEIGHBOURS_NS) - NEIGHBOURS_NS);
-    for (size_t device = 0; crowded && device < GP_MAX_DEVICES; device++) {
-        channel *each = &self->channels[device];
-        if (each->state == SAMPLING && each->samples.taken.count >= MOST_SAMPLES)
-            gp_pm_series_coarsen(&each->samples);
-    }
-}
-
-static void *run_thread(void *data)
-{
-    gp_pm_thread *self = data;
-
-    for (uint64_t rest_ns = ROUND_NS; !self->stopping;) {
-        struct timespec deadline = gp_clock_deadline(rest_ns);
-
-        pthread_mutex_lock(&self->lock);
-        if (!self->stopping)
-            pthread_cond_timedwait(&self->wake, &self->lock, &deadline);
-        pthread_mutex_unlock(&self->lock);
-
-        rest_ns = ROUND_NS;
-        for (size_t device = 0; !self->stopping && device < GP_MAX_DEVICES; device++) {
-            uint64_t due_ns = self->channels[device].state == SAMPLING
-                                  ? tend(self, &self->channels[device])
-                                  : ROUND_NS;
-            rest_ns = GP_MIN(rest_ns, due_ns);
-        }
-        bound_memory(self);
     }
     return NULL;
 }
 
-bool gp_pm_thread_attach(gp_pm_thread *sampling, gp_tracer *tracer)
+/* Up to when every device's samples have arrived. */
+static uint64_t sample_horizon(pm_thread *self)
 {
-    sampling->tracer = tracer;
-    sampling->has_thread = gp_thread_start(&sampling->thread, run_thread, sampling);
-    return sampling->has_thread;
+    uint64_t horizon_ns = gp_clock_now();
+
+    for (gp_pm_channel *channel = self->channels; channel < self->channels + GP_MAX_DEVICES;
+         channel++) {
+        if (channel->state == GP_CHANNEL_SAMPLING)
+            horizon_ns = GP_MIN(horizon_ns, gp_pm_series_horizon(&channel->series));
+    }
+    return horizon_ns;
 }
 
-/* Most of the cost of opening, and any refusal, come with the first start. */
-static bool open_channel(gp_pm_thread *self, int device, gp_refusal *refusal)
+static bool is_crowded(const gp_pm_channel *channel)
 {
-    const gp_settings *settings = self->recorder->settings;
-    gp_device_resources *station = &self->resources->devices[device];
-    channel *opened = &self->channels[device];
-
-    if (!gp_resources_plan(self->resources, settings, device, refusal))
-        return false;
-    if (!gp_pm_series_init(&opened->samples, station->plan)) {
-        refusal->error =
-            (gp_cuda_error){.attempt = GP_ATTEMPT_ALLOCATE, .call = "malloc", .device = device};
-        return false;
-    }
-    opened->sampler = &station->sampler;
-    opened->interval_ns =
-        settings->sample_interval_ns ? settings->sample_interval_ns : BURST_INTERVAL_NS;
-    if (opened->sampler->interval_ns == opened->interval_ns)
-        return true;
-    return start(self, opened, &refusal->error) && stop(opened, &refusal->error);
+    return channel->state == GP_CHANNEL_SAMPLING && channel->series.samples.count >= MOST_SAMPLES;
 }
 
-bool gp_pm_thread_has_settled(gp_pm_thread *sampling, int device)
+/* Lets records pass whose samples have arrived, before those samples lose their detail. */
+static void bound_memory(pm_thread *self)
 {
-    return device >= 0 && device < GP_MAX_DEVICES && sampling->channels[device].state >= SAMPLING;
+    size_t backlog = gp_tracer_backlog(self->tracer);
+    bool is_any_crowded = false;
+
+    for (gp_pm_channel *channel = self->channels; channel < self->channels + GP_MAX_DEVICES;
+         channel++)
+        is_any_crowded |= is_crowded(channel);
+    if (!is_any_crowded && backlog < USUAL_BACKLOG)
+        return;
+
+    /* A quiet thread's buffer would never fill, and its work shares these samples. */
+    gp_activity_flush();
+
+    uint64_t horizon_ns = GP_MAX(sample_horizon(self), NEIGHBOURS_NS) - NEIGHBOURS_NS;
+    uint64_t delivered_ns = backlog < MOST_BACKLOG ? gp_activity_horizon() : UINT64_MAX;
+    gp_tracer_settle(self->tracer, GP_MIN(horizon_ns, delivered_ns));
+    for (gp_pm_channel *channel = self->channels; channel < self->channels + GP_MAX_DEVICES;
+         channel++) {
+        if (is_crowded(channel))
+            gp_pm_series_coarsen(&channel->series);
+    }
 }
 
-bool gp_pm_thread_cover(gp_pm_thread *sampling, int device, bool at_once, gp_refusal *refusal)
+/* Returns how soon the next round is due. */
+static uint64_t make_round(pm_thread *self)
 {
-    channel *covered = &sampling->channels[device];
-    bool works = true;
+    uint64_t rest_ns = ROUND_NS;
 
-    pthread_mutex_lock(&sampling->lock);
-    if (covered->state == UNTRIED && (works = open_channel(sampling, device, refusal)))
-        covered->state = WAITING;
-    if (covered->state == WAITING && at_once &&
-        (works = start(sampling, covered, &refusal->error))) {
-        if (is_burst(covered) && !sampling->recorder->settings->sample_interval_ns)
-            covered->change_at_ns = end_of_burst(covered);
-        let_sample_end(covered);
-        covered->state = SAMPLING;
-        pthread_cond_signal(&sampling->wake);
+    pthread_mutex_lock(&self->series_lock);
+    for (gp_pm_channel *channel = self->channels; channel < self->channels + GP_MAX_DEVICES;
+         channel++) {
+        uint64_t due_ns = !self->is_stopping && channel->state == GP_CHANNEL_SAMPLING
+                              ? gp_pm_channel_tend(channel)
+                              : ROUND_NS;
+        rest_ns = GP_MIN(rest_ns, due_ns);
     }
-    if (!works) {
-        gp_pm_series_clear(&covered->samples);
-        covered->state = FAILED;
+    bound_memory(self);
+    pthread_mutex_unlock(&self->series_lock);
+    return rest_ns;
+}
+
+static void *run_thread(void *data)
+{
+    pm_thread *self = data;
+
+    for (uint64_t rest_ns = ROUND_NS; !self->is_stopping; rest_ns = make_round(self)) {
+        struct timespec deadline = gp_clock_deadline(rest_ns);
+
+        pthread_mutex_lock(&self->opening_lock);
+        if (!self->is_stopping)
+            pthread_cond_timedwait(&self->wake, &self->opening_lock, &deadline);
+        pthread_mutex_unlock(&self->opening_lock);
     }
-    pthread_mutex_unlock(&sampling->lock);
-    gp_exit_guard_renew(GP_AFTER_COUNTING);
+    return NULL;
+}
+
+static void end_thread(pm_thread *self)
+{
+    pthread_mutex_lock(&self->opening_lock);
+    self->is_stopping = true;
+    pthread_cond_signal(&self->wake);
+    pthread_mutex_unlock(&self->opening_lock);
+    if (self->has_thread)
+        pthread_join(self->thread, NULL);
+    self->has_thread = false;
+}
+
+/* The thread runs even if no device can be sampled, since the records wait for it. */
+static gpuprof_status create(const gp_collector_spec *spec, void **data)
+{
+    pm_thread *self = *data = calloc(1, sizeof *self);
+
+    if (!self)
+        return gp_out_of_memory();
+    self->spec = spec;
+    self->tracer = gp_trace_find_tracer(spec);
+    self->opening_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    self->series_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    gp_thread_condition_init(&self->wake);
+    for (int device = 0; device < GP_MAX_DEVICES; device++) {
+        self->channels[device].spec = spec;
+        self->channels[device].device = device;
+    }
+    gp_tracer_set_join(self->tracer, &(gp_join){self, mark, read_share});
+
+    /* An earlier exact capture may have had to leave its hold on the counters behind. */
+    gp_resources_release_leftovers(spec->settings->max_wait_ns);
+    self->has_thread = gp_thread_start(&self->thread, run_thread, self);
+    return self->has_thread ? GPUPROF_OK : gp_out_of_memory();
+}
+
+static void free_pm_thread(void *data)
+{
+    pm_thread *self = data;
+
+    end_thread(self);
+    for (gp_pm_channel *channel = self->channels; channel < self->channels + GP_MAX_DEVICES;
+         channel++)
+        gp_pm_series_clear(&channel->series);
+    free(self);
+}
+
+static bool cover(pm_thread *self, int device, bool at_once, gp_refusal *refusal)
+{
+    pthread_mutex_lock(&self->opening_lock);
+    bool works = gp_pm_channel_cover(&self->channels[device], at_once, refusal);
+    pthread_cond_signal(&self->wake);
+    pthread_mutex_unlock(&self->opening_lock);
     return works;
 }
 
-void gp_pm_thread_await(gp_pm_thread *sampling, int device)
+/* Opens the sampler of the device that the program uses already, and touches no other. */
+static bool start(void *data, gp_refusal *refusal)
 {
-    uint64_t change_at_ns;
+    pm_thread *self = data;
+    gp_context context;
 
-    while ((change_at_ns = sampling->channels[device].change_at_ns) &&
-           gp_clock_now() > change_at_ns)
-        gp_clock_sleep(POLL_NS);
+    return gp_cupti_load_counters(&refusal->error) &&
+           (!gp_current_context_is_wanted(self->spec->settings, &context) ||
+            cover(self, context.device, false, refusal));
 }
 
-bool gp_pm_thread_works(gp_pm_thread *sampling)
+static void start_sampling(pm_thread *self, int device)
 {
-    for (int device = 0; device < GP_MAX_DEVICES; device++) {
-        if (samples_of(sampling, device))
-            return true;
+    uint64_t since_ns = gp_clock_now();
+    gp_refusal refusal = {0};
+
+    if (!cover(self, device, true, &refusal))
+        gp_collectors_fall_back(self->spec->collectors, &refusal);
+    gp_recorder_add_pause(self->spec->recorder, since_ns);
+}
+
+static bool must_wait(const gp_pm_channel *channel)
+{
+    uint64_t change_at_ns = channel->change_at_ns;
+
+    return channel->is_held || (change_at_ns && gp_clock_now() > change_at_ns);
+}
+
+static gp_claim before(void *data, gp_call *call)
+{
+    pm_thread *self = data;
+    int device = call->context.device;
+
+    if (!is_settled(self, device) && gp_device_is_wanted(self->spec->settings, device))
+        start_sampling(self, device);
+    if (is_settled(self, device) && must_wait(&self->channels[device])) {
+        uint64_t since_ns = gp_clock_now();
+        while (must_wait(&self->channels[device]))
+            gp_clock_sleep(POLL_NS);
+        gp_recorder_add_pause(self->spec->recorder, since_ns);
     }
-    return false;
+    return GP_IGNORES;
 }
 
-void gp_pm_thread_stop(gp_pm_thread *sampling)
+/* A snapshot must stop a burst to decode it. What was launched meanwhile would have no samples. */
+static void await(void *data, const gp_cut *cut)
 {
-    pthread_mutex_lock(&sampling->lock);
-    sampling->stopping = true;
-    pthread_cond_signal(&sampling->wake);
-    pthread_mutex_unlock(&sampling->lock);
-    if (sampling->has_thread)
-        pthread_join(sampling->thread, NULL);
+    pm_thread *self = data;
 
-    for (size_t device = 0; device < GP_MAX_DEVICES; device++) {
-        channel *each = &sampling->channels[device];
-        gp_cuda_error error;
+    if (cut->is_last)
+        return;
+    pthread_mutex_lock(&self->series_lock);
+    for (gp_pm_channel *channel = self->channels; channel < self->channels + GP_MAX_DEVICES;
+         channel++)
+        channel->is_held =
+            channel->state == GP_CHANNEL_SAMPLING && gp_pm_channel_is_in_burst(channel);
+    pthread_mutex_unlock(&self->series_lock);
+}
 
-        if (each->state != SAMPLING)
+static void drain(void *data, const gp_cut *cut, gp_outcome *outcome)
+{
+    pm_thread *self = data;
+    uint64_t delivered_ns = gp_activity_horizon();
+
+    if (cut->is_last)
+        end_thread(self);
+    pthread_mutex_lock(&self->series_lock);
+    for (gp_pm_channel *channel = self->channels; channel < self->channels + GP_MAX_DEVICES;
+         channel++) {
+        if (channel->state == GP_CHANNEL_SAMPLING)
+            (cut->is_last ? gp_pm_channel_stop : gp_pm_channel_catch_up)(channel);
+        channel->is_held = false;
+        if (!series_of(self, channel->device))
             continue;
-        let_sample_end(each);
-        if (!stop(each, &error))
-            give_up(sampling, each, &error);
+        outcome->has_counters = true;
+        if (channel->was_lengthened)
+            outcome->lengthened_interval_ns = channel->interval_ns;
     }
-    sampling->has_every_sample = true;
+
+    /* At the stop the tracer settles every record, once it has them all. */
+    self->has_every_sample = cut->is_last;
+    if (!cut->is_last) {
+        uint64_t sampled_ns = sample_horizon(self);
+        gp_tracer_settle(self->tracer, GP_MIN(sampled_ns, delivered_ns));
+    }
+    pthread_mutex_unlock(&self->series_lock);
 }
 
-bool gp_pm_thread_add_tracks(gp_pm_thread *sampling)
+static bool add_tracks(void *data, uint64_t start_ns, gpuprof_report *report)
 {
-    gp_recorder *recorder = sampling->recorder;
+    pm_thread *self = data;
+    bool added = true;
 
-    for (int device = 0; device < GP_MAX_DEVICES; device++) {
-        gp_pm_series *samples = samples_of(sampling, device);
-        if (samples && !gp_pm_series_add_tracks(samples, gp_device_get(device),
-                                                recorder->ranges.start_ns, recorder->report))
-            return false;
+    pthread_mutex_lock(&self->series_lock);
+    for (int device = 0; added && device < GP_MAX_DEVICES; device++) {
+        gp_pm_series *series = series_of(self, device);
+        added = !series || gp_pm_series_add_tracks(series, gp_device_get(device), start_ns, report);
     }
-    return true;
+    pthread_mutex_unlock(&self->series_lock);
+    return added;
 }
+
+const gp_collector gp_pm_sampling_collector = {
+    .hears = GP_ON_LAUNCH,
+    .create = create,
+    .start = start,
+    .before = before,
+    .await = await,
+    .drain = drain,
+    .add_to_report = add_tracks,
+    .free = free_pm_thread,
+};

@@ -4,7 +4,7 @@ enum {
     JITTER_NS = 1000 /* the timestamps of ordinary graph nodes overlap by up to half of this */
 };
 
-static gp_stream_head *head_of(gp_dependents *self, const gp_activity_record *kernel)
+static gp_stream_head *head_of(gp_dependents *self, const gp_record *kernel)
 {
     uint64_t key = (uint64_t)(kernel->device + 1) << 32 | kernel->stream;
     gp_map_value *known = gp_map_insert(&self->by_stream, key);
@@ -14,24 +14,24 @@ static gp_stream_head *head_of(gp_dependents *self, const gp_activity_record *ke
     return known && known->number ? &self->heads.items[known->number - 1] : NULL;
 }
 
-uint64_t gp_dependents_own_start(gp_dependents *dependents, const gp_activity_record *kernel)
+void gp_dependents_trim(gp_dependents *dependents, gp_record *kernel, uint32_t correlation)
 {
     gp_stream_head *head = head_of(dependents, kernel);
-    gp_stream_head next = {kernel->start_ns, kernel->end_ns,
-                           kernel->graph ? kernel->correlation : 0};
-    uint64_t own_start_ns = kernel->start_ns;
+    gp_stream_head next = {kernel->start_ns, gp_record_end_ns(kernel),
+                           kernel->graph ? correlation : 0};
 
     if (!head)
-        return own_start_ns;
+        return;
 
     /* The branches of two graphs that run side by side may have one stream's number. */
     if (head->graph_launch == next.graph_launch && head->start_ns <= next.start_ns &&
         next.start_ns + JITTER_NS < head->end_ns) {
-        own_start_ns = GP_MIN(head->end_ns, next.end_ns);
+        kernel->start_ns = GP_MIN(head->end_ns, next.end_ns);
+        kernel->duration_ns = next.end_ns - kernel->start_ns;
+        kernel->is_dependent = kernel->start_ns != next.start_ns;
         next.end_ns = GP_MAX(head->end_ns, next.end_ns);
     }
     *head = next;
-    return own_start_ns;
 }
 
 void gp_dependents_clear(gp_dependents *dependents)

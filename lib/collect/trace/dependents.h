@@ -8,7 +8,7 @@
 
 #include "base/array.h"
 #include "base/map.h"
-#include "cuda/activity.h"
+#include "model/record.h"
 
 /* The latest kernel of a stream. */
 typedef struct gp_stream_head {
@@ -23,8 +23,8 @@ typedef struct gp_dependents {
     gp_map by_stream;
 } gp_dependents;
 
-/* For each kernel's record that has times, as it comes: when the kernel's own time began. */
-uint64_t gp_dependents_own_start(gp_dependents *dependents, const gp_activity_record *kernel);
+/* For each kernel's record that has times, as it comes: cuts off the wait, if it has one. */
+void gp_dependents_trim(gp_dependents *dependents, gp_record *kernel, uint32_t correlation);
 
 void gp_dependents_clear(gp_dependents *dependents);
 

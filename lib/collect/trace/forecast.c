@@ -8,22 +8,38 @@
 #include "select/selector.h"
 
 struct gp_forecast {
-    pthread_mutex_t lock;
+    gp_expander *expander;
+    gp_criteria name_filters;
+
+    pthread_mutex_t lock; /* for all below */
     gp_selector *selector;
-    gp_symbols symbols;
-    bool has_lost_count; /* an unknown number of kernels has run, so the skips may be used up */
-    bool is_over;        /* launch_count is used up */
+    gp_selector *by_name; /* with the name filters alone, so that asking it uses nothing up */
+    bool has_lost_count;  /* an unknown number of kernels has run, so the skips may be used up */
+    bool is_over;         /* launch_count is used up */
+
+    /* The call that is being expanded. */
+    gp_place place;
+    gp_decision decision;
 };
 
-gpuprof_status gp_forecast_new(const gp_criteria *criteria, gp_forecast **forecast)
+gpuprof_status gp_forecast_new(const gp_criteria *criteria, gp_expander *expander,
+                               gp_forecast **forecast)
 {
     gp_forecast *self = calloc(1, sizeof *self);
 
     *forecast = self;
     if (!self)
         return gp_out_of_memory();
+    self->expander = expander;
+    self->name_filters = (gp_criteria){.kernels = criteria->kernels,
+                                       .exclude_kernels = criteria->exclude_kernels,
+                                       .kernel_name_base = criteria->kernel_name_base};
     self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    return gp_selector_new(criteria, &self->selector);
+    if (gp_criteria_filter(&self->name_filters))
+        gp_expander_keep_nodes(expander);
+
+    gpuprof_status status = gp_selector_new(criteria, &self->selector);
+    return status == GPUPROF_OK ? gp_selector_new(&self->name_filters, &self->by_name) : status;
 }
 
 void gp_forecast_free(gp_forecast *forecast)
@@ -31,7 +47,7 @@ void gp_forecast_free(gp_forecast *forecast)
     if (!forecast)
         return;
     gp_selector_free(forecast->selector);
-    gp_symbols_clear(&forecast->symbols);
+    gp_selector_free(forecast->by_name);
     free(forecast);
 }
 
@@ -42,19 +58,26 @@ static gp_place place_of(const gp_call *call)
     return (gp_place){gp_ranges_current(), call->context.device, device ? device->uuid : NULL};
 }
 
-static gp_candidate candidate_of(gp_forecast *self, const gp_call *call)
+static gp_candidate candidate_of(const gp_forecast *self, const gp_entry *kernel)
 {
-    return (gp_candidate){place_of(call), gp_symbols_intern(&self->symbols, call->symbol),
-                          call->shape};
+    return (gp_candidate){self->place, kernel->record.symbol, kernel->shape};
+}
+
+static bool decide(void *data, const gp_entry *kernel)
+{
+    gp_forecast *self = data;
+    gp_candidate candidate = candidate_of(self, kernel);
+
+    self->decision = gp_selector_decide(self->selector, &candidate);
+    return true;
 }
 
 static bool selects_kernel(gp_forecast *self, gp_call *call)
 {
-    gp_candidate candidate = candidate_of(self, call);
-    if (!candidate.symbol)
+    if (gp_expander_visit(self->expander, call, decide, self) != GP_VISITED_ALL)
         return true;
 
-    gp_decision decision = gp_selector_decide(self->selector, &candidate);
+    gp_decision decision = self->decision;
     call->forecast = (uint8_t)decision;
     self->is_over |= decision == GP_OVER_LAUNCH_COUNT;
     return decision == GP_SELECTED ||
@@ -62,30 +85,60 @@ static bool selects_kernel(gp_forecast *self, gp_call *call)
             (decision == GP_SKIPPED || decision == GP_SKIPPED_BEFORE_MATCH));
 }
 
+static bool is_rejected_by_name(void *data, const gp_entry *entry)
+{
+    gp_forecast *self = data;
+
+    if (entry->record.kind != GP_RECORD_KERNEL)
+        return false;
+
+    gp_candidate candidate = candidate_of(self, entry);
+    return gp_selector_decide(self->by_name, &candidate) != GP_SELECTED;
+}
+
+static bool may_select_some(gp_forecast *self, const gp_call *call)
+{
+    self->has_lost_count = true;
+    return !self->is_over && gp_selector_accepts(self->selector, &self->place) &&
+           gp_expander_visit(self->expander, call, is_rejected_by_name, self) != GP_VISITED_ALL;
+}
+
 bool gp_forecast_selects(gp_forecast *forecast, gp_call *call)
 {
+    gp_place place = place_of(call);
     bool selects;
 
     call->forecast = GP_DECISIONS;
     pthread_mutex_lock(&forecast->lock);
-    if (call->work == GP_WORK_KERNEL) {
+    forecast->place = place;
+    if (call->work == GP_WORK_KERNEL)
         selects = selects_kernel(forecast, call);
-    } else {
-        gp_place place = place_of(call);
-        bool is_launch = call->work != GP_WORK_TRANSFER;
-        forecast->has_lost_count |= is_launch;
-        selects =
-            gp_selector_accepts(forecast->selector, &place) && !(is_launch && forecast->is_over);
-    }
+    else if (call->work == GP_WORK_TRANSFER)
+        selects = gp_selector_accepts(forecast->selector, &place);
+    else
+        selects = may_select_some(forecast, call);
     pthread_mutex_unlock(&forecast->lock);
     return selects;
 }
 
+static bool undo(void *data, const gp_entry *kernel)
+{
+    gp_forecast *self = data;
+    gp_candidate candidate = candidate_of(self, kernel);
+
+    gp_selector_undo(self->selector, &candidate, self->decision);
+    return true;
+}
+
 void gp_forecast_undo(gp_forecast *forecast, const gp_call *call)
 {
+    gp_place place = place_of(call);
+
+    if (call->forecast == GP_DECISIONS)
+        return;
     pthread_mutex_lock(&forecast->lock);
-    gp_candidate candidate = candidate_of(forecast, call);
-    if (candidate.symbol && call->forecast != GP_DECISIONS)
-        gp_selector_undo(forecast->selector, &candidate, call->forecast);
+    forecast->place = place;
+    forecast->decision = call->forecast;
+    gp_expander_visit(forecast->expander, call, undo, forecast);
     pthread_mutex_unlock(&forecast->lock);
 }

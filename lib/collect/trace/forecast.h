@@ -1,20 +1,21 @@
 /*
  * A trace applies the filters to records, which come late. What to wait for, and what to evict L2
  * for, has to be known at the launch. This runs the same filters then. Where it cannot be sure, as
- * of the kernels in a graph, it errs towards "selected".
+ * of the order of a graph's kernels, it errs towards "selected".
  */
 #ifndef GP_COLLECT_TRACE_FORECAST_H
 #define GP_COLLECT_TRACE_FORECAST_H
 
 #include <gpuprof/status.h>
 
-#include "cuda/call.h"
+#include "collect/expander.h"
 #include "select/criteria.h"
 
 typedef struct gp_forecast gp_forecast;
 
-/* `criteria` must outlive it. */
-gpuprof_status gp_forecast_new(const gp_criteria *criteria, gp_forecast **forecast);
+/* `criteria` and `expander` must outlive it. Free it after a failure too. */
+gpuprof_status gp_forecast_new(const gp_criteria *criteria, gp_expander *expander,
+                               gp_forecast **forecast);
 void gp_forecast_free(gp_forecast *forecast);
 
 /* On the thread that calls, before the call, and again after one that failed. */

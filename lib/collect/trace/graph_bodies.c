@@ -10,26 +10,30 @@ static gp_graph_launch *launch_before(const gp_graph_bodies *self, size_t steps_
 }
 
 static gp_graph_launch *launch_of(gp_graph_bodies *self, const gp_activity_record *record,
-                                  const gp_range_node *range)
+                                  uint32_t origin)
 {
     if (self->launch_count && launch_before(self, 0)->correlation == record->correlation)
         return launch_before(self, 0);
     if (!gp_array_fill(&self->launches, GP_MIN(self->launch_count + 1, MOST_LAUNCHES)))
         return NULL;
     self->launch_count++;
-    *launch_before(self, 0) = (gp_graph_launch){
-        range, record->start_ns, record->end_ns, record->correlation, record->graph, false};
+    *launch_before(self, 0) = (gp_graph_launch){origin,
+                                                record->entry.record.start_ns,
+                                                gp_record_end_ns(&record->entry.record),
+                                                record->correlation,
+                                                record->entry.record.graph,
+                                                false};
     return launch_before(self, 0);
 }
 
 void gp_graph_bodies_note(gp_graph_bodies *bodies, const gp_activity_record *record,
-                          const gp_range_node *range)
+                          uint32_t origin)
 {
-    gp_graph_launch *launch = launch_of(bodies, record, range);
+    gp_graph_launch *launch = launch_of(bodies, record, origin);
 
     if (launch) {
-        launch->start_ns = GP_MIN(launch->start_ns, record->start_ns);
-        launch->end_ns = GP_MAX(launch->end_ns, record->end_ns);
+        launch->start_ns = GP_MIN(launch->start_ns, record->entry.record.start_ns);
+        launch->end_ns = GP_MAX(launch->end_ns, gp_record_end_ns(&record->entry.record));
         launch->has_first_node |= record->node == 0;
     }
 }
@@ -43,10 +47,10 @@ const gp_graph_launch *gp_graph_bodies_place(const gp_graph_bodies *bodies,
     for (size_t back = 0; back < bodies->launches.count; back++) {
         const gp_graph_launch *launch = launch_before(bodies, back);
 
-        if (launch->graph != body->graph)
+        if (launch->graph != body->entry.record.graph)
             continue;
-        if (launch->start_ns <= body->start_ns) {
-            bool is_inside = body->start_ns < launch->end_ns;
+        if (launch->start_ns <= body->entry.record.start_ns) {
+            bool is_inside = body->entry.record.start_ns < launch->end_ns;
             return is_inside || launch->has_first_node || !later ? launch : later;
         }
         later = launch;

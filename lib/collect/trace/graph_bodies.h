@@ -9,11 +9,10 @@
 
 #include "base/array.h"
 #include "cuda/activity.h"
-#include "model/range_tree.h"
 
 /* One launch of a graph, as the records outside its bodies show it. */
 typedef struct gp_graph_launch {
-    const gp_range_node *range;
+    uint32_t origin;
     uint64_t start_ns;
     uint64_t end_ns;
     uint32_t correlation;
@@ -29,17 +28,17 @@ typedef struct gp_graph_bodies {
 
 static inline bool gp_record_is_of_one_run(const gp_activity_record *record)
 {
-    return record->graph && !record->correlation;
+    return record->entry.record.graph && !record->correlation;
 }
 
 static inline bool gp_record_stands_for_all_runs(const gp_activity_record *record)
 {
-    return !record->graph && record->node;
+    return !record->entry.record.graph && record->node;
 }
 
 /* For each record of a graph that is neither. */
 void gp_graph_bodies_note(gp_graph_bodies *bodies, const gp_activity_record *record,
-                          const gp_range_node *range);
+                          uint32_t origin);
 
 /* The launch in which a body had that one run, or NULL. */
 const gp_graph_launch *gp_graph_bodies_place(const gp_graph_bodies *bodies,

@@ -3,70 +3,63 @@
 #include "base/clock.h"
 #include "base/spinlock.h"
 #include "collect/trace/dependents.h"
+#include "collect/trace/expected.h"
 #include "collect/trace/graph_bodies.h"
 #include "cuda/activity.h"
-#include "cuda/evictor.h"
 
 enum {
-    /* Threads and streams deliver out of order. So many records are sorted for the filters. */
-    STAGED_RECORDS = 1 << 15,
-
-    /* Calls that are noted before a launching thread has to index them itself. */
-    NOTED_CALLS = 1 << 16,
-
-    /* Nothing says how many records a graph or a copy gives, so the latest are remembered. */
-    OPEN_ENDED_CALLS = 1 << 17,
+    STAGED_RECORDS = 1 << 15, /* are sorted together */
+    NOTED_CALLS = 1 << 16,    /* before a launching thread has to index them itself */
+    RECENT_NAMES = 256,
 };
 
 typedef struct note {
     const gp_range_node *range;
     uint32_t correlation;
     uint8_t work; /* gp_work */
-    bool cancelled;
+    bool is_awaited;
+    bool is_cancelled;
 } note;
 
 typedef GP_ARRAY(note) notes;
 
-/* A value of `expected`. */
-typedef union expectation {
-    uint64_t number;
-    struct {
-        uint32_t range; /* a node's id plus 1, or 0 */
-        uint16_t kernels;
-        bool open_ended;
-    };
-} expectation;
-
 struct gp_tracer {
-    gp_spinlock notes_lock;
+    gp_recorder *recorder;
+    bool started;
+
+    gp_spinlock notes_lock; /* the only one that a launch takes */
     notes noted;
     uint64_t unnoted_kernels;
     _Atomic uint64_t *launches;
 
-    /* The rest is under the ledger's lock. */
-    gp_recorder *recorder;
-    gp_join join;
-    bool started;
+    pthread_mutex_t lock; /* for all below */
     notes spare;
-    gp_map expected;                        /* by correlation */
-    GP_ARRAY(const gp_range_node *) ranges; /* by id */
-    GP_ARRAY(uint32_t) open_ended;          /* a ring of correlations */
-    size_t oldest_open_ended;
-    uint64_t latest_order;
-    GP_ARRAY(gp_traced) staged;
+    gp_expected expected;
+    gp_staging staging;
     gp_dependents dependents;
     gp_graph_bodies bodies;
+    uint64_t latest_order;
     uint64_t unexpected_kernels;
+    uint32_t latest_call; /* these two are correlations */
+    uint32_t marked_call;
+
+    /* These spare most calls to the recorder. */
+    const gp_range_node *last_range;
+    uint32_t last_origin;
+    struct {
+        const char *name;
+        const gp_symbol *symbol;
+    } recent[RECENT_NAMES];
 };
 
-gp_tracer *gp_tracer_new(gp_recorder *recorder, const gp_join *join, _Atomic uint64_t *launches)
+gp_tracer *gp_tracer_new(gp_recorder *recorder, _Atomic uint64_t *launches)
 {
     gp_tracer *self = calloc(1, sizeof *self);
 
     if (self) {
         self->launches = launches;
-        self->recorder = recorder;
-        self->join = join ? *join : (gp_join){0};
+        self->recorder = self->staging.recorder = recorder;
+        self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     }
     return self;
 }
@@ -77,83 +70,55 @@ void gp_tracer_free(gp_tracer *tracer)
         return;
     gp_array_clear(&tracer->noted);
     gp_array_clear(&tracer->spare);
-    gp_map_clear(&tracer->expected);
-    gp_array_clear(&tracer->ranges);
-    gp_array_clear(&tracer->open_ended);
-    gp_array_clear(&tracer->staged);
+    gp_expected_clear(&tracer->expected);
+    gp_array_clear(&tracer->staging.records);
     gp_dependents_clear(&tracer->dependents);
     gp_graph_bodies_clear(&tracer->bodies);
     free(tracer);
 }
 
-static uint64_t key_of(uint32_t correlation)
+void gp_tracer_set_join(gp_tracer *tracer, const gp_join *join)
 {
-    return (uint64_t)correlation + 1;
+    tracer->staging.join = *join;
 }
 
-static void update(gp_tracer *self, uint32_t correlation, gp_map_value *value, expectation expected)
+static void index_note(gp_tracer *self, const note *call)
 {
-    if (expected.kernels || expected.open_ended)
-        value->number = expected.number;
-    else
-        gp_map_remove(&self->expected, key_of(correlation));
-}
-
-static void remember_open_ended(gp_tracer *self, uint32_t correlation)
-{
-    if (self->open_ended.count < OPEN_ENDED_CALLS) {
-        (void)gp_array_push(&self->open_ended, correlation);
+    if (call->is_cancelled) {
+        gp_expected_cancel(&self->expected, call->correlation);
         return;
     }
-
-    uint32_t *oldest = &self->open_ended.items[self->oldest_open_ended++ % OPEN_ENDED_CALLS];
-    gp_map_value *value = gp_map_find(&self->expected, key_of(*oldest));
-    if (value) {
-        expectation expected = {value->number};
-        expected.open_ended = false;
-        update(self, *oldest, value, expected);
+    if (call->range != self->last_range) {
+        self->last_range = call->range;
+        self->last_origin = gp_recorder_origin(self->recorder, call->range);
     }
-    *oldest = correlation;
+    if (!self->latest_call || gp_correlation_is_up_to(self->latest_call, call->correlation))
+        self->latest_call = call->correlation;
+
+    gp_expected_call expected = {call->correlation, self->last_origin, call->work,
+                                 call->is_awaited};
+    if (!gp_expected_add(&self->expected, &expected))
+        gp_recorder_lose_unknown(self->recorder, call->work == GP_WORK_KERNEL, GP_LOSS_MEMORY);
 }
 
-static bool index_note(gp_tracer *self, const note *call)
+/* Takes the lock, and catches up with the calls that have been noted. */
+static void lock(gp_tracer *self)
 {
-    uint32_t range = call->range ? call->range->id + 1 : 0;
-
-    if (!gp_array_fill(&self->ranges, range + 1))
-        return false;
-    self->ranges.items[range] = call->range;
-    if (call->work != GP_WORK_KERNEL)
-        remember_open_ended(self, call->correlation);
-
-    gp_map_value *value = gp_map_insert(&self->expected, key_of(call->correlation));
-    if (!value)
-        return false;
-    expectation expected = {value->number};
-    expected.range = range;
-    if (call->work != GP_WORK_KERNEL)
-        expected.open_ended = true;
-    else if (!call->cancelled)
-        expected.kernels++;
-    else if (expected.kernels)
-        expected.kernels--;
-    update(self, call->correlation, value, expected);
-    return true;
-}
-
-static void index_notes(gp_tracer *self)
-{
+    pthread_mutex_lock(&self->lock);
     gp_spinlock_lock(&self->notes_lock);
     notes taken = self->noted;
     self->noted = self->spare;
     gp_spinlock_unlock(&self->notes_lock);
 
-    for (size_t i = 0; i < taken.count; i++) {
-        if (!index_note(self, &taken.items[i]) && taken.items[i].work == GP_WORK_KERNEL)
-            gp_recorder_lose_unknown(self->recorder, !taken.items[i].cancelled, GP_LOSS_MEMORY);
-    }
+    for (size_t i = 0; i < taken.count; i++)
+        index_note(self, &taken.items[i]);
     self->spare = taken;
     self->spare.count = 0;
+}
+
+static void unlock(gp_tracer *self)
+{
+    pthread_mutex_unlock(&self->lock);
 }
 
 /* Under the lock that is held anyway, this costs a fraction of an atomic addition. */
@@ -164,22 +129,24 @@ static void count_launch(gp_tracer *self)
     atomic_store_explicit(self->launches, so_far + 1, memory_order_relaxed);
 }
 
-static void add_note(gp_tracer *self, const gp_call *call, bool cancelled)
+static void add_note(gp_tracer *self, const gp_call *call, bool is_cancelled)
 {
-    note noted = {gp_ranges_current(), call->correlation, (uint8_t)call->work, cancelled};
+    note noted = {gp_ranges_current(), call->correlation, (uint8_t)call->work, call->is_awaited,
+                  is_cancelled};
 
     gp_spinlock_lock(&self->notes_lock);
     if (!gp_array_push(&self->noted, noted))
-        self->unnoted_kernels += call->work == GP_WORK_KERNEL && !cancelled;
-    if (call->work != GP_WORK_TRANSFER && !cancelled)
+        self->unnoted_kernels += call->work == GP_WORK_KERNEL && !is_cancelled;
+    if (call->work != GP_WORK_TRANSFER && !is_cancelled)
         count_launch(self);
     bool is_full = self->noted.count >= NOTED_CALLS;
     gp_spinlock_unlock(&self->notes_lock);
 
     if (is_full) {
-        pthread_mutex_lock(&self->recorder->lock);
-        index_notes(self);
-        pthread_mutex_unlock(&self->recorder->lock);
+        uint64_t since_ns = gp_clock_now();
+        lock(self);
+        unlock(self);
+        gp_recorder_add_pause(self->recorder, since_ns);
     }
 }
 
@@ -193,7 +160,7 @@ void gp_tracer_cancel(gp_tracer *tracer, const gp_call *call)
     add_note(tracer, call, true);
 }
 
-/* Correlations rise in the order of issue, but have only 32 bits. */
+/* Widens a correlation to 64 bits. */
 static uint64_t order_of(gp_tracer *self, uint32_t correlation)
 {
     int64_t order =
@@ -202,149 +169,96 @@ static uint64_t order_of(gp_tracer *self, uint32_t correlation)
     return self->latest_order = order < 0 || !self->latest_order ? correlation : (uint64_t)order;
 }
 
-static void place_body(gp_tracer *self, const gp_activity_record *record, gp_entry *entry)
+static void place_body(gp_tracer *self, const gp_activity_record *activity, gp_record *record)
 {
-    const gp_graph_launch *launch = gp_graph_bodies_place(&self->bodies, record);
+    const gp_graph_launch *launch = gp_graph_bodies_place(&self->bodies, activity);
 
-    self->recorder->observed.unplaced_nodes += !launch;
-    entry->range = launch ? launch->range : NULL;
-    entry->order = launch ? order_of(self, launch->correlation) : self->latest_order;
+    gp_recorder_tally(self->recorder, GP_TALLY_UNPLACED_NODES, !launch);
+    record->origin = launch ? launch->origin : GP_NO_ORIGIN;
+    record->order = launch ? order_of(self, launch->correlation) : self->latest_order;
 }
 
-/* Gives the entry the range and the order of its call. False if we did not hear that call. */
-static bool place(gp_tracer *self, const gp_activity_record *record, gp_entry *entry)
+/* Whether a record whose call is not known belongs to the capture all the same. */
+static bool keeps_unplaced(gp_tracer *self, const gp_activity_record *activity)
 {
-    if (gp_record_is_of_one_run(record)) {
-        place_body(self, record, entry);
+    /* Before 13.1 the nodes of a graph can carry the wrong correlation. */
+    if (activity->entry.record.graph) {
+        gp_recorder_tally(self->recorder, GP_TALLY_UNPLACED_NODES, 1);
+        return true;
+    }
+    if (!activity->symbol &&
+        gp_expected_may_have_forgotten(&self->expected, activity->correlation)) {
+        gp_recorder_tally(self->recorder, GP_TALLY_UNPLACED_TRANSFERS, 1);
+        return true;
+    }
+    self->unexpected_kernels += activity->symbol != NULL;
+    return false;
+}
+
+/* Gives the record the origin and the order of its call. False if it is not of the capture. */
+static bool place(gp_tracer *self, const gp_activity_record *activity, gp_record *record)
+{
+    if (gp_record_is_of_one_run(activity)) {
+        place_body(self, activity, record);
         return true;
     }
 
-    gp_map_value *value = gp_map_find(&self->expected, key_of(record->correlation));
-    entry->order = order_of(self, record->correlation);
-    if (!value) {
-        /* Before 13.1 the nodes of a graph can carry the wrong correlation. */
-        self->recorder->observed.unplaced_nodes += record->graph != 0;
-        self->unexpected_kernels += record->symbol && !record->graph;
-        return record->graph != 0;
-    }
-
-    expectation expected = {value->number};
-    entry->range = self->ranges.items[expected.range];
-    expected.kernels -= record->symbol && expected.kernels;
-    update(self, record->correlation, value, expected);
+    record->order = order_of(self, activity->correlation);
+    if (!gp_expected_take(&self->expected, activity->correlation, activity->symbol != NULL,
+                          &record->origin))
+        return keeps_unplaced(self, activity);
     if (record->graph)
-        gp_graph_bodies_note(&self->bodies, record, entry->range);
-    else if (record->symbol && gp_record_stands_for_all_runs(record))
-        gp_recorder_note_unseen(self->recorder, GP_UNSEEN_LOOP_BODIES, 1, record->symbol);
+        gp_graph_bodies_note(&self->bodies, activity, record->origin);
+    else if (activity->symbol && gp_record_stands_for_all_runs(activity))
+        gp_recorder_note_unseen(self->recorder, GP_UNSEEN_LOOP_BODIES, 1, activity->symbol);
     return true;
 }
 
-static void stage(gp_tracer *self, const gp_activity_record *record)
+/* CUPTI passes a kernel's name at the same address each time, and comparing beats hashing. */
+static const gp_symbol *symbol_of(gp_tracer *self, const char *name)
 {
-    bool has_times = record->start_ns && record->end_ns >= record->start_ns;
-    gp_traced traced = {
-        .entry = {.start_ns = record->start_ns,
-                  .shape = record->shape,
-                  .stream = record->stream,
-                  .graph = record->graph,
-                  .device = record->device},
-        .end_ns = has_times ? record->end_ns : 0,
-        .bytes = record->bytes,
-        .kind = record->kind,
-        .is_ours = record->symbol && strcmp(record->symbol, GP_EVICT_KERNEL) == 0,
-    };
+    size_t slot = ((uintptr_t)name * 0x9e3779b97f4a7c15U >> 56) % RECENT_NAMES;
+    const gp_symbol *symbol = self->recent[slot].symbol;
 
-    if (traced.is_ours)
-        traced.entry.order = order_of(self, record->correlation);
-    else if (!place(self, record, &traced.entry))
+    if (self->recent[slot].name == name && symbol &&
+        strcmp(symbol->names[GP_NAME_MANGLED], name) == 0)
+        return symbol;
+    self->recent[slot].name = name;
+    return self->recent[slot].symbol = gp_recorder_symbol(self->recorder, name);
+}
+
+static void stage(gp_tracer *self, const gp_activity_record *activity)
+{
+    gp_staged staged = {.entry = activity->entry};
+    gp_record *record = &staged.entry.record;
+
+    record->is_ours = activity->symbol && strcmp(activity->symbol, GP_EVICT_KERNEL) == 0;
+    if (record->is_ours)
+        record->order = order_of(self, activity->correlation);
+    else if (!place(self, activity, record))
         return;
 
-    bool is_launch = record->symbol && !traced.is_ours;
+    bool is_launch = activity->symbol && !record->is_ours;
     if (is_launch)
-        traced.entry.symbol = gp_recorder_symbol(self->recorder, record->symbol);
-    if (is_launch && has_times) {
-        traced.entry.start_ns = gp_dependents_own_start(&self->dependents, record);
-        traced.is_dependent = traced.entry.start_ns != record->start_ns;
-    }
-    if ((!is_launch || traced.entry.symbol) && gp_array_push(&self->staged, traced))
+        record->symbol = symbol_of(self, activity->symbol);
+    if (is_launch && record->is_timed)
+        gp_dependents_trim(&self->dependents, record, activity->correlation);
+    if ((!is_launch || record->symbol) && gp_array_push(&self->staging.records, staged))
         return;
     gp_recorder_lose_unknown(self->recorder, is_launch, GP_LOSS_MEMORY);
-    self->recorder->observed.dropped_records += !record->symbol;
-}
-
-static void enter(gp_tracer *self, const gp_traced *traced)
-{
-    gp_recorder *recorder = self->recorder;
-    const gp_entry *entry = &traced->entry;
-    uint64_t duration = traced->end_ns - entry->start_ns;
-
-    if (traced->is_ours)
-        return;
-    if (!entry->symbol) {
-        if (traced->end_ns)
-            gp_recorder_transfer(recorder, entry,
-                                 (gp_record){.duration_ns = duration,
-                                             .bytes = traced->bytes,
-                                             .transfer_kind = traced->kind});
-        else
-            recorder->observed.dropped_records += gp_recorder_accepts(recorder, entry);
-        return;
-    }
-    if (gp_recorder_decide(recorder, entry) != GP_SELECTED)
-        return;
-    if (!traced->end_ns) {
-        gp_recorder_lose(recorder, entry, GP_LOSS_NO_TIMESTAMP);
-        return;
-    }
-
-    gp_reading reading = {.duration_ns = (double)duration, .reason = GPUPROF_REASON_NO_COUNTERS};
-    const gp_plan *plan =
-        self->join.read ? self->join.read(self->join.data, traced, &reading) : recorder->plain_plan;
-    reading.is_dependent = traced->is_dependent;
-    gp_recorder_record(recorder, entry, plan, reading);
-}
-
-static int compare_traced(const void *left, const void *right)
-{
-    const gp_entry *a = &((const gp_traced *)left)->entry;
-    const gp_entry *b = &((const gp_traced *)right)->entry;
-
-    return a->order != b->order ? GP_COMPARE(a->order, b->order)
-                                : GP_COMPARE(a->start_ns, b->start_ns);
-}
-
-static void settle(gp_tracer *self, size_t most, uint64_t horizon_ns)
-{
-    gp_traced *staged = self->staged.items;
-    size_t count = self->staged.count;
-    size_t sorted = 1;
-    size_t settled = 0;
-
-    while (sorted < count && compare_traced(&staged[sorted - 1], &staged[sorted]) <= 0)
-        sorted++;
-    if (sorted < count)
-        gp_array_sort(&self->staged, compare_traced);
-    for (size_t i = 0; self->join.mark && i < count; i++)
-        self->join.mark(self->join.data, &staged[i]);
-    while (settled < GP_MIN(count, most) && staged[settled].end_ns <= horizon_ns)
-        enter(self, &staged[settled++]);
-
-    self->staged.count -= settled;
-    if (settled)
-        memmove(staged, staged + settled, self->staged.count * sizeof *staged);
+    gp_recorder_tally(self->recorder, GP_TALLY_DROPPED_RECORDS, !activity->symbol);
 }
 
 static void read_records(void *data, const gp_activity_record *records, size_t count)
 {
     gp_tracer *self = data;
 
-    pthread_mutex_lock(&self->recorder->lock);
-    index_notes(self);
+    lock(self);
     for (size_t i = 0; i < count; i++)
         stage(self, &records[i]);
-    if (!self->join.read && self->staged.count >= STAGED_RECORDS)
-        settle(self, STAGED_RECORDS / 2, UINT64_MAX);
-    pthread_mutex_unlock(&self->recorder->lock);
+    if (!self->staging.join.read && self->staging.records.count >= STAGED_RECORDS)
+        gp_staging_settle(&self->staging, STAGED_RECORDS / 2, UINT64_MAX);
+    unlock(self);
 }
 
 bool gp_tracer_start(gp_tracer *tracer, gp_cuda_error *error)
@@ -355,96 +269,85 @@ bool gp_tracer_start(gp_tracer *tracer, gp_cuda_error *error)
 
 size_t gp_tracer_backlog(gp_tracer *tracer)
 {
-    pthread_mutex_lock(&tracer->recorder->lock);
-    size_t backlog = tracer->staged.count;
-    pthread_mutex_unlock(&tracer->recorder->lock);
+    lock(tracer);
+    size_t backlog = tracer->staging.records.count;
+    unlock(tracer);
     return backlog;
 }
 
 void gp_tracer_settle(gp_tracer *tracer, uint64_t horizon_ns)
 {
-    pthread_mutex_lock(&tracer->recorder->lock);
-    settle(tracer, SIZE_MAX, horizon_ns);
-    pthread_mutex_unlock(&tracer->recorder->lock);
+    lock(tracer);
+    gp_staging_settle(&tracer->staging, SIZE_MAX, horizon_ns);
+    unlock(tracer);
 }
 
-/* The record of work that has not ended, by its index, and when that work likely began. */
-typedef struct stream_tail {
-    size_t unfinished; /* plus 1, or 0 */
-    uint64_t since_ns;
-} stream_tail;
-
-/*
- * Stop does not wait for work that was not selected, yet that work shares the last samples. It has
- * no times, so it is taken to run from the end of its stream's last work, or from the start of the
- * work that was issued before it.
- */
-static void mark_unfinished(gp_tracer *self)
+void gp_tracer_mark_calls(gp_tracer *tracer)
 {
-    GP_ARRAY(stream_tail) tails = {0};
-    gp_map by_stream = {0};
-    uint64_t latest_start_ns = self->recorder->ranges.start_ns;
+    lock(tracer);
+    tracer->marked_call = tracer->latest_call;
+    unlock(tracer);
+}
 
-    gp_array_sort(&self->staged, compare_traced);
-    for (size_t i = 0; i < self->staged.count; i++) {
-        const gp_traced *traced = &self->staged.items[i];
-        gp_map_value *known = gp_map_insert(&by_stream, (uint64_t)traced->entry.stream + 1);
-        if (!known || !gp_array_fill(&tails, by_stream.count) || !tails.items)
-            break;
+uint64_t gp_tracer_count_undelivered(gp_tracer *tracer)
+{
+    lock(tracer);
+    uint64_t count = gp_expected_count_awaited(&tracer->expected, tracer->marked_call);
+    unlock(tracer);
+    return count;
+}
 
-        known->number = known->number ? known->number : tails.count;
-        stream_tail *tail = &tails.items[known->number - 1];
-        if (traced->end_ns) {
-            *tail = (stream_tail){0, traced->end_ns};
-            latest_start_ns = traced->entry.start_ns;
-        } else if (!tail->unfinished) {
-            *tail = (stream_tail){i + 1, GP_MAX(tail->since_ns, latest_start_ns)};
-        }
+uint64_t gp_tracer_flush(gp_tracer *tracer)
+{
+    gp_staging *staging = &tracer->staging;
+
+    lock(tracer);
+    if (!staging->join.read)
+        gp_staging_settle(staging, SIZE_MAX, UINT64_MAX);
+
+    uint64_t lacking = gp_expected_count_awaited(&tracer->expected, tracer->marked_call);
+    for (size_t i = 0; i < staging->records.count; i++) {
+        const gp_record *record = &staging->records.items[i].entry.record;
+        lacking += record->kind == GP_RECORD_KERNEL && !record->is_ours &&
+                   gp_correlation_is_up_to((uint32_t)record->order, tracer->marked_call);
     }
-    for (size_t i = 0; tails.items && i < tails.count; i++) {
-        if (!tails.items[i].unfinished)
-            continue;
-        gp_traced running = self->staged.items[tails.items[i].unfinished - 1];
-        running.entry.start_ns = tails.items[i].since_ns;
-        running.end_ns = gp_clock_now();
-        self->join.mark(self->join.data, &running);
+    unlock(tracer);
+    return lacking;
+}
+
+/* `dropped` is CUPTI's count of the records for which it had no buffer. */
+static void account_for_missing(gp_tracer *self, uint64_t dropped)
+{
+    gp_recorder *recorder = self->recorder;
+    uint64_t unrecorded = gp_expected_count_kernels(&self->expected);
+    uint64_t outside_capture = GP_MIN(self->unexpected_kernels, gp_hooks_unheard_launches());
+
+    gp_recorder_lose_unknown(recorder, unrecorded, GP_LOSS_NO_RECORD);
+    gp_recorder_lose_unknown(recorder, self->unnoted_kernels, GP_LOSS_MEMORY);
+    gp_recorder_note_unseen(recorder, GP_UNSEEN_CALLS, self->unexpected_kernels - outside_capture,
+                            NULL);
+    if (!dropped && !gp_recorder_first_error(recorder).attempt)
+        gp_recorder_tally(recorder, GP_TALLY_IGNORED_LAUNCHES, unrecorded);
+
+    /* The rest were graph nodes, copies or memsets. */
+    if (dropped > unrecorded) {
+        gp_recorder_tally(recorder, GP_TALLY_DROPPED_RECORDS, dropped - unrecorded);
+        gp_recorder_note_missing_work(recorder);
     }
-    gp_array_clear(&tails);
-    gp_map_clear(&by_stream);
 }
 
 void gp_tracer_stop(gp_tracer *tracer)
 {
-    gp_recorder *recorder = tracer->recorder;
     uint64_t dropped = 0;
     gp_cuda_error error;
 
     if (tracer->started && !gp_activity_stop(&dropped, &error)) {
-        gp_recorder_note_fault(recorder, &error);
-        recorder->lost_unknown = true;
+        gp_recorder_note_error(tracer->recorder, &error);
+        gp_recorder_note_missing_work(tracer->recorder);
     }
-    index_notes(tracer);
-    if (tracer->join.mark)
-        mark_unfinished(tracer);
-    settle(tracer, SIZE_MAX, UINT64_MAX);
-
-    for (size_t i = 0; i < tracer->expected.capacity; i++) {
-        const gp_map_slot *slot = &tracer->expected.slots[i];
-        if (slot->key)
-            gp_recorder_lose_unknown(recorder, (expectation){slot->value.number}.kernels,
-                                     GP_LOSS_NO_RECORD);
-    }
-    gp_recorder_lose_unknown(recorder, tracer->unnoted_kernels, GP_LOSS_MEMORY);
-
-    uint64_t outside_capture = GP_MIN(tracer->unexpected_kernels, gp_hooks_unheard_launches());
-    gp_recorder_note_unseen(recorder, GP_UNSEEN_CALLS, tracer->unexpected_kernels - outside_capture,
-                            NULL);
-
-    recorder->observed.cupti_ignored_launches |= recorder->observed.lost[GP_LOSS_NO_RECORD].count &&
-                                                 !dropped && !recorder->observed.error.attempt;
-
-    /* The rest were graph nodes, copies or memsets. */
-    dropped -= GP_MIN(dropped, recorder->observed.lost[GP_LOSS_NO_RECORD].count);
-    recorder->observed.dropped_records += dropped;
-    recorder->lost_unknown |= dropped > 0;
+    lock(tracer);
+    gp_staging_mark_unfinished(&tracer->staging);
+    gp_staging_settle(&tracer->staging, SIZE_MAX, UINT64_MAX);
+    account_for_missing(tracer, dropped);
+    unlock(tracer);
 }

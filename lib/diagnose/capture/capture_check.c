@@ -43,7 +43,7 @@ static bool follows_from_crash(const gp_observed *observed)
     bool crashed = gp_cuda_error_is_crash(observed->sync_error);
 
     for (size_t i = 0; i < GP_MAX_FAILED_CALLS; i++)
-        crashed = crashed || gp_cuda_error_is_crash(observed->failed[i].code);
+        crashed = crashed || gp_cuda_error_is_crash(observed->incidents.failed[i].code);
     return crashed && (error->attempt == GP_ATTEMPT_USE_DRIVER || error->code == GP_CUPTI_UNKNOWN);
 }
 
@@ -56,6 +56,22 @@ static void check_fault(gp_capture_check *check)
     gp_text_add(&check->builder.message, fell_back ? GP_FELL_BACK : "");
     gp_capture_check_file(check, check->builder.cause,
                           fell_back ? GPUPROF_SEVERITY_ERROR : gp_capture_check_harm(check));
+}
+
+static void check_pending(gp_capture_check *check)
+{
+    gp_finding_builder *builder = &check->builder;
+
+    gp_say(&builder->message, "This snapshot lacks %s from before it was taken.",
+           gp_launches(check->observed->pending_launches).text);
+    gp_say(&builder->evidence,
+           "CUPTI holds back a thread's records while any of its work runs, and "
+           "counters by steps need all their passes. Nothing is lost.");
+    gp_say(&builder->fix, "Take another snapshot later, or stop the capture. To wait longer for "
+                          "running work, raise max_wait.");
+    gp_capture_check_file(check, GPUPROF_CAUSE_DEVICE_BUSY,
+                          check->counts->measured ? GPUPROF_SEVERITY_INFO
+                                                  : GPUPROF_SEVERITY_WARNING);
 }
 
 /* The last resort, so that no report is empty without a word. */
@@ -84,12 +100,19 @@ bool gp_judge_capture(const gp_observed *observed, const gp_evidence *evidence,
     if (observed->error.attempt != GP_ATTEMPT_NONE && !follows_from_crash(observed))
         check_fault(&check);
     gp_check_failures(&check);
-    gp_check_no_launches(&check);
+    if (observed->pending_launches)
+        check_pending(&check);
+    else
+        gp_check_no_launches(&check);
     gp_check_losses(&check);
-    gp_check_filters(&check);
+
+    /* The launches that a filter selected may be among those that are pending. */
+    if (!observed->pending_launches)
+        gp_check_filters(&check);
     gp_check_unseen(&check);
     if (!report->accounting.measured && !report->findings.rows.count)
         check_unexplained(&check);
+    gp_check_untraced_transfers(&check);
     gp_check_interference(&check);
     return !check.out_of_memory;
 }

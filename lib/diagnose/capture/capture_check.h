@@ -13,7 +13,12 @@ typedef struct gp_capture_check {
     bool out_of_memory;
 } gp_capture_check;
 
-/* Adds the draft to the report, and empties it. */
+static inline uint64_t gp_capture_check_tally(const gp_capture_check *check, gp_tally tally)
+{
+    return check->observed->incidents.tallies[tally];
+}
+
+/* Adds the finding in `builder` to the report, and empties the builder. */
 void gp_capture_check_file(gp_capture_check *check, gpuprof_cause cause, gpuprof_severity severity);
 
 /* For what cost some launches: an error if none was measured, else a warning. */
@@ -23,6 +28,7 @@ void gp_check_failures(gp_capture_check *check);
 void gp_check_no_launches(gp_capture_check *check);
 void gp_check_losses(gp_capture_check *check);
 void gp_check_unseen(gp_capture_check *check);
+void gp_check_untraced_transfers(gp_capture_check *check);
 void gp_check_interference(gp_capture_check *check);
 void gp_check_filters(gp_capture_check *check);
 

@@ -128,7 +128,7 @@ static void blame_last_filter(gp_capture_check *check)
         blame_skip(check, "launch_skip", criteria->launch_skip, counts->skipped);
     else if (counts->rejected_by_range)
         gp_blame_range_filter(check);
-    else if (counts->rejected_by_kernel > check->observed->graphs_rejected &&
+    else if (counts->rejected_by_kernel > gp_capture_check_tally(check, GP_TALLY_GRAPHS_REJECTED) &&
              gp_blame_kernel_filter(check))
         return;
     else if (counts->rejected_by_device)

@@ -44,10 +44,9 @@ gpuprof_cause gp_rule_device_memory(const gp_cuda_error *error, const gp_evidenc
 
 static void check_replay(gp_capture_check *check)
 {
-    const gp_observed *observed = check->observed;
     gp_finding_builder *builder = &check->builder;
 
-    if (observed->replayed_beside_ranks) {
+    if (gp_capture_check_tally(check, GP_TALLY_REPLAYS_BESIDE_RANKS)) {
         gp_say(&builder->message, "Kernels were replayed in a job of several ranks.");
         gp_say(&builder->evidence,
                "Collectives are spared by their names. Any other kernel that talks to "
@@ -57,7 +56,7 @@ static void check_replay(gp_capture_check *check)
                "List such kernels in the option collectives, or use " WITHOUT_REPLAY ".");
         gp_capture_check_file(check, GPUPROF_CAUSE_REPLAY_UNSAFE, GPUPROF_SEVERITY_WARNING);
     }
-    if (observed->replayed_beside_threads) {
+    if (gp_capture_check_tally(check, GP_TALLY_REPLAYS_BESIDE_THREADS)) {
         gp_say(&builder->message,
                "If another thread writes to pinned memory, kernel replay may have undone that.");
         gp_say(&builder->evidence,
@@ -71,14 +70,13 @@ static void check_replay(gp_capture_check *check)
 static void check_serializing(gp_capture_check *check)
 {
     const gp_observed *observed = check->observed;
-    bool has_peers = observed->has_several_streams;
+    bool has_peers = gp_capture_check_tally(check, GP_TALLY_LAUNCHES_IN_OTHER_STREAMS);
     gp_finding_builder *builder = &check->builder;
 
     if (observed->longest_counted_ns < (has_peers ? LONG_BESIDE_OTHER_STREAMS_NS : LONG_ALONE_NS))
         return;
     gp_say(&builder->message, "%s ran alone for %" PRIu64 " ms, and held up all other work.",
-           observed->longest_counted->names[GP_NAME_FUNCTION],
-           (uint64_t)(observed->longest_counted_ns / 1e6));
+           observed->longest_counted, (uint64_t)(observed->longest_counted_ns / 1e6));
     gp_say(&builder->evidence,
            "Exact counters run one kernel at a time. If this one waits for another "
            "kernel or for the host, it waited in vain, and its results may differ.");
@@ -90,10 +88,9 @@ static void check_serializing(gp_capture_check *check)
 
 static void check_waits(gp_capture_check *check)
 {
-    const gp_observed *observed = check->observed;
     gp_finding_builder *builder = &check->builder;
 
-    if (observed->broke_stream_capture) {
+    if (gp_capture_check_tally(check, GP_TALLY_BROKEN_STREAM_CAPTURES)) {
         gp_say(&builder->message, "Waiting for the GPU broke the recording of a CUDA graph.");
         gp_say(&builder->evidence,
                "That stream capture began before the profiler started, and had no "
@@ -103,9 +100,11 @@ static void check_waits(gp_capture_check *check)
                "with a warm cache never break one.");
         gp_capture_check_file(check, GPUPROF_CAUSE_GRAPH_COUNTERS, GPUPROF_SEVERITY_ERROR);
     }
-    if (observed->unevicted_launches) {
-        gp_say(&builder->message, "L2 was left warm %s.",
-               gp_counted(observed->unevicted_launches, "time", "times").text);
+    if (gp_capture_check_tally(check, GP_TALLY_UNEVICTED_LAUNCHES)) {
+        gp_say(
+            &builder->message, "L2 was left warm %s.",
+            gp_counted(gp_capture_check_tally(check, GP_TALLY_UNEVICTED_LAUNCHES), "time", "times")
+                .text);
         gp_say(
             &builder->evidence,
             "Evicting it needs an idle GPU, and other kernels were still running after max_wait.");
@@ -120,7 +119,7 @@ static void check_graph_crash(gp_capture_check *check)
     int error = check->observed->sync_error;
     gp_finding_builder *builder = &check->builder;
 
-    if (!check->observed->launched_graph ||
+    if (!gp_capture_check_tally(check, GP_TALLY_GRAPH_LAUNCHES) ||
         (error != GP_CUDA_ILLEGAL_INSTRUCTION && error != GP_CUDA_LAUNCH_FAILED))
         return;
     gp_say(&builder->message,

@@ -23,14 +23,14 @@ static gp_pattern *compile(gp_capture_check *check, const char *text)
 /* A kernel whose launches all failed counts once: a pattern that names it is not at fault. */
 static uint64_t count_matches(gp_capture_check *check, const char *text, gp_name_base base)
 {
-    const gp_symbols *symbols = check->observed->symbols;
+    const gp_observed *observed = check->observed;
     gp_pattern *pattern = compile(check, text);
     uint64_t launches = 0;
 
-    for (size_t i = 0; pattern && i < symbols->symbols.count; i++) {
-        const gp_symbol *symbol = symbols->symbols.items[i];
+    for (size_t i = 0; pattern && i < observed->symbol_count; i++) {
+        const gp_symbol *symbol = observed->symbols[i];
         if (gp_pattern_matches(pattern, symbol->names[base]))
-            launches += GP_MAX(symbol->launches, 1);
+            launches += GP_MAX(observed->symbol_launches[i], 1);
     }
     gp_pattern_free(pattern);
     return launches;
@@ -119,20 +119,20 @@ static bool offer_correction(gp_capture_check *check, const char *pattern, const
 
 static void advise(gp_capture_check *check, const char *pattern)
 {
-    const gp_symbols *symbols = check->observed->symbols;
+    const gp_observed *observed = check->observed;
     gp_finding_builder *builder = &check->builder;
     char stem[256];
     gp_suggestions nearest = {.wanted = stem};
 
     find_stem(pattern, stem, sizeof stem);
-    for (size_t i = 0; i < symbols->symbols.count; i++)
-        gp_suggestions_offer(&nearest, symbols->symbols.items[i]->names[GP_NAME_FUNCTION], NULL);
+    for (size_t i = 0; i < observed->symbol_count; i++)
+        gp_suggestions_offer(&nearest, observed->symbols[i]->names[GP_NAME_FUNCTION], NULL);
     for (size_t i = 0; i < nearest.count; i++) {
         uint64_t launches = 0;
-        for (size_t j = 0; j < symbols->symbols.count; j++) {
-            const gp_symbol *symbol = symbols->symbols.items[j];
+        for (size_t j = 0; j < observed->symbol_count; j++) {
+            const gp_symbol *symbol = observed->symbols[j];
             if (strcmp(symbol->names[GP_NAME_FUNCTION], nearest.items[i].name) == 0)
-                launches += symbol->launches;
+                launches += observed->symbol_launches[j];
         }
         gp_say(&builder->evidence, "%s%s (%s)%s", i ? "" : "Nearest: ", nearest.items[i].name,
                gp_launches(launches).text, i + 1 < nearest.count ? "," : ".");
@@ -161,12 +161,12 @@ static bool matches_any(gp_capture_check *check, const gp_words *patterns, const
 bool gp_blame_kernel_filter(gp_capture_check *check)
 {
     const gp_criteria *criteria = check->observed->criteria;
-    const gp_symbols *symbols = check->observed->symbols;
+    const gp_observed *observed = check->observed;
     gp_finding_builder *builder = &check->builder;
     const gp_symbol *excluded = NULL;
 
-    for (size_t i = 0; i < symbols->symbols.count; i++) {
-        const gp_symbol *symbol = symbols->symbols.items[i];
+    for (size_t i = 0; i < observed->symbol_count; i++) {
+        const gp_symbol *symbol = observed->symbols[i];
         if (criteria->kernels.count && !matches_any(check, &criteria->kernels, symbol))
             continue;
         if (!matches_any(check, &criteria->exclude_kernels, symbol))

@@ -66,10 +66,10 @@ void gp_check_failures(gp_capture_check *check)
     int sync_error = observed->sync_error;
 
     for (size_t i = 0; i < GP_MAX_FAILED_CALLS; i++) {
-        if (!observed->failed[i].count)
+        if (!observed->incidents.failed[i].count)
             continue;
-        check_failed_calls(check, &observed->failed[i]);
-        if (observed->failed[i].code == sync_error)
+        check_failed_calls(check, &observed->incidents.failed[i]);
+        if (observed->incidents.failed[i].code == sync_error)
             sync_error = 0;
     }
     if (sync_error && sync_error != GP_CUDA_INVALID_CONTEXT) {
@@ -88,8 +88,10 @@ static void say_where_the_work_went(const gp_capture_check *check, gp_finding_bu
     const gp_evidence *evidence = check->evidence;
     const gp_thread *child = &check->observed->child;
     uint64_t forks = check->observed->forks;
-    size_t transfers = check->report->transfers.count;
+    uint64_t transfers = gp_capture_check_tally(check, GP_TALLY_UNTRACED_TRANSFERS);
 
+    for (size_t i = 0; i < check->report->transfer_totals.count; i++)
+        transfers += check->report->transfer_totals.items[i].count;
     gp_say(&builder->evidence, "%s",
            evidence->initialized ? "CUDA is initialised."
                                  : "CUDA was never initialised in it, or failed to start.");
@@ -125,10 +127,17 @@ void gp_check_no_launches(gp_capture_check *check)
     if (check->counts->seen || is_explained)
         return;
 
-    if (observed->stream_captured_launches) {
+    if (observed->is_since_snapshot) {
+        gp_say(&builder->message, "No kernel ran since the last snapshot.");
+        gp_say(&builder->evidence, "This report covers only that time.");
+        gp_say(&builder->fix, "A plain snapshot covers the whole capture so far.");
+        gp_capture_check_file(check, GPUPROF_CAUSE_NO_LAUNCHES, GPUPROF_SEVERITY_INFO);
+        return;
+    }
+    if (gp_capture_check_tally(check, GP_TALLY_STREAM_CAPTURED_LAUNCHES)) {
         gp_say(&builder->message, "No kernel ran: the work was only recorded into a CUDA graph.");
         gp_say(&builder->evidence, "A stream capture took %s.",
-               gp_launches(observed->stream_captured_launches).text);
+               gp_launches(gp_capture_check_tally(check, GP_TALLY_STREAM_CAPTURED_LAUNCHES)).text);
         gp_say(&builder->fix, "Launch the graph between start and stop, as with `graph.replay()`.");
     } else if (check->evidence->launcher.name && check->evidence->initialized) {
         gp_say(&builder->message, "No launch was seen.");

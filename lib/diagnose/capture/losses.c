@@ -82,7 +82,7 @@ static bool explain_silence(gp_capture_check *check)
         return false;
     }
     gp_say(&builder->evidence, "CUPTI delivered no record of %s.",
-           gp_launches(check->observed->lost[GP_LOSS_NO_RECORD].count).text);
+           gp_launches(check->observed->incidents.lost[GP_LOSS_NO_RECORD].count).text);
     gp_capture_check_file(check, builder->cause, GPUPROF_SEVERITY_ERROR);
     return true;
 }
@@ -101,7 +101,7 @@ static void explain_ignoring(gp_finding_builder *builder)
 static void check_loss(gp_capture_check *check, gp_loss loss)
 {
     const gp_observed *observed = check->observed;
-    const gp_lost_launches *lost = &observed->lost[loss];
+    const gp_lost_launches *lost = &observed->incidents.lost[loss];
     gp_finding_builder *builder = &check->builder;
     bool after_fault = observed->sync_error || (observed->error.attempt && !observed->fell_back);
 
@@ -118,7 +118,7 @@ static void check_loss(gp_capture_check *check, gp_loss loss)
     gp_say(&builder->evidence, "Totals leave them out.");
     if (losses[loss].cause == GPUPROF_CAUSE_RECORDS_LOST && after_fault)
         gp_say(&builder->fix, "This likely follows from the finding above: fix that first.");
-    else if (observed->cupti_ignored_launches &&
+    else if (gp_capture_check_tally(check, GP_TALLY_IGNORED_LAUNCHES) &&
              (loss == GP_LOSS_NO_RECORD || loss == GP_LOSS_COUNTERS))
         explain_ignoring(builder);
     else
@@ -132,7 +132,7 @@ static void check_unsampled(gp_capture_check *check)
     gp_finding_builder *builder = &check->builder;
 
     gp_say(&builder->message, "Samples were lost, which leaves %s with timings and no counters.",
-           gp_launches(observed->unsampled_launches).text);
+           gp_launches(gp_capture_check_tally(check, GP_TALLY_UNSAMPLED_LAUNCHES)).text);
     if (observed->lengthened_interval_ns && !observed->error.attempt) {
         gp_say(&builder->evidence,
                "The default interval changed after the first burst, and kernels "
@@ -147,26 +147,29 @@ static void check_unsampled(gp_capture_check *check)
     }
     gp_say(&builder->evidence, "Totals are marked incomplete.");
     gp_capture_check_file(check, GPUPROF_CAUSE_RECORDS_LOST,
-                          observed->unsampled_launches < check->counts->measured
+                          gp_capture_check_tally(check, GP_TALLY_UNSAMPLED_LAUNCHES) <
+                                  check->counts->measured
                               ? GPUPROF_SEVERITY_WARNING
                               : GPUPROF_SEVERITY_ERROR);
 }
 
 static void check_dropped(gp_capture_check *check)
 {
-    const gp_observed *observed = check->observed;
     gp_finding_builder *builder = &check->builder;
 
-    if (observed->dropped_records) {
-        gp_say(&builder->message, "CUPTI dropped %s of kernels, copies or memsets.",
-               gp_counted(observed->dropped_records, "record", "records").text);
+    if (gp_capture_check_tally(check, GP_TALLY_DROPPED_RECORDS)) {
+        gp_say(
+            &builder->message, "CUPTI dropped %s of kernels, copies or memsets.",
+            gp_counted(gp_capture_check_tally(check, GP_TALLY_DROPPED_RECORDS), "record", "records")
+                .text);
         gp_say(&builder->evidence, "It had no buffer to put them in. Totals leave them out.");
         gp_say(&builder->fix, "Profile a shorter stretch, or leave more memory free.");
         gp_capture_check_file(check, GPUPROF_CAUSE_RECORDS_LOST, GPUPROF_SEVERITY_WARNING);
     }
-    if (observed->dropped_ranges) {
+    if (gp_capture_check_tally(check, GP_TALLY_DROPPED_RANGES)) {
         gp_say(&builder->message, "%s could not be recorded.",
-               gp_counted(observed->dropped_ranges, "range", "ranges").text);
+               gp_counted(gp_capture_check_tally(check, GP_TALLY_DROPPED_RANGES), "range", "ranges")
+                   .text);
         gp_say(&builder->evidence,
                "They were too deep or too many, or memory ran out. Their launches "
                "count towards the range around them.");
@@ -174,27 +177,38 @@ static void check_dropped(gp_capture_check *check)
                "Check that every range is ended, and keep counters out of the names.");
         gp_capture_check_file(check, GPUPROF_CAUSE_RECORDS_LOST, GPUPROF_SEVERITY_WARNING);
     }
-    if (observed->unsampled_launches)
+    if (gp_capture_check_tally(check, GP_TALLY_UNPLACED_TRANSFERS)) {
+        gp_say(&builder->message, "The range is unknown for %s.",
+               gp_counted(gp_capture_check_tally(check, GP_TALLY_UNPLACED_TRANSFERS),
+                          "copy or memset", "copies or memsets")
+                   .text);
+        gp_say(&builder->evidence, "Their records came after those of many thousand later calls. "
+                                   "They count as outside all ranges.");
+        gp_say(&builder->fix, "Profile a shorter stretch, or take snapshots, which collect the "
+                              "records of quiet threads.");
+        gp_capture_check_file(check, GPUPROF_CAUSE_RECORDS_LOST, GPUPROF_SEVERITY_WARNING);
+    }
+    if (gp_capture_check_tally(check, GP_TALLY_UNSAMPLED_LAUNCHES))
         check_unsampled(check);
 }
 
 static void check_graphs(gp_capture_check *check)
 {
-    const gp_observed *observed = check->observed;
     gp_finding_builder *builder = &check->builder;
 
-    if (observed->graphs_rejected) {
+    if (gp_capture_check_tally(check, GP_TALLY_GRAPHS_REJECTED)) {
         gp_say(&builder->message, "The kernel filter left out %s of CUDA graphs.",
-               gp_launches(observed->graphs_rejected).text);
+               gp_launches(gp_capture_check_tally(check, GP_TALLY_GRAPHS_REJECTED)).text);
         gp_say(&builder->evidence, "Exact counters cannot see the kernels inside a graph.");
         gp_say(&builder->fix,
                "Use mode=\"sampled\" for the kernels of a graph, or drop the filter to "
                "count each graph as a whole.");
         gp_capture_check_file(check, GPUPROF_CAUSE_GRAPH_COUNTERS, gp_capture_check_harm(check));
     }
-    if (observed->unplaced_nodes) {
+    if (gp_capture_check_tally(check, GP_TALLY_UNPLACED_NODES)) {
         gp_say(&builder->message, "The range is unknown for %s of CUDA graphs.",
-               gp_counted(observed->unplaced_nodes, "node", "nodes").text);
+               gp_counted(gp_capture_check_tally(check, GP_TALLY_UNPLACED_NODES), "node", "nodes")
+                   .text);
         gp_say(
             &builder->evidence,
             "CUPTI tied them to no launch that was seen, so the totals of ranges leave them out.");
@@ -202,10 +216,10 @@ static void check_graphs(gp_capture_check *check)
                               "use CUPTI 13.2 or later.");
         gp_capture_check_file(check, GPUPROF_CAUSE_RECORDS_LOST, GPUPROF_SEVERITY_WARNING);
     }
-    if (observed->graphs_counted) {
+    if (gp_capture_check_tally(check, GP_TALLY_GRAPHS_COUNTED)) {
         gp_say(&builder->message,
                "Counters are given for whole CUDA graphs (%s), not their kernels.",
-               gp_launches(observed->graphs_counted).text);
+               gp_launches(gp_capture_check_tally(check, GP_TALLY_GRAPHS_COUNTED)).text);
         gp_say(&builder->evidence, "Exact counters cannot see the kernels inside a graph.");
         gp_say(&builder->fix, "Use mode=\"sampled\" to split them by kernel.");
         gp_capture_check_file(check, GPUPROF_CAUSE_GRAPH_COUNTERS, GPUPROF_SEVERITY_INFO);
@@ -215,7 +229,7 @@ static void check_graphs(gp_capture_check *check)
 void gp_check_losses(gp_capture_check *check)
 {
     for (gp_loss loss = 0; loss < GP_LOSSES; loss++) {
-        if (check->observed->lost[loss].count)
+        if (check->observed->incidents.lost[loss].count)
             check_loss(check, loss);
     }
     check_dropped(check);

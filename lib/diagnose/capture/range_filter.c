@@ -22,8 +22,8 @@ static matches count_matches(gp_capture_check *check, const char *text)
     gp_range_expr *expr;
 
     check->out_of_memory |= gp_range_expr_new(text, &expr) == GPUPROF_ERROR_OUT_OF_MEMORY;
-    for (size_t id = 0; expr && id < observed->ranges->nodes.count; id++) {
-        if (gp_range_expr_matches(expr, observed->ranges->nodes.items[id])) {
+    for (size_t id = 0; expr && id < observed->range_count; id++) {
+        if (gp_range_expr_matches(expr, observed->ranges[id])) {
             found.ranges++;
             found.launches += observed->range_launches[id];
         }
@@ -107,11 +107,11 @@ static void say_path(gp_text *text, const gp_range_node *node)
 static void shortlist_ranges(gp_capture_check *check, gp_suggestions *nearest)
 {
     const gp_observed *observed = check->observed;
-    bool *holds_launches = calloc(observed->ranges->nodes.count + 1, sizeof *holds_launches);
+    bool *holds_launches = calloc(observed->range_count + 1, sizeof *holds_launches);
 
     check->out_of_memory |= !holds_launches;
-    for (size_t id = holds_launches ? observed->ranges->nodes.count : 0; id-- > 0;) {
-        const gp_range_node *node = observed->ranges->nodes.items[id];
+    for (size_t id = holds_launches ? observed->range_count : 0; id-- > 0;) {
+        const gp_range_node *node = observed->ranges[id];
 
         if (!holds_launches[id] && !observed->range_launches[id])
             continue;
@@ -213,7 +213,7 @@ void gp_blame_range_filter(gp_capture_check *check)
         gp_say(&builder->message, "the range filter");
     gp_text_add(&builder->message, ".");
 
-    if (!observed->ranges->nodes.count && say_nvtx_state(observed, builder)) {
+    if (!observed->range_count && say_nvtx_state(observed, builder)) {
         gp_say(&builder->message, "No range was seen at all.");
         gp_capture_check_file(check, GPUPROF_CAUSE_NVTX_TOO_LATE, GPUPROF_SEVERITY_ERROR);
         return;
@@ -240,7 +240,7 @@ void gp_check_range_filter(gp_capture_check *check)
     const gp_words *excludes = &observed->criteria->nvtx_exclude;
     gp_finding_builder *builder = &check->builder;
 
-    if (excludes->count && !observed->ranges->nodes.count && say_nvtx_state(observed, builder)) {
+    if (excludes->count && !observed->range_count && say_nvtx_state(observed, builder)) {
         gp_say_option(&builder->message, "nvtx_exclude", excludes);
         gp_say(&builder->message, "left nothing out: no range was seen at all.");
         gp_capture_check_file(check, GPUPROF_CAUSE_NVTX_TOO_LATE, GPUPROF_SEVERITY_WARNING);

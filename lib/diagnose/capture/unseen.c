@@ -34,7 +34,7 @@ static const struct {
 
 static void check_kind(gp_capture_check *check, gp_unseen kind)
 {
-    const gp_lost_launches *unseen = &check->observed->unseen[kind];
+    const gp_lost_launches *unseen = &check->observed->incidents.unseen[kind];
     gp_finding_builder *builder = &check->builder;
 
     gp_say(&builder->message, "%s", kinds[kind].message);
@@ -66,11 +66,27 @@ static void check_child(gp_capture_check *check)
 void gp_check_unseen(gp_capture_check *check)
 {
     for (gp_unseen kind = 0; kind < GP_UNSEEN_KINDS; kind++) {
-        if (check->observed->unseen[kind].count)
+        if (check->observed->incidents.unseen[kind].count)
             check_kind(check, kind);
     }
 
     /* Without any launch, the finding that says so names the child. */
     if (check->observed->child.id && check->counts->seen)
         check_child(check);
+}
+
+void gp_check_untraced_transfers(gp_capture_check *check)
+{
+    uint64_t calls = gp_capture_check_tally(check, GP_TALLY_UNTRACED_TRANSFERS);
+    gp_finding_builder *builder = &check->builder;
+
+    /* Without any launch, the finding that says so counts the copies. */
+    if (!calls || !check->counts->seen)
+        return;
+    gp_say(&builder->message, "This report leaves out %s.",
+           gp_counted(calls, "copy or memset", "copies or memsets").text);
+    gp_say(&builder->evidence,
+           "Only a trace records them, and tracing is off while exact counters run.");
+    gp_say(&builder->fix, "To see them, capture again with mode=\"trace\" or mode=\"sampled\".");
+    gp_capture_check_file(check, GPUPROF_CAUSE_UNSEEN_WORK, GPUPROF_SEVERITY_INFO);
 }

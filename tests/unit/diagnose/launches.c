@@ -16,10 +16,10 @@ static void test_a_healthy_capture_has_no_finding(void)
 
     /* None of these did any harm. */
     now->observed.forks = 4;
-    now->observed.stream_captured_launches = 3;
+    now->observed.incidents.tallies[GP_TALLY_STREAM_CAPTURED_LAUNCHES] = 3;
     now->observed.nvtx = GP_NVTX_SILENT;
     now->observed.sync_error = 201;
-    now->observed.failed[0] = (gp_failed_calls){"cuCtxGetDevice", NULL, 201, -1, 2};
+    now->observed.incidents.failed[0] = (gp_failed_calls){"cuCtxGetDevice", NULL, 201, -1, 2};
     now->machine.rights.admin_only = GP_YES;
     now->machine.platform = (gp_platform){GP_CONTAINER_DOCKER, true, true};
     CHECK_STRING(scene_judge(), "");
@@ -36,7 +36,7 @@ static void test_no_launches(void)
     scene_expect("It forked 2 children.", "profile inside the worker");
     now->observed.child = (gp_thread){.id = 77, .name = "python3"};
     scene_expect("error no_launches", "Its child python3 (pid 77) uses a GPU.");
-    now->observed.stream_captured_launches = 3;
+    now->observed.incidents.tallies[GP_TALLY_STREAM_CAPTURED_LAUNCHES] = 3;
     scene_expect("error no_launches: No kernel ran", "Launch the graph");
 
     scene_begin()->machine.launcher = (gp_launcher){"Nsight Compute (ncu)", "VARIABLE", "1"};
@@ -49,11 +49,11 @@ static void test_failed_launches(void)
 
     scene_fail_launch("saxpy", 209);
     scene_expect("error launch_failed: 1 launch failed (saxpy).", "`nvcc -arch=sm_90`");
-    now->observed.failed[0].code = 4242;
+    now->observed.incidents.failed[0].code = 4242;
     scene_expect("error launch_failed", "(4242)");
-    now->observed.failed[0].code = 35;
+    now->observed.incidents.failed[0].code = 35;
     scene_expect("error driver_broken", "cudaErrorInsufficientDriver");
-    now->observed.failed[0].code = 100;
+    now->observed.incidents.failed[0].code = 100;
     scene_expect("error no_device", "can see no GPU");
 
     begin_with_launches();
@@ -65,7 +65,7 @@ static void test_failed_loads(void)
 {
     scene *now = scene_begin();
 
-    now->observed.failed[0] = (gp_failed_calls){"cuModuleLoadData", NULL, 222, 0, 2};
+    now->observed.incidents.failed[0] = (gp_failed_calls){"cuModuleLoadData", NULL, 222, 0, 2};
     scene_expect("error launch_failed: 2 loads of GPU code failed.", "-arch=sm_90");
     scene_launch("saxpy", NULL, 1);
     scene_expect("info launch_failed", "CUDA_ERROR_UNSUPPORTED_PTX_VERSION (222)");
@@ -133,17 +133,17 @@ static void test_a_silent_cupti_is_explained(void)
 
 static void test_partial_results(void)
 {
-    begin_with_launches()->observed.dropped_records = 5;
+    begin_with_launches()->observed.incidents.tallies[GP_TALLY_DROPPED_RECORDS] = 5;
     scene_expect("warning records_lost", "dropped 5 records");
-    begin_with_launches()->observed.dropped_ranges = 1;
+    begin_with_launches()->observed.incidents.tallies[GP_TALLY_DROPPED_RANGES] = 1;
     scene_expect("warning records_lost", "1 range could not");
-    begin_with_launches()->observed.unplaced_nodes = 2;
+    begin_with_launches()->observed.incidents.tallies[GP_TALLY_UNPLACED_NODES] = 2;
     scene_expect("warning records_lost", "unknown for 2 nodes");
-    begin_with_launches()->observed.unsampled_launches = 4;
+    begin_with_launches()->observed.incidents.tallies[GP_TALLY_UNSAMPLED_LAUNCHES] = 4;
     scene_expect("warning records_lost", "sample_interval");
-    begin_with_launches()->observed.unsampled_launches = 10;
+    begin_with_launches()->observed.incidents.tallies[GP_TALLY_UNSAMPLED_LAUNCHES] = 10;
     scene_expect("error records_lost", "10 launches");
-    begin_with_launches()->observed.graphs_counted = 2;
+    begin_with_launches()->observed.incidents.tallies[GP_TALLY_GRAPHS_COUNTED] = 2;
     scene_expect("info graph_counters", "mode=\"sampled\"");
 }
 
@@ -153,7 +153,7 @@ static void test_a_filter_cannot_see_into_a_graph(void)
 
     REQUIRE(gp_words_add(&now->criteria.kernels, "gemm"));
     scene_launch("CUDA graph 1", NULL, 2);
-    now->observed.graphs_rejected = 2;
+    now->observed.incidents.tallies[GP_TALLY_GRAPHS_REJECTED] = 2;
     scene_expect("error graph_counters", "mode=\"sampled\"");
 }
 

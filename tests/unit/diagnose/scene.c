@@ -70,7 +70,7 @@ void scene_launch(const char *mangled_name, const gp_range_node *range, int time
 
 void scene_fail_launch(const char *mangled_name, int code)
 {
-    now.observed.failed[0] = (gp_failed_calls){
+    now.observed.incidents.failed[0] = (gp_failed_calls){
         "cudaLaunchKernel", gp_symbols_intern(&now.symbols, mangled_name), code, now.device, 1};
     now.report->accounting.seen++;
     now.report->accounting.failed++;
@@ -78,7 +78,7 @@ void scene_fail_launch(const char *mangled_name, int code)
 
 void scene_lose(gp_loss loss, uint64_t count)
 {
-    now.observed.lost[loss] = (gp_lost_launches){count, now.symbols.symbols.items[0]};
+    now.observed.incidents.lost[loss] = (gp_lost_launches){count, now.symbols.symbols.items[0]};
     now.report->accounting.measured -= count;
     now.report->accounting.lost += count;
 }

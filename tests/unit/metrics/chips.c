@@ -30,7 +30,7 @@ static void test_all_metrics_together(const char *chip)
 
     for (const gp_portable *row = gp_portables; row->name; row++) {
         if (lacks(chip, row->name)) {
-            planned alone = plan_for(row->name, GP_MODE_EXACT, chip);
+            planned alone = plan_for(row->name, GP_EXACT_COUNTERS, chip);
             check_at(alone.status == GPUPROF_ERROR_INVALID_ARGUMENT, chip, 0, row->name, "a plan");
             planned_free(alone);
         } else {
@@ -40,7 +40,7 @@ static void test_all_metrics_together(const char *chip)
     for (const gp_nvprof_name *row = gp_nvprof_names; row->name; row++)
         gp_text_printf(&names, "%s,", row->same ? row->name : row->successor);
 
-    planned all = plan_for(gp_text_string(&names), GP_MODE_EXACT, chip);
+    planned all = plan_for(gp_text_string(&names), GP_EXACT_COUNTERS, chip);
     check_at(all.status == GPUPROF_OK, chip, 0, "has every metric", gp_error_message());
     planned_free(all);
     gp_text_clear(&names);
@@ -54,16 +54,16 @@ static void test_sampled_metrics_together(const char *chip)
         if (row->sampled && cupti_samples(row->name))
             gp_text_printf(&names, "%s,", row->name);
 
-    planned all = plan_for(gp_text_string(&names), GP_MODE_SAMPLED, chip);
+    planned all = plan_for(gp_text_string(&names), GP_SAMPLED_COUNTERS, chip);
     if (all.status != GPUPROF_OK)
         CHECK_CONTAINS(gp_error_message(), "sampling has one");
     planned_free(all);
     gp_text_clear(&names);
 }
 
-static void test_overview(const char *chip, gp_mode mode)
+static void test_overview(const char *chip, gp_counter_source source)
 {
-    planned overview = plan_for("overview", mode, chip);
+    planned overview = plan_for("overview", source, chip);
     bool turing = gp_starts_with(chip, "TU");
 
     REQUIRE(overview.status == GPUPROF_OK);
@@ -71,7 +71,7 @@ static void test_overview(const char *chip, gp_mode mode)
     for (size_t i = 1; i < gp_columns_count(overview.columns); i++) {
         const char *name = gp_columns_metric(overview.columns, i)->name;
         bool may_yield = turing && gp_ends_with(name, "_utilization");
-        if (!may_yield && (mode == GP_MODE_EXACT || cupti_samples(name)))
+        if (!may_yield && (source == GP_EXACT_COUNTERS || cupti_samples(name)))
             check_at(overview.plan->recipes[i].formula, chip, 0, name, "no value");
     }
     planned_free(overview);
@@ -86,7 +86,7 @@ static void test_passes_on_hopper(void)
                  {"roofline", 6}, {"flops,dram_bytes", 5}, {"overview,memory,occupancy", 4}};
 
     for (size_t i = 0; i < GP_COUNT_OF(cases); i++) {
-        planned set = plan_for(cases[i].metrics, GP_MODE_EXACT, "GH100");
+        planned set = plan_for(cases[i].metrics, GP_EXACT_COUNTERS, "GH100");
         check_at(set.plan && gp_plan_counters(set.plan)->passes <= cases[i].most, __FILE__,
                  __LINE__, cases[i].metrics, "more passes");
         planned_free(set);
@@ -109,8 +109,8 @@ int main(void)
             continue;
         test_all_metrics_together(chip);
         test_sampled_metrics_together(chip);
-        test_overview(chip, GP_MODE_EXACT);
-        test_overview(chip, GP_MODE_SAMPLED);
+        test_overview(chip, GP_EXACT_COUNTERS);
+        test_overview(chip, GP_SAMPLED_COUNTERS);
         tested++;
     }
     CHECK(tested >= 17);

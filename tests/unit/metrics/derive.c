@@ -25,7 +25,7 @@ static void read_counters(const gp_plan *plan, const char *counts, double *value
 static void derive(const char *chip, const char *metrics, const char *counts, const char *bounds,
                    gpuprof_quality quality)
 {
-    planned made = plan_for(metrics, bounds ? GP_MODE_SAMPLED : GP_MODE_EXACT, chip);
+    planned made = plan_for(metrics, bounds ? GP_SAMPLED_COUNTERS : GP_EXACT_COUNTERS, chip);
     double values[MOST] = {0};
     double errors[MOST] = {0};
     gp_reading reading = {values, .duration_ns = NAN, .quality = quality};
@@ -96,7 +96,7 @@ static void test_error_bounds(void)
 
 static void test_without_counters(void)
 {
-    planned fallback = plan_for("dram_bytes theoretical_occupancy", GP_MODE_EXACT, NULL);
+    planned fallback = plan_for("dram_bytes theoretical_occupancy", GP_EXACT_COUNTERS, NULL);
     gp_device device = {.multiprocessors = 1,
                         .max_threads_per_sm = 2048,
                         .max_blocks_per_sm = 16,
@@ -115,28 +115,28 @@ static void test_without_counters(void)
     CHECK(terms[0].value.reason == GPUPROF_REASON_LOST && isnan(terms[2].value.value));
     planned_free(fallback);
 
-    planned traced = plan_for("occupancy", GP_MODE_TRACE, NULL);
+    planned traced = plan_for("occupancy", GP_NO_COUNTERS, NULL);
     CHECK_STRING(gp_columns_metric(traced.columns, 1)->name, "theoretical_occupancy");
     planned_free(traced);
 }
 
 static void test_sampling(void)
 {
-    planned made = plan_for("instructions sm_utilization", GP_MODE_SAMPLED, "GH100");
+    planned made = plan_for("instructions sm_utilization", GP_SAMPLED_COUNTERS, "GH100");
 
     CHECK(gp_plan_counter_adds(made.plan, 0) && !gp_plan_counter_adds(made.plan, 1));
     planned_free(made);
-    planned_free(plan_for("flops", GP_MODE_SAMPLED, "GH100"));
+    planned_free(plan_for("flops", GP_SAMPLED_COUNTERS, "GH100"));
     CHECK_CONTAINS(gp_error_message(), "\"flops\" cannot be sampled. Use mode=exact.");
     planned_free(plan_for("instructions sm__throughput.avg.pct_of_peak_sustained_elapsed",
-                          GP_MODE_SAMPLED, "GH100"));
+                          GP_SAMPLED_COUNTERS, "GH100"));
     CHECK_CONTAINS(gp_error_message(), "metrics=\"instructions\" (no single pass holds sm__thr");
     CHECK(gp_error_cause() == GPUPROF_CAUSE_UNKNOWN_METRIC);
 }
 
 static void test_groups(void)
 {
-    planned made = plan_for("dram_bytes scalar_flops instructions", GP_MODE_EXACT, "GH100");
+    planned made = plan_for("dram_bytes scalar_flops instructions", GP_EXACT_COUNTERS, "GH100");
     gp_text groups = {0};
 
     gp_plan_describe_groups(made.plan, &groups);

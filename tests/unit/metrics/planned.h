@@ -41,14 +41,14 @@ static inline void skip_without_cupti(void)
     }
 }
 
-static inline planned plan_for(const char *metrics, gp_mode mode, const char *chip)
+static inline planned plan_for(const char *metrics, gp_counter_source source, const char *chip)
 {
     planned made = {0};
     gp_words names = {0};
     gp_cuda_error fault = {0};
 
     REQUIRE(gp_words_split(&names, metrics, GP_LIST_SEPARATORS));
-    made.status = gp_columns_new(&names, mode, &made.columns);
+    made.status = gp_columns_new(&names, source, &made.columns);
     if (made.status == GPUPROF_OK)
         made.status = gp_plan_new(made.columns, chip, &made.plan, &fault);
     CHECK(fault.attempt == GP_ATTEMPT_NONE);

@@ -1,0 +1,320 @@
+#include "collect/collectors.h"
+
+#include "collect/exit_guard.h"
+#include "collect/modes.h"
+#include "diagnose/diagnose.h"
+
+enum {
+    MOST_COLLECTORS = 2 * GP_MAX_MODE_COLLECTORS + GP_COMMON_COLLECTORS
+};
+
+_Static_assert(MOST_COLLECTORS <= 8 * sizeof(gp_call){0}.watchers, "each needs a bit in a call");
+
+typedef struct member {
+    const gp_collector *is;
+    void *self;
+    atomic_bool is_active; /* one that only the fallback has waits for a refusal */
+} member;
+
+struct gp_collectors {
+    gp_collector_spec spec;
+    member members[MOST_COLLECTORS];
+    size_t count;
+
+    pthread_mutex_t refusal_lock;
+    atomic_bool was_refused; /* set once the fallback has started */
+    gp_refusal refusal;      /* the first */
+};
+
+static bool is_of_mode(const gp_mode *mode, const gp_collector *collector)
+{
+    for (size_t i = 0; mode && i < GP_MAX_MODE_COLLECTORS; i++) {
+        if (mode->collectors[i] == collector)
+            return true;
+    }
+    return false;
+}
+
+void *gp_collectors_find(const gp_collectors *collectors, const gp_collector *collector)
+{
+    for (size_t i = 0; i < collectors->count; i++) {
+        if (collectors->members[i].is == collector)
+            return collectors->members[i].self;
+    }
+    return NULL;
+}
+
+static gpuprof_status add(gp_collectors *self, const gp_collector *const *list, size_t most)
+{
+    gpuprof_status status = GPUPROF_OK;
+
+    for (size_t i = 0; status == GPUPROF_OK && i < most && list[i]; i++) {
+        member *added = &self->members[self->count];
+        if (gp_collectors_find(self, list[i]))
+            continue;
+
+        added->is = list[i];
+        status = list[i]->create(&self->spec, &added->self);
+        self->count += added->self != NULL;
+    }
+    return status;
+}
+
+gpuprof_status gp_collectors_new(const gp_collector_spec *spec, gp_collectors **collectors)
+{
+    const gp_mode *mode = spec->settings->mode;
+    gp_collectors *self = calloc(1, sizeof *self);
+
+    *collectors = self;
+    if (!self)
+        return gp_out_of_memory();
+    self->spec = *spec;
+    self->spec.collectors = self;
+    self->spec.expander = gp_expander_new();
+    self->refusal_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+
+    gpuprof_status status = self->spec.expander
+                                ? add(self, mode->collectors, GP_MAX_MODE_COLLECTORS)
+                                : gp_out_of_memory();
+    if (status == GPUPROF_OK && mode->fallback)
+        status = add(self, mode->fallback->collectors, GP_MAX_MODE_COLLECTORS);
+    return status == GPUPROF_OK ? add(self, gp_common_collectors, GP_COMMON_COLLECTORS) : status;
+}
+
+void gp_collectors_free(gp_collectors *collectors)
+{
+    if (!collectors)
+        return;
+    for (const member *each = collectors->members + collectors->count;
+         each-- > collectors->members;) {
+        if (each->is->free)
+            each->is->free(each->self);
+    }
+    gp_expander_free(collectors->spec.expander);
+    free(collectors);
+}
+
+static bool is_on_standby(const gp_collectors *self, const member *each)
+{
+    const gp_mode *mode = self->spec.settings->mode;
+
+    return is_of_mode(mode->fallback, each->is) && !is_of_mode(mode, each->is);
+}
+
+static bool start(member *started, gp_refusal *refusal)
+{
+    bool works = !started->is->start || started->is->start(started->self, refusal);
+
+    started->is_active = true;
+    return works;
+}
+
+static void note_refusal(const gp_collectors *self, const gp_refusal *refusal)
+{
+    if (refusal->error.attempt != GP_ATTEMPT_NONE)
+        gp_recorder_note_error(self->spec.recorder, &refusal->error);
+}
+
+void gp_collectors_fall_back(gp_collectors *collectors, const gp_refusal *refusal)
+{
+    if (collectors->was_refused)
+        return;
+
+    pthread_mutex_lock(&collectors->refusal_lock);
+    if (!collectors->was_refused) {
+        collectors->refusal = *refusal;
+        note_refusal(collectors, refusal);
+        for (member *each = collectors->members; each < collectors->members + collectors->count;
+             each++) {
+            gp_refusal another = {0};
+            if (is_on_standby(collectors, each) && !start(each, &another))
+                note_refusal(collectors, &another);
+        }
+        collectors->was_refused = true;
+    }
+    pthread_mutex_unlock(&collectors->refusal_lock);
+}
+
+gpuprof_status gp_refusal_fail(const gp_refusal *refusal)
+{
+    if (refusal->metric_cause == GPUPROF_CAUSE_NONE)
+        return gp_diagnose_fail(&refusal->error);
+    return gp_fail_because(GPUPROF_ERROR_INVALID_ARGUMENT, refusal->metric_cause, "%s",
+                           refusal->metric_error);
+}
+
+gpuprof_status gp_collectors_start(gp_collectors *collectors)
+{
+    const gp_settings *settings = collectors->spec.settings;
+    const gp_mode *fallback = settings->mode->fallback;
+
+    for (member *each = collectors->members; each < collectors->members + collectors->count;
+         each++) {
+        gp_refusal refusal = {0};
+        if (is_on_standby(collectors, each) || start(each, &refusal))
+            continue;
+
+        /* Metrics that cannot be had are the user's to correct, while there is still time. */
+        if (!fallback || is_of_mode(fallback, each->is) || settings->strict ||
+            refusal.metric_cause != GPUPROF_CAUSE_NONE)
+            return gp_refusal_fail(&refusal);
+        gp_collectors_fall_back(collectors, &refusal);
+    }
+    return GPUPROF_OK;
+}
+
+static bool hears(const member *each, gp_occasion occasion)
+{
+    return (each->is->hears & occasion) && each->is_active;
+}
+
+static void note_unanswered_transfer(const gp_collectors *self, const gp_call *call)
+{
+    gp_recorder *recorder = self->spec.recorder;
+    gp_record transfer = {.origin = gp_recorder_origin(recorder, gp_ranges_current()),
+                          .device = (int16_t)call->context.device};
+
+    gp_recorder_tally(recorder, GP_TALLY_UNTRACED_TRANSFERS,
+                      !gp_recorder_first_step_done(recorder) &&
+                          gp_recorder_accepts(recorder, &transfer));
+}
+
+static void before(void *data, gp_call *call)
+{
+    gp_collectors *self = data;
+    gp_occasion occasion = call->work == GP_WORK_TRANSFER ? GP_ON_TRANSFER : GP_ON_LAUNCH;
+
+    call->watchers = 0;
+    call->is_answered = call->is_traced = call->is_awaited = false;
+    if (call->in_stream_capture)
+        return;
+    for (size_t i = 0; i < self->count; i++) {
+        const member *each = &self->members[i];
+        gp_claim claim = hears(each, occasion) ? each->is->before(each->self, call) : GP_IGNORES;
+
+        call->watchers |= (uint16_t)((claim != GP_IGNORES && each->is->after) << i);
+        call->is_answered |= claim == GP_ANSWERS;
+    }
+    if (occasion == GP_ON_TRANSFER && !call->is_answered)
+        note_unanswered_transfer(self, call);
+}
+
+static void failed(void *data, const gp_failure *failure)
+{
+    gp_recorder_fail(((gp_collectors *)data)->spec.recorder, failure);
+}
+
+static void after(void *data, gp_call *call)
+{
+    gp_collectors *self = data;
+    gp_recorder *recorder = self->spec.recorder;
+
+    for (size_t i = 0; call->watchers >> i; i++) {
+        if (call->watchers >> i & 1)
+            self->members[i].is->after(self->members[i].self, call);
+    }
+
+    if (call->result != 0) {
+        const char *symbol = call->work == GP_WORK_KERNEL ? call->symbol : NULL;
+        failed(self, &(gp_failure){call->name, symbol, call->result, call->context.device, true});
+    } else if (!call->is_answered && !call->in_stream_capture &&
+               !gp_recorder_first_step_done(recorder)) {
+        gp_recorder_lose_unknown(recorder, 1, GP_LOSS_COUNTERS);
+    }
+
+    if (call->in_stream_capture)
+        gp_recorder_tally(recorder, GP_TALLY_STREAM_CAPTURED_LAUNCHES, 1);
+    else if (!call->is_traced)
+        atomic_fetch_add_explicit(&self->spec.progress->untraced, 1, memory_order_relaxed);
+    gp_exit_guard_renew(GP_AFTER_LAUNCHING);
+}
+
+void gp_collectors_notify(gp_collectors *collectors, const gp_notice *notice)
+{
+    for (const member *each = collectors->members; each < collectors->members + collectors->count;
+         each++) {
+        if (hears(each, notice->occasion))
+            each->is->notice(each->self, notice);
+    }
+}
+
+static void stream_capture_begins(void *data)
+{
+    gp_collectors_notify(data, &(gp_notice){GP_ON_STREAM_CAPTURE, NULL});
+}
+
+static void graph_is_made(void *data, void *executable, void *graph)
+{
+    gp_expander_learn_graph(((gp_collectors *)data)->spec.expander, executable, graph);
+    gp_collectors_notify(data, &(gp_notice){GP_ON_GRAPH, executable});
+}
+
+static void memory_is_pinned(void *data)
+{
+    gp_collectors_notify(data, &(gp_notice){GP_ON_PINNING, NULL});
+}
+
+static void context_ends(void *data, const void *handle)
+{
+    gp_collectors_notify(data, &(gp_notice){GP_ON_CONTEXT_END, (void *)handle});
+    gp_resources_release_leftovers_of(handle);
+}
+
+gp_listener gp_collectors_listener(gp_collectors *collectors)
+{
+    return (gp_listener){
+        collectors,    before,           after,       failed, stream_capture_begins,
+        graph_is_made, memory_is_pinned, context_ends};
+}
+
+uint64_t gp_collectors_step(gp_collectors *collectors)
+{
+    uint64_t steps_left = 0;
+
+    for (const member *each = collectors->members; each < collectors->members + collectors->count;
+         each++) {
+        uint64_t needed = each->is_active && each->is->step ? each->is->step(each->self) : 0;
+        steps_left = GP_MAX(steps_left, needed);
+    }
+    return steps_left;
+}
+
+void gp_collectors_await(gp_collectors *collectors, const gp_cut *cut)
+{
+    for (const member *each = collectors->members + collectors->count;
+         each-- > collectors->members;) {
+        if (each->is_active && each->is->await)
+            each->is->await(each->self, cut);
+    }
+}
+
+gp_outcome gp_collectors_drain(gp_collectors *collectors, const gp_cut *cut)
+{
+    gp_outcome outcome = {0};
+
+    for (const member *each = collectors->members + collectors->count;
+         each-- > collectors->members;) {
+        if (each->is_active && each->is->drain)
+            each->is->drain(each->self, cut, &outcome);
+    }
+    if (collectors->was_refused)
+        outcome.refusal = &collectors->refusal;
+    return outcome;
+}
+
+bool gp_collectors_add_to_report(gp_collectors *collectors, uint64_t start_ns,
+                                 gpuprof_report *report)
+{
+    for (const member *each = collectors->members; each < collectors->members + collectors->count;
+         each++) {
+        if (each->is_active && each->is->add_to_report &&
+            !each->is->add_to_report(each->self, start_ns, report))
+            return false;
+    }
+    return true;
+}
+
+bool gp_collectors_fell_back(const gp_collectors *collectors, const gp_outcome *outcome)
+{
+    return outcome->refusal == &collectors->refusal && !outcome->has_counters;
+}

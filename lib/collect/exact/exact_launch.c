@@ -1,0 +1,237 @@
+/* Exact counters, launch by launch: each is decided on as it is issued, and handed to a strategy.
+ */
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "collect/exact/exact.h"
+#include "collect/exact/replay_room.h"
+#include "collect/exit_guard.h"
+#include "cuda/stream_captures.h"
+
+/* GP_NO_LOSS if nothing stands in the way of counting. */
+static gp_loss find_obstacle(gp_exact *self, const gp_exact_device *device, const gp_call *call,
+                             gp_thread *writer)
+{
+    bool is_started = device->resources->range_profiler.started;
+
+    /* Planning takes long enough for one to begin. None can while we hold the device. */
+    if (gp_stream_captures_are_open() || (!is_started && gp_stream_captures_hold_legacy_stream()))
+        return GP_LOSS_STREAM_CAPTURE;
+    if (!gp_exact_device_replays(device))
+        return gp_hazards_of_waiting(self->hazards, call);
+
+    gp_loss loss = gp_hazards_of_replaying(self->hazards, call, writer);
+    if (loss == GP_NO_LOSS && !is_started && !gp_replay_has_room(&call->context))
+        return GP_LOSS_REPLAY_MEMORY;
+    return loss;
+}
+
+/* A launch that is counted returns only when its kernel has ended. */
+static void watch(gp_exact_device *device)
+{
+    device->held = (gp_wait){
+        .subject = device->entry.record.symbol->names[GP_NAME_FUNCTION],
+        .text =
+            "is being counted, and has not ended. Exact counters run one kernel at a time, so if "
+            "it waits for another kernel or for the host, it waits for ever. Leave it and its "
+            "peers out with exclude_kernels, or use mode=\"sampled\".",
+        .patience_ns = (gp_exact_device_replays(device) ? 5 : 1) * GP_SECOND,
+    };
+    gp_wait_begin(&device->held);
+}
+
+static void skip(gp_exact_device *device, const gp_call *call)
+{
+    if (device->strategy)
+        device->strategy->skip(device, call);
+}
+
+static void pass_over(gp_exact_device *device)
+{
+    if (device->spec->settings->replay == GP_REPLAY_STEPS && device->strategy != &gp_batched &&
+        !device->broken)
+        (void)gp_array_push(&device->passed_over, device->entry);
+}
+
+static bool count(gp_exact *self, gp_exact_device *device, const gp_call *call, gp_refusal *refusal)
+{
+    gp_thread writer = {0};
+
+    if (!gp_exact_equip(self, call->context.device, refusal))
+        return false;
+    device->loss = find_obstacle(self, device, call, &writer);
+
+    /* Such a thread is there to stay, and timings are worth more than no values at all. */
+    if (device->loss == GP_LOSS_PINNED_WRITER && self->trial == GP_UNTRIED) {
+        refusal->error =
+            (gp_cuda_error){.attempt = GP_ATTEMPT_REPLAY, .device = call->context.device};
+        snprintf(refusal->error.detail, sizeof refusal->error.detail, "%s (%d)", writer.name,
+                 writer.id);
+        return false;
+    }
+    if (device->loss != GP_NO_LOSS) {
+        pass_over(device);
+        device->strategy->pause(device);
+        return true;
+    }
+    if (!device->strategy->count(device, call, &device->entry, &refusal->error))
+        return false;
+    if (!device->resources->range_profiler.started)
+        return true;
+    if (gp_exact_device_replays(device))
+        gp_hazards_warn_of_replay(self->hazards);
+    if (gp_exact_device_counts_all(device, call) || device->resources->range_profiler.in_range)
+        watch(device);
+    device->has_counted = true;
+    if (self->trial == GP_UNTRIED)
+        self->trial = GP_WORKS;
+    gp_exit_guard_renew(GP_AFTER_COUNTING);
+    return true;
+}
+
+static void give_up(gp_exact *self, gp_exact_device *device, const gp_refusal *refusal)
+{
+    device->broken = true;
+    device->loss = GP_LOSS_COUNTERS;
+    if (!device->has_counted)
+        gp_exact_note_refusal(self, refusal);
+    if (self->trial == GP_UNTRIED)
+        self->trial = GP_REFUSED;
+    else if (refusal->error.attempt != GP_ATTEMPT_NONE)
+        gp_recorder_note_error(self->spec->recorder, &refusal->error);
+}
+
+/* False if the capture has to fall back. */
+static bool count_or_lose(gp_exact *self, gp_exact_device *device, const gp_call *call)
+{
+    bool on_trial = self->trial != GP_WORKS;
+    gp_refusal refusal = {0};
+
+    if (on_trial)
+        pthread_mutex_lock(&self->trial_lock);
+    if (self->trial != GP_REFUSED && !count(self, device, call, &refusal))
+        give_up(self, device, &refusal);
+    if (on_trial)
+        pthread_mutex_unlock(&self->trial_lock);
+    return self->trial != GP_REFUSED;
+}
+
+/* A graph is counted as a whole, under a name of our making. */
+static void decide(gp_exact *self, gp_exact_device *device, const gp_call *call)
+{
+    gp_recorder *recorder = self->spec->recorder;
+    gp_record *record = &device->entry.record;
+    char graph_name[32];
+
+    device->entry.shape = call->shape;
+    *record = (gp_record){
+        .origin = gp_recorder_origin(recorder, gp_ranges_current()),
+        .order = atomic_fetch_add_explicit(&self->launches, 1, memory_order_relaxed),
+        .graph = gp_call_graph_number(call),
+        .device = (int16_t)call->context.device,
+    };
+    if (record->graph)
+        snprintf(graph_name, sizeof graph_name, "CUDA graph %u", record->graph);
+    record->symbol = gp_recorder_symbol(recorder, record->graph ? graph_name : call->symbol);
+    device->decision = record->symbol ? gp_recorder_decide(recorder, &device->entry) : GP_DECISIONS;
+
+    if (!device->first_stream)
+        device->first_stream = call->stream;
+    gp_recorder_tally(recorder, GP_TALLY_LAUNCHES_IN_OTHER_STREAMS,
+                      call->stream != device->first_stream);
+}
+
+static void leave(gp_exact *self, gp_exact_device *device)
+{
+    pthread_mutex_unlock(&device->lock);
+    pthread_rwlock_unlock(&self->step_lock);
+}
+
+/* With the device's lock. False if the capture has to fall back. */
+static bool take(gp_exact *self, gp_exact_device *device, const gp_call *call)
+{
+    if (call->work == GP_WORK_OPAQUE) {
+        device->loss = GP_LOSS_OPAQUE_LAUNCH;
+        skip(device, call);
+        return true;
+    }
+
+    decide(self, device, call);
+    if (device->decision != GP_SELECTED) {
+        if (!device->entry.record.symbol)
+            device->loss = GP_LOSS_MEMORY;
+        skip(device, call);
+        return true;
+    }
+
+    device->entry.record.start_ns = gp_clock_now();
+    device->entry.record.stream = gp_call_stream_number(call);
+    device->entry.shape = gp_call_full_shape(call);
+    if (gp_stream_captures_are_open() || (device->broken && self->trial == GP_WORKS)) {
+        device->loss = device->broken ? GP_LOSS_COUNTERS : GP_LOSS_STREAM_CAPTURE;
+        pass_over(device);
+        skip(device, call);
+        return true;
+    }
+    return count_or_lose(self, device, call);
+}
+
+gp_claim gp_exact_before(void *exact, gp_call *call)
+{
+    gp_exact *self = exact;
+
+    if (self->trial != GP_REFUSED) {
+        if (call->context.device < 0 || call->context.device >= GP_MAX_DEVICES)
+            return GP_IGNORES;
+
+        gp_exact_device *device = &self->devices[call->context.device];
+        gp_hazards_note_launch(self->hazards);
+        if (call->work == GP_WORK_OPAQUE)
+            gp_exact_pause(self, false); /* it may launch on every device */
+        pthread_rwlock_rdlock(&self->step_lock);
+        pthread_mutex_lock(&device->lock);
+        device->loss = GP_NO_LOSS;
+        device->decision = GP_DECISIONS;
+        if (self->steps_done || device->closed || take(self, device, call))
+            return GP_ANSWERS;
+        gp_recorder_undo(self->spec->recorder, &device->entry, device->decision);
+        leave(self, device);
+    }
+    gp_collectors_fall_back(self->spec->collectors, &self->refusal);
+    return GP_IGNORES;
+}
+
+/* For a launch that has happened. One that a strategy has taken is the strategy's to account for.
+ */
+static void account_for(gp_recorder *recorder, const gp_exact_device *device)
+{
+    const gp_entry *entry = &device->entry;
+
+    if (device->decision < GP_SELECTED) {
+        gp_recorder_reject(recorder, entry, device->decision);
+        gp_recorder_tally(recorder, GP_TALLY_GRAPHS_REJECTED,
+                          entry->record.graph && device->decision == GP_REJECTED_BY_KERNEL);
+    } else if (device->loss != GP_NO_LOSS && device->decision == GP_SELECTED) {
+        gp_recorder_lose(recorder, entry, device->loss);
+    } else if (device->loss != GP_NO_LOSS) {
+        gp_recorder_lose_unknown(recorder, 1, device->loss);
+    }
+}
+
+void gp_exact_after(void *exact, const gp_call *call)
+{
+    gp_exact *self = exact;
+    gp_exact_device *device = &self->devices[call->context.device];
+    gp_recorder *recorder = self->spec->recorder;
+
+    if (device->strategy)
+        device->strategy->after(device, call);
+    gp_wait_end(&device->held);
+    if (call->result != 0 && device->decision != GP_DECISIONS)
+        gp_recorder_undo(recorder, &device->entry, device->decision);
+    if (call->result == 0 && !gp_recorder_first_step_done(recorder))
+        account_for(recorder, device);
+    if (call->result == 0 && device->decision == GP_SELECTED)
+        self->spec->progress->selected++;
+    leave(self, device);
+}

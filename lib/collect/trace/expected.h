@@ -1,0 +1,56 @@
+/*
+ * The calls whose records are expected, by their correlation ids. A launch of a kernel gives one
+ * record. Nothing says how many a graph or a copy gives, so of those the latest are remembered, and
+ * older ones until their first record has come.
+ */
+#ifndef GP_COLLECT_TRACE_EXPECTED_H
+#define GP_COLLECT_TRACE_EXPECTED_H
+
+#include "base/array.h"
+#include "base/map.h"
+#include "cuda/call.h"
+
+/* All zero is empty. */
+typedef struct gp_expected {
+    gp_map calls;
+    GP_ARRAY(uint32_t) open_ended; /* a ring of the correlations of graphs and copies */
+    size_t ring_turns;
+    size_t overdue;            /* calls that have left the ring without any record */
+    uint32_t latest_forgotten; /* a correlation, or 0 */
+} gp_expected;
+
+typedef struct gp_expected_call {
+    uint32_t correlation;
+    uint32_t origin;
+    gp_work work;
+    bool is_awaited;
+} gp_expected_call;
+
+/* False when out of memory. */
+bool gp_expected_add(gp_expected *expected, const gp_expected_call *call);
+
+/* For a launch that failed. */
+void gp_expected_cancel(gp_expected *expected, uint32_t correlation);
+
+/* Notes that a record has come, and gives the origin of its call. False if that is not known. */
+bool gp_expected_take(gp_expected *expected, uint32_t correlation, bool is_kernel,
+                      uint32_t *origin);
+
+/* Whether an unknown call is old enough to have been forgotten. */
+bool gp_expected_may_have_forgotten(const gp_expected *expected, uint32_t correlation);
+
+/* Launches of single kernels that have no record yet. */
+uint64_t gp_expected_count_kernels(const gp_expected *expected);
+
+/* Launches of kernels or graphs, up to a correlation, that are awaited and have no record yet. */
+uint64_t gp_expected_count_awaited(const gp_expected *expected, uint32_t last_correlation);
+
+void gp_expected_clear(gp_expected *expected);
+
+/* Correlations rise in the order of issue, but have only 32 bits. */
+static inline bool gp_correlation_is_up_to(uint32_t correlation, uint32_t last)
+{
+    return (int32_t)(correlation - last) <= 0;
+}
+
+#endif

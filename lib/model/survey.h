@@ -1,0 +1,68 @@
+/*
+ * What verdicts and hints need besides the totals. It is summed over all work as that arrives, so
+ * it does not depend on which rows max_launches kept. It is not saved: its conclusions are.
+ */
+#ifndef GP_MODEL_SURVEY_H
+#define GP_MODEL_SURVEY_H
+
+#include "base/array.h"
+#include "model/device.h"
+#include "model/shape.h"
+
+/* In place of a kernel's number: a copy or a memset. */
+#define GP_NO_KERNEL UINT32_MAX
+
+/* A shorter gap is the cost of a launch. In a longer one, the host did something else. */
+#define GP_LONG_GAP_NS UINT64_C(100000)
+
+/* The launches of one kernel. */
+typedef struct gp_kernel_survey {
+    const gp_device *device; /* NULL when unknown */
+    gp_shape longest_shape;
+    double longest_ns;
+    double shaped_ns; /* the time of the launches whose grid is known */
+    double block_ns;  /* that time, multiplied by the SMs that got a block */
+} gp_kernel_survey;
+
+/* How closely kernels follow each other. */
+typedef struct gp_pace {
+    double kernel_ns;
+    double gap_ns; /* the short gaps before them */
+    uint64_t launches;
+} gp_pace;
+
+/* The long gaps in which one device ran nothing, and the profiler was not the reason. */
+typedef struct gp_idle_time {
+    int device;
+    uint64_t window_ns; /* from its first kernel to its last, without the profiler's own time */
+    uint64_t gap_ns;
+    uint64_t gaps;
+    uint64_t longest_ns;
+    uint32_t next_kernel; /* these two are of the work after the longest gap */
+    uint32_t next_range;
+} gp_idle_time;
+
+/* All zero is empty. Kernels and ranges are named by their rows in the report. */
+typedef struct gp_survey {
+    GP_ARRAY(gp_kernel_survey) kernels;
+    GP_ARRAY(gp_pace) paces; /* directly inside each range, and last outside all ranges */
+    GP_ARRAY(gp_idle_time) idle;
+    bool is_serialised; /* the profiler held the launches apart */
+    bool is_sampled;    /* the counters are shares of samples */
+} gp_survey;
+
+static inline void gp_pace_add(gp_pace *pace, const gp_pace *part)
+{
+    pace->kernel_ns += part->kernel_ns;
+    pace->gap_ns += part->gap_ns;
+    pace->launches += part->launches;
+}
+
+static inline void gp_survey_clear(gp_survey *survey)
+{
+    gp_array_clear(&survey->kernels);
+    gp_array_clear(&survey->paces);
+    gp_array_clear(&survey->idle);
+}
+
+#endif

@@ -1,0 +1,240 @@
+#include "record/slice.h"
+
+gp_slice gp_slice_empty(const gp_columns *columns, gp_row_limit limit, uint64_t start_ns)
+{
+    return (gp_slice){
+        .columns = columns,
+        .start_ns = start_ns,
+        .end_ns = start_ns,
+        .launches = {.limit = limit, .width = gp_columns_count(columns)},
+        .transfers = {.limit = limit},
+    };
+}
+
+void gp_slice_clear(gp_slice *slice)
+{
+    gp_array_clear(&slice->legend.symbols);
+    gp_array_clear(&slice->legend.kernels);
+    gp_array_clear(&slice->legend.origins);
+    gp_array_clear(&slice->legend.ranges);
+    gp_array_clear(&slice->symbol_launches);
+    gp_array_clear(&slice->range_calls);
+    gp_array_clear(&slice->kernels);
+    gp_array_clear(&slice->kernel_totals);
+    gp_array_clear(&slice->origins);
+    gp_array_clear(&slice->origin_totals);
+    for (size_t device = 0; device < slice->busy.count; device++)
+        gp_busy_time_clear(&slice->busy.items[device]);
+    gp_array_clear(&slice->busy);
+    gp_rows_clear(&slice->launches);
+    gp_rows_clear(&slice->transfers);
+}
+
+void gp_slice_add_seen(gp_slice *slice, const gp_record *launch)
+{
+    if (launch->device >= 0 && launch->device < GP_MAX_DEVICES)
+        slice->device_launches[launch->device]++;
+    if (gp_array_fill(&slice->symbol_launches, launch->symbol->id + 1))
+        slice->symbol_launches.items[launch->symbol->id]++;
+    if (gp_array_fill(&slice->origins, launch->origin + 1))
+        slice->origins.items[launch->origin].seen++;
+}
+
+static void add_terms(const gp_slice *self, gp_total *totals, const gp_term *terms)
+{
+    for (size_t column = 0; column < self->launches.width; column++)
+        gp_total_add(&totals[column], gp_columns_metric(self->columns, column)->rollup,
+                     &terms[column]);
+}
+
+void gp_totals_merge(const gp_columns *columns, gp_total *totals, const gp_total *part)
+{
+    for (size_t column = 0, width = gp_columns_count(columns); column < width; column++)
+        gp_total_merge(&totals[column], gp_columns_metric(columns, column)->rollup, &part[column]);
+}
+
+bool gp_totals_append_values(const gp_columns *columns, const gp_total *totals, bool lacks_work,
+                             gp_values *values)
+{
+    gp_term lost = {.value = gp_value_missing(GPUPROF_REASON_LOST)};
+
+    for (size_t column = 0, width = gp_columns_count(columns); column < width; column++) {
+        gpuprof_rollup rollup = gp_columns_metric(columns, column)->rollup;
+        gp_total total = totals[column];
+
+        if (lacks_work)
+            gp_total_add(&total, rollup, &lost);
+        if (!gp_array_push(values, gp_total_value(&total, rollup)))
+            return false;
+    }
+    return true;
+}
+
+static void merge_kernel_sums(gp_kernel_sums *sums, const gp_kernel_sums *part)
+{
+    sums->launches += part->launches;
+    sums->survey.shaped_ns += part->survey.shaped_ns;
+    sums->survey.block_ns += part->survey.block_ns;
+    if (part->survey.device)
+        sums->survey.device = part->survey.device;
+    if (part->survey.longest_ns > sums->survey.longest_ns) {
+        sums->survey.longest_ns = part->survey.longest_ns;
+        sums->survey.longest_shape = part->survey.longest_shape;
+    }
+}
+
+static gp_kernel_sums sums_of(const gp_shape *shape, double duration_ns, const gp_device *device)
+{
+    gp_kernel_sums sums = {1, {device, *shape, .longest_ns = duration_ns > 0 ? duration_ns : 0}};
+    double blocks = gp_shape_blocks(shape);
+
+    if (device && blocks > 0) {
+        sums.survey.shaped_ns = sums.survey.longest_ns;
+        sums.survey.block_ns = sums.survey.longest_ns * GP_MIN(blocks, device->multiprocessors);
+    }
+    return sums;
+}
+
+static bool make_room(gp_slice *self, size_t kernels, size_t origins)
+{
+    size_t width = self->launches.width;
+
+    return gp_array_fill(&self->kernel_totals, kernels * width) &&
+           gp_array_fill(&self->kernels, kernels) &&
+           gp_array_fill(&self->origin_totals, origins * width) &&
+           gp_array_fill(&self->origins, origins);
+}
+
+bool gp_slice_add_launch(gp_slice *slice, const gp_record *launch, const gp_term *terms,
+                         const gp_device *device)
+{
+    size_t width = slice->launches.width;
+    gp_value *values;
+
+    if (!make_room(slice, (size_t)launch->kernel + 1, (size_t)launch->origin + 1) ||
+        !gp_rows_add(&slice->launches, launch, &values))
+        return false;
+    for (size_t column = 0; values && column < width; column++)
+        values[column] = terms[column].value;
+
+    gp_kernel_sums sums = sums_of(launch->shape, terms[GP_DURATION].value.value, device);
+    merge_kernel_sums(&slice->kernels.items[launch->kernel], &sums);
+    add_terms(slice, &slice->kernel_totals.items[launch->kernel * width], terms);
+    slice->origins.items[launch->origin].selected++;
+    if (launch->origin != GP_NO_ORIGIN)
+        add_terms(slice, &slice->origin_totals.items[launch->origin * width], terms);
+    return true;
+}
+
+static void add_transfers(gp_transfer_total *total, uint64_t count, uint64_t bytes,
+                          uint64_t duration_ns)
+{
+    total->count += count;
+    total->bytes += bytes;
+    total->duration_ns += duration_ns;
+}
+
+bool gp_slice_add_transfer(gp_slice *slice, const gp_record *transfer)
+{
+    gp_value *no_values;
+
+    add_transfers(&slice->transfer_totals[transfer->transfer_kind], 1, transfer->bytes,
+                  transfer->duration_ns);
+    return gp_rows_add(&slice->transfers, transfer, &no_values);
+}
+
+void gp_slice_lose_unknown(gp_slice *slice, uint64_t count, gp_loss loss)
+{
+    slice->lacks_work |= count > 0;
+    slice->accounting.lost += count;
+    slice->incidents.lost[loss].count += count;
+}
+
+/* Appends what `later` has beyond the end of `array`. */
+#define CATCH_UP(array, later)                                             \
+    ((later)->count <= (array)->count ||                                   \
+     (gp_array_reserve(array, (later)->count - (array)->count) &&          \
+      (memcpy((void *)((array)->items + (array)->count),                   \
+              (const void *)((later)->items + (array)->count),             \
+              ((later)->count - (array)->count) * sizeof *(array)->items), \
+       (array)->count = (later)->count, true)))
+
+static bool make_room_for(gp_slice *self, const gp_slice *later)
+{
+    return CATCH_UP(&self->legend.symbols, &later->legend.symbols) &&
+           CATCH_UP(&self->legend.kernels, &later->legend.kernels) &&
+           CATCH_UP(&self->legend.origins, &later->legend.origins) &&
+           CATCH_UP(&self->legend.ranges, &later->legend.ranges) &&
+           gp_array_fill(&self->symbol_launches, later->symbol_launches.count) &&
+           gp_array_fill(&self->range_calls, later->range_calls.count) &&
+           gp_array_fill(&self->busy, later->busy.count) &&
+           make_room(self, later->kernels.count, later->origins.count);
+}
+
+static void add_counts(uint64_t *counts, const uint64_t *more, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        counts[i] += more[i];
+}
+
+static void merge_totals(const gp_slice *self, gp_totals *totals, const gp_totals *later)
+{
+    for (size_t at = 0; at < GP_MIN(totals->count, later->count); at += self->launches.width)
+        gp_totals_merge(self->columns, &totals->items[at], &later->items[at]);
+}
+
+static void merge_sums(gp_slice *self, const gp_slice *later)
+{
+    add_counts(self->symbol_launches.items, later->symbol_launches.items,
+               later->symbol_launches.count);
+    add_counts(self->range_calls.items, later->range_calls.items, later->range_calls.count);
+    merge_totals(self, &self->kernel_totals, &later->kernel_totals);
+    merge_totals(self, &self->origin_totals, &later->origin_totals);
+    for (size_t i = 0; i < later->kernels.count; i++)
+        merge_kernel_sums(&self->kernels.items[i], &later->kernels.items[i]);
+    for (size_t i = 0; i < later->origins.count; i++) {
+        self->origins.items[i].seen += later->origins.items[i].seen;
+        self->origins.items[i].selected += later->origins.items[i].selected;
+        gp_pace_add(&self->origins.items[i].pace, &later->origins.items[i].pace);
+    }
+}
+
+static void merge_accounting(gpuprof_accounting *counts, const gpuprof_accounting *later)
+{
+    counts->failed += later->failed;
+    counts->skipped_before_match += later->skipped_before_match;
+    counts->rejected_by_device += later->rejected_by_device;
+    counts->rejected_by_kernel += later->rejected_by_kernel;
+    counts->rejected_by_range += later->rejected_by_range;
+    counts->skipped += later->skipped;
+    counts->over_kernel_limit += later->over_kernel_limit;
+    counts->over_launch_count += later->over_launch_count;
+    counts->measured += later->measured;
+    counts->lost += later->lost;
+}
+
+void gp_slice_merge(gp_slice *slice, const gp_slice *later)
+{
+    slice->start_ns = GP_MIN(slice->start_ns, later->start_ns);
+    slice->end_ns = GP_MAX(slice->end_ns, later->end_ns);
+    slice->lacks_work |= later->lacks_work;
+    slice->ranges_overlapped |= later->ranges_overlapped;
+    merge_accounting(&slice->accounting, &later->accounting);
+    gp_incidents_merge(&slice->incidents, &later->incidents);
+    add_counts(slice->device_launches, later->device_launches, GP_MAX_DEVICES);
+    for (size_t kind = 0; kind < GP_TRANSFER_KINDS; kind++) {
+        const gp_transfer_total *more = &later->transfer_totals[kind];
+        add_transfers(&slice->transfer_totals[kind], more->count, more->bytes, more->duration_ns);
+    }
+
+    bool has_room =
+        make_room_for(slice, later) && gp_rows_merge(&slice->transfers, &later->transfers);
+    for (size_t device = 0; has_room && device < later->busy.count; device++)
+        has_room = gp_busy_time_merge(&slice->busy.items[device], &later->busy.items[device]);
+    if (has_room && gp_rows_merge(&slice->launches, &later->launches)) {
+        merge_sums(slice, later);
+    } else {
+        slice->accounting.measured -= later->accounting.measured;
+        gp_slice_lose_unknown(slice, later->accounting.measured, GP_LOSS_MEMORY);
+    }
+}

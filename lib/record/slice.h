@@ -1,0 +1,100 @@
+/*
+ * All that was recorded in one stretch of a capture. Whatever a total, a verdict or a hint needs is
+ * summed here as it arrives; the rows are only for those who want launches one by one.
+ *
+ * Symbols, kernels, origins and ranges go by numbers that hold for the whole capture, so two slices
+ * merge element by element. A slice must not outlive its recorder, which owns the names.
+ */
+#ifndef GP_RECORD_SLICE_H
+#define GP_RECORD_SLICE_H
+
+#include "metrics/engine.h"
+#include "model/observed.h"
+#include "ranges/range_log.h"
+#include "record/busy_time.h"
+#include "record/rows.h"
+
+/* A symbol on one device. */
+typedef struct gp_kernel_key {
+    const gp_symbol *symbol;
+    int device;
+} gp_kernel_key;
+
+/* What the numbers stand for. A later slice knows all that an earlier one does. */
+typedef struct gp_legend {
+    GP_ARRAY(const gp_symbol *) symbols;
+    GP_ARRAY(gp_kernel_key) kernels;
+    GP_ARRAY(gp_origin) origins; /* GP_NO_ORIGIN is the first */
+    GP_ARRAY(const gp_range_node *) ranges;
+} gp_legend;
+
+typedef struct gp_kernel_sums {
+    uint64_t launches;
+    gp_kernel_survey survey;
+} gp_kernel_sums;
+
+typedef struct gp_origin_sums {
+    uint64_t seen;
+    uint64_t selected;
+    gp_pace pace;
+} gp_origin_sums;
+
+typedef GP_ARRAY(gp_total) gp_totals; /* one for each column, row by row */
+typedef GP_ARRAY(uint64_t) gp_counts;
+
+/* An array that goes by a number may end before the numbers do. What it lacks is zero. */
+typedef struct gp_slice {
+    const gp_columns *columns;
+    uint64_t start_ns; /* on gp_clock_now()'s clock; no later than the start of any of its work */
+    uint64_t end_ns;
+    gp_legend legend;
+
+    gpuprof_accounting accounting; /* without `seen`, which is the sum of the rest */
+    gp_incidents incidents;
+    bool lacks_work; /* of which not even the kernel is known, so every total is incomplete */
+    bool ranges_overlapped;
+
+    uint64_t device_launches[GP_MAX_DEVICES]; /* these two count launches, selected or not */
+    gp_counts symbol_launches;
+    gp_counts range_calls;
+    GP_ARRAY(gp_kernel_sums) kernels;
+    gp_totals kernel_totals;
+    GP_ARRAY(gp_origin_sums) origins;
+    gp_totals origin_totals;
+    gp_transfer_total transfer_totals[GP_TRANSFER_KINDS];
+    GP_ARRAY(gp_busy_time) busy; /* by device */
+
+    gp_rows launches;
+    gp_rows transfers;
+} gp_slice;
+
+gp_slice gp_slice_empty(const gp_columns *columns, gp_row_limit limit, uint64_t start_ns);
+void gp_slice_clear(gp_slice *slice);
+
+/* Counts a launch where it was issued, whether it was selected or not. */
+void gp_slice_add_seen(gp_slice *slice, const gp_record *launch);
+
+/*
+ * Adds a selected launch, whose record has its kernel's number and its shape, with a term for each
+ * column. It changes no accounting. False when out of memory, and then nothing is added.
+ */
+bool gp_slice_add_launch(gp_slice *slice, const gp_record *launch, const gp_term *terms,
+                         const gp_device *device);
+
+/* False when there was no memory for its row. It is in the totals all the same. */
+bool gp_slice_add_transfer(gp_slice *slice, const gp_record *transfer);
+
+/* For launches of which nothing is known. */
+void gp_slice_lose_unknown(gp_slice *slice, uint64_t count, gp_loss loss);
+
+/* Adds a later slice. When memory runs out, the launches that find no room count as lost. */
+void gp_slice_merge(gp_slice *slice, const gp_slice *later);
+
+/* Merges one row of totals into another. */
+void gp_totals_merge(const gp_columns *columns, gp_total *totals, const gp_total *part);
+
+/* Appends the values of one row of totals. False when out of memory. */
+bool gp_totals_append_values(const gp_columns *columns, const gp_total *totals, bool lacks_work,
+                             gp_values *values);
+
+#endif

@@ -1,0 +1,170 @@
+#include "session/describe.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "diagnose/diagnose.h"
+#include "ranges/nvtx_switch.h"
+#include "ranges/range_findings.h"
+
+static bool keep_version(gpuprof_report *report, const char **field, int version)
+{
+    char text[24] = "";
+
+    if (version)
+        snprintf(text, sizeof text, "%d.%d", version / 1000, version % 1000 / 10);
+    *field = gp_strings_intern(&report->strings, text);
+    return *field != NULL;
+}
+
+static bool add_header(const gp_circumstances *self, const gp_slice *slice, gpuprof_report *report)
+{
+    const gp_capture_spec *spec = self->spec;
+
+    report->capture = (gpuprof_capture){
+        .size = sizeof report->capture,
+        .mode = spec->is_off ? "off" : self->mode->name,
+        .cache = self->outcome.has_evicted && !self->outcome.has_failed_to_evict ? "cold" : "warm",
+        .host = spec->job.host,
+        .library_version = GP_VERSION,
+        .start_unix_ns = gp_clock_read(CLOCK_REALTIME) - (gp_clock_now() - slice->start_ns),
+        .duration_ns = slice->end_ns - slice->start_ns,
+        .passes = self->mode->counters == GP_NO_COUNTERS ? 0 : gp_resources_passes(spec->resources),
+        .pid = getpid(),
+        .rank = spec->is_off ? spec->job.rank : gp_job_detect().rank,
+    };
+    return gp_report_keep(report, &report->capture.host) &&
+           keep_version(report, &report->capture.driver_version, gp_driver_library().version) &&
+           keep_version(report, &report->capture.cupti_version, gp_cupti_library().version);
+}
+
+static bool add_device(gpuprof_report *report, const gp_device *device, const char *chip)
+{
+    gpuprof_device row = {
+        .size = sizeof row,
+        .name = device->name,
+        .chip = chip ? chip : "",
+        .uuid = device->uuid,
+        .ordinal = device->ordinal,
+        .physical_index = gp_diagnose_physical_index(device->ordinal),
+        .compute_major = (uint32_t)device->compute_major,
+        .compute_minor = (uint32_t)device->compute_minor,
+        .multiprocessors = (uint32_t)device->multiprocessors,
+        .l2_bytes = (uint32_t)device->l2_bytes,
+    };
+
+    return gp_report_keep(report, &row.chip) && gp_array_push(&report->devices, row);
+}
+
+static bool add_devices(gpuprof_report *report, const gp_resources *resources)
+{
+    for (int ordinal = 0, count = gp_device_count(); ordinal < count; ordinal++) {
+        const gp_device *device = gp_device_get(ordinal);
+        if (device && !add_device(report, device, resources->devices[ordinal].chip))
+            return false;
+    }
+    return true;
+}
+
+static bool explain_off(gpuprof_report *report, const gp_job *job, const gp_words *ranks)
+{
+    bool has_listed_rank = gp_job_may_have(job, ranks);
+    const char *aside = has_listed_rank ? "" : ", and its job has none of those listed";
+    char evidence[128];
+
+    if (job->lowest_rank < job->highest_rank)
+        snprintf(evidence, sizeof evidence, "This process is rank %d or a later one%s.",
+                 job->lowest_rank, aside);
+    else
+        snprintf(evidence, sizeof evidence, "This process is rank %d%s.", job->lowest_rank,
+                 job->rank < 0 ? ", since no launcher has given it another" : aside);
+    return gp_findings_add(
+        &report->findings,
+        &(gpuprof_finding){
+            .cause = GPUPROF_CAUSE_RANK_FILTER,
+            .severity = has_listed_rank ? GPUPROF_SEVERITY_INFO : GPUPROF_SEVERITY_ERROR,
+            .message = "The option ranks leaves this process out, so it captured nothing.",
+            .evidence = evidence,
+            .fix = "Read the report of a rank that is listed, or add this one to ranks.",
+        });
+}
+
+static void find_longest_launch(const gpuprof_report *report, gp_observed *observed)
+{
+    for (size_t row = 0; row < report->kernels.count; row++) {
+        if (report->survey.kernels.items[row].longest_ns > observed->longest_counted_ns) {
+            observed->longest_counted = report->kernels.items[row].name;
+            observed->longest_counted_ns = report->survey.kernels.items[row].longest_ns;
+        }
+    }
+}
+
+static gp_observed observe(const gp_circumstances *self, const gp_slice *slice)
+{
+    const gp_settings *settings = &self->spec->settings;
+    const gp_refusal *refusal = self->outcome.refusal;
+    gp_observed observed = {
+        .criteria = &settings->criteria,
+        .incidents = slice->incidents,
+        .symbols = slice->legend.symbols.items,
+        .symbol_count = slice->legend.symbols.count,
+        .ranges = slice->legend.ranges.items,
+        .range_count = slice->legend.ranges.count,
+        .error = self->first_error,
+        .fell_back = self->mode != settings->mode,
+        .metric_cause = refusal ? refusal->metric_cause : GPUPROF_CAUSE_NONE,
+        .metric_error = refusal && refusal->metric_cause ? refusal->metric_error : NULL,
+        .sync_error = self->sync_error,
+        .pending_launches = self->outcome.pending_launches,
+        .is_since_snapshot = self->is_since_snapshot,
+        .lengthened_interval_ns = self->outcome.lengthened_interval_ns,
+        .thread_scope = settings->thread_scope,
+        .nvtx = gp_nvtx_current_state(),
+        .forks = self->forks,
+        .child = self->child,
+    };
+
+    memcpy(observed.device_launches, slice->device_launches, sizeof observed.device_launches);
+    return observed;
+}
+
+static bool add_findings(const gp_circumstances *self, const gp_slice *slice,
+                         gpuprof_report *report)
+{
+    gp_observed observed = observe(self, slice);
+    uint64_t *by_symbol = calloc(observed.symbol_count + 1, sizeof *by_symbol);
+    uint64_t *by_range = calloc(observed.range_count + 1, sizeof *by_range);
+    bool added = by_symbol && by_range;
+
+    for (size_t id = 0; added && id < slice->symbol_launches.count; id++)
+        by_symbol[id] = slice->symbol_launches.items[id];
+    for (size_t origin = 0; added && origin < slice->origins.count; origin++) {
+        uint32_t range = slice->legend.origins.items[origin].range;
+        by_range[GP_MIN(range, observed.range_count)] += slice->origins.items[origin].seen;
+    }
+    observed.symbol_launches = by_symbol;
+    observed.range_launches = by_range;
+    if (self->mode->serialises)
+        find_longest_launch(report, &observed);
+
+    added = added && gp_diagnose_capture(&observed, report) &&
+            gp_range_findings_add(report, slice->ranges_overlapped);
+    free(by_symbol);
+    free(by_range);
+    return added;
+}
+
+bool gp_describe_capture(const gp_circumstances *circumstances, const gp_slice *slice,
+                         gpuprof_report *report)
+{
+    const gp_capture_spec *spec = circumstances->spec;
+
+    if (!add_header(circumstances, slice, report) || !gp_options_record(spec->options, report) ||
+        !add_devices(report, spec->resources))
+        return false;
+    if (spec->obstacle)
+        return gp_findings_add(&report->findings, spec->obstacle);
+    return spec->is_off ? explain_off(report, &spec->job, &spec->settings.ranks)
+                        : add_findings(circumstances, slice, report);
+}
