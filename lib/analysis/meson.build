@@ -1,1 +1,2 @@
-sources += files('gap_hints.c', 'judge.c', 'kernel_label.c', 'shape_hints.c', 'verdict.c')
+sources += files('gap_hints.c', 'judge.c', 'kernel_label.c', 'median.c', 'shape_hints.c',
+                 'verdict.c')

@@ -3,7 +3,8 @@
 
 #include "api/check.h"
 #include "base/spelling.h"
-#include "format/export.h"
+#include "format/load.h"
+#include "format/save.h"
 #include "model/names.h"
 
 void gpuprof_report_free(gpuprof_report *report)
@@ -272,19 +273,19 @@ gpuprof_status gpuprof_report_format(const gpuprof_report *report, gpuprof_forma
     if (!text)
         return GP_IS_NULL(text);
     *text = NULL;
-    return report ? gp_export_format(report, format, text) : GP_IS_NULL(report);
+    return report ? gp_report_format(report, format, text) : GP_IS_NULL(report);
 }
 
 gpuprof_status gpuprof_report_save(const gpuprof_report *report, const char *path)
 {
     if (!report)
         return GP_IS_NULL(report);
-    return path ? gp_export_save(report, path) : GP_IS_NULL(path);
+    return path ? gp_report_save(report, path) : GP_IS_NULL(path);
 }
 
 gpuprof_status gpuprof_report_check_path(const char *path)
 {
-    return path ? gp_export_check_path(path) : GP_IS_NULL(path);
+    return path ? gp_report_check_path(path) : GP_IS_NULL(path);
 }
 
 gpuprof_status gpuprof_report_load(const char *path, gpuprof_report **report)
@@ -292,7 +293,7 @@ gpuprof_status gpuprof_report_load(const char *path, gpuprof_report **report)
     if (!report)
         return GP_IS_NULL(report);
     *report = NULL;
-    return path ? gp_import_load(path, report) : GP_IS_NULL(path);
+    return path ? gp_report_load(path, report) : GP_IS_NULL(path);
 }
 
 gpuprof_status gpuprof_report_parse(const char *json, size_t length, gpuprof_report **report)
@@ -300,5 +301,5 @@ gpuprof_status gpuprof_report_parse(const char *json, size_t length, gpuprof_rep
     if (!report)
         return GP_IS_NULL(report);
     *report = NULL;
-    return json ? gp_import_parse(json, length, report) : GP_IS_NULL(json);
+    return json ? gp_report_parse(json, length, report) : GP_IS_NULL(json);
 }

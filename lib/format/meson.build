@@ -1,4 +1,4 @@
-sources += files('csv.c', 'event.c', 'export.c', 'field_tables.c', 'fields.c', 'findings.c',
-                 'grid.c', 'import.c', 'json_reader.c', 'metric_table.c', 'overview.c',
-                 'quantity.c', 'restore.c', 'row_reader.c', 'rows.c', 'summary.c', 'table.c',
-                 'terminal.c', 'trace.c')
+sources += files('csv.c', 'event.c', 'event_writer.c', 'field_tables.c', 'fields.c', 'findings.c',
+                 'grid.c', 'json_reader.c', 'load.c', 'metric_table.c', 'overview.c', 'quantity.c',
+                 'row_reader.c', 'rows.c', 'save.c', 'summary_reader.c', 'summary_writer.c',
+                 'terminal.c', 'text_report.c')

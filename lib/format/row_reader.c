@@ -26,7 +26,7 @@ static void read_triple(gp_json_reader *json, const gp_field *field, void *row)
         gp_json_reject(json, "\"%s\" does not have three numbers", field->name);
 }
 
-static void read_field(gp_restorer *in, const gp_field *field, void *row)
+static void read_field(gp_report_reader *in, const gp_field *field, void *row)
 {
     gp_json_reader *json = &in->json;
     const char *string;
@@ -85,7 +85,7 @@ typedef struct value_members {
     const char *details;
 } value_members;
 
-static value_members read_fields(gp_restorer *in, const gp_fields *fields, void *row)
+static value_members read_fields(gp_report_reader *in, const gp_fields *fields, void *row)
 {
     gp_json_reader *json = &in->json;
     const char *object = json->at;
@@ -124,7 +124,7 @@ uint64_t gp_column_key(const char *name)
 }
 
 /* Goes to the next member that is named for a metric, and gives its place in `row`. */
-static gp_value *next_value(gp_restorer *in, gp_value *row)
+static gp_value *next_value(gp_report_reader *in, gp_value *row)
 {
     for (const char *key; (key = gp_json_next_member(&in->json)); gp_json_skip(&in->json)) {
         const gp_map_value *column = gp_map_find(&in->columns, gp_column_key(key));
@@ -134,7 +134,7 @@ static gp_value *next_value(gp_restorer *in, gp_value *row)
     return NULL;
 }
 
-static void read_values(gp_restorer *in, const value_members *members, gp_value *row)
+static void read_values(gp_report_reader *in, const value_members *members, gp_value *row)
 {
     gp_json_reader *json = &in->json;
     const gpuprof_report *report = in->report;
@@ -160,7 +160,7 @@ static void read_values(gp_restorer *in, const value_members *members, gp_value 
         row[i] = gp_value_settled(row[i]);
 }
 
-bool gp_read_row(gp_restorer *in, const gp_fields *fields, void *row, gp_values *values)
+bool gp_read_row(gp_report_reader *in, const gp_fields *fields, void *row, gp_values *values)
 {
     gp_json_reader *json = &in->json;
     const char *object = json->at;
@@ -180,7 +180,7 @@ bool gp_read_row(gp_restorer *in, const gp_fields *fields, void *row, gp_values 
     return true;
 }
 
-bool gp_read_member(gp_restorer *in, const char *object, const char *key)
+bool gp_read_member(gp_report_reader *in, const char *object, const char *key)
 {
     if (gp_json_find(&in->json, object, key))
         return true;

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/spelling.h"
-#include "format/export.h"
+#include "format/save.h"
 
 /* The variables that a launcher sets. NULL stands for one that it lacks. */
 typedef struct launcher {
@@ -227,7 +227,7 @@ gpuprof_status gp_check_output(const char *pattern)
                            mark, pattern);
         }
     }
-    return gp_export_check_name(pattern);
+    return gp_report_check_suffix(pattern);
 }
 
 /* The rank, or where that is unknown, other words that no other process of the job has. */

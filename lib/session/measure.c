@@ -1,6 +1,6 @@
 /* Measuring a workload: a capture for each repeat, and the median of their reports. */
+#include "analysis/median.h"
 #include "session/capture.h"
-#include "session/median.h"
 #include "session/profiler.h"
 
 static gpuprof_status call(int (*function)(void *), const gpuprof_workload *workload)

@@ -1,2 +1,2 @@
-sources += files('attach.c', 'capture.c', 'children.c', 'measure.c', 'median.c', 'process_lock.c',
+sources += files('attach.c', 'capture.c', 'children.c', 'measure.c', 'process_lock.c',
                  'profiler.c', 'profiler_state.c')

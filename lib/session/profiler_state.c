@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "format/export.h"
+#include "format/save.h"
 #include "session/profiler.h"
 
 /* Apart from the process's lock, so that setting an option never waits for the GPU. */
@@ -118,7 +118,7 @@ static gpuprof_status save_as(const gpuprof_report *report, const gp_job *job, c
 
     gp_job_name_output(job, pattern, &path);
     gpuprof_status status =
-        path.failed ? gp_out_of_memory() : gp_export_save(report, gp_text_string(&path));
+        path.failed ? gp_out_of_memory() : gp_report_save(report, gp_text_string(&path));
     gp_text_clear(&path);
     return status;
 }

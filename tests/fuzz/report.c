@@ -1,5 +1,6 @@
 /* The input is a saved report. What loads must give every format, and load again as itself. */
-#include "format/export.h"
+#include "format/load.h"
+#include "format/save.h"
 #include "fuzz.h"
 
 static char *json_after_loading(const char *json, size_t length)
@@ -7,11 +8,11 @@ static char *json_after_loading(const char *json, size_t length)
     gpuprof_report *report;
     char *again = NULL;
 
-    if (gp_import_parse(json, length, &report) != GPUPROF_OK)
+    if (gp_report_parse(json, length, &report) != GPUPROF_OK)
         return NULL;
     for (gpuprof_format format = 0; format <= GPUPROF_FORMAT_RANGE_CSV; format++) {
         char *text;
-        EXPECT(gp_export_format(report, format, &text) == GPUPROF_OK);
+        EXPECT(gp_report_format(report, format, &text) == GPUPROF_OK);
         if (format == GPUPROF_FORMAT_JSON)
             again = text;
         else

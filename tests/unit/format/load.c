@@ -1,9 +1,9 @@
 /* The reader: what it restores, the spellings that it takes, and what it says of other files. */
+#include "format/load.h"
 #include "../check.h"
 #include "../random.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "format/export.h"
 #include "sample.h"
 
 static char *saved;
@@ -13,7 +13,7 @@ static void check_loads_as(gp_text *text, const char *expected)
 {
     gpuprof_report *report = NULL;
 
-    if (gp_import_parse(text->items, text->count, &report) == GPUPROF_OK) {
+    if (gp_report_parse(text->items, text->count, &report) == GPUPROF_OK) {
         char *again = sample_format(report, GPUPROF_FORMAT_JSON);
         check_at(strcmp(again, expected) == 0, __FILE__, __LINE__, expected, again);
         free(again);
@@ -30,7 +30,7 @@ static void check_refused(const char *bytes, size_t length, const char *message)
     char *copy = memcpy(malloc(length + !length), bytes, length);
     gpuprof_report *report = NULL;
 
-    CHECK(gp_import_parse(copy, length, &report) == GPUPROF_ERROR_BAD_REPORT && !report);
+    CHECK(gp_report_parse(copy, length, &report) == GPUPROF_ERROR_BAD_REPORT && !report);
     CHECK_CONTAINS(gp_error_message(), message);
     free(copy);
 }
@@ -58,7 +58,7 @@ static void test_restores_the_rows(const gpuprof_report *original)
 {
     gpuprof_report *report;
 
-    REQUIRE(gp_import_parse(saved, strlen(saved), &report) == GPUPROF_OK);
+    REQUIRE(gp_report_parse(saved, strlen(saved), &report) == GPUPROF_OK);
     CHECK(report->capture.start_unix_ns == original->capture.start_unix_ns);
     CHECK(report->capture.rank == -1 && report->ranges.items[0].parent == -1);
     REQUIRE(report->launches.count == 4 && report->spans.count == 2);
@@ -175,7 +175,7 @@ static void test_summary_alone(const gpuprof_report *original)
     char *summary = sample_format(original, GPUPROF_FORMAT_SUMMARY);
     gpuprof_report *report;
 
-    REQUIRE(gp_import_parse(summary, strlen(summary), &report) == GPUPROF_OK);
+    REQUIRE(gp_report_parse(summary, strlen(summary), &report) == GPUPROF_OK);
     char *again = sample_format(report, GPUPROF_FORMAT_SUMMARY);
     CHECK_STRING(again, summary);
     CHECK(!report->launches.count);
@@ -243,7 +243,7 @@ static void test_names_from_a_later_version(void)
     gp_text text = replaced("\"estimated\"", "\"divined\"");
     gpuprof_report *report;
 
-    REQUIRE(gp_import_parse(text.items, text.count, &report) == GPUPROF_OK);
+    REQUIRE(gp_report_parse(text.items, text.count, &report) == GPUPROF_OK);
     CHECK(report->kernel_values.items[2].quality == GPUPROF_QUALITY_MISSING);
     CHECK(isnan(report->kernel_values.items[2].value));
     gp_report_free(report);

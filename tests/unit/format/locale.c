@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 
 #include "../scratch.h"
-#include "format/export.h"
+#include "format/load.h"
 #include "sample.h"
 
 /* Few machines have such a locale installed, but most can compile one. */
@@ -46,7 +46,7 @@ int main(void)
     scratch_leave();
 
     const char *json = expected[GPUPROF_FORMAT_JSON];
-    REQUIRE(gp_import_parse(json, strlen(json), &report) == GPUPROF_OK);
+    REQUIRE(gp_report_parse(json, strlen(json), &report) == GPUPROF_OK);
     for (size_t format = 0; format < GP_COUNT_OF(expected); format++) {
         char *text = sample_format(report, format);
         CHECK_STRING(text, expected[format]);

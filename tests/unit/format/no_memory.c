@@ -1,6 +1,7 @@
 /* Fails each allocation in turn. The result is whole or an error, never a part. */
 #include "../scratch.h"
-#include "format/export.h"
+#include "format/load.h"
+#include "format/save.h"
 #include "sample.h"
 
 static long until_failure = -1;
@@ -37,7 +38,7 @@ static void test_format(const gpuprof_report *report, gpuprof_format format)
         char *text = NULL;
 
         until_failure = round;
-        gpuprof_status status = gp_export_format(report, format, &text);
+        gpuprof_status status = gp_report_format(report, format, &text);
         more = has_failed();
         if (status != GPUPROF_ERROR_OUT_OF_MEMORY || !more)
             CHECK_STRING(text, whole);
@@ -54,8 +55,8 @@ static void test_save_and_load(const gpuprof_report *report)
         gpuprof_report *loaded = NULL;
 
         until_failure = round;
-        gpuprof_status saving = gp_export_save(report, "step.json");
-        gpuprof_status status = saving ? saving : gp_import_load("step.json", &loaded);
+        gpuprof_status saving = gp_report_save(report, "step.json");
+        gpuprof_status status = saving ? saving : gp_report_load("step.json", &loaded);
         more = has_failed();
         CHECK(scratch_empty() == (saving == GPUPROF_OK));
         if (status == GPUPROF_ERROR_OUT_OF_MEMORY && more)

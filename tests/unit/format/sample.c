@@ -3,7 +3,7 @@
 #include "../check.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "format/export.h"
+#include "format/save.h"
 
 static const char *keep(gpuprof_report *report, const char *string)
 {
@@ -161,6 +161,6 @@ char *sample_format(const gpuprof_report *report, gpuprof_format format)
 {
     char *text = NULL;
 
-    REQUIRE(gp_export_format(report, format, &text) == GPUPROF_OK);
+    REQUIRE(gp_report_format(report, format, &text) == GPUPROF_OK);
     return text;
 }

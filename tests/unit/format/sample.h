@@ -1,6 +1,6 @@
 /* Made-up reports, for the tests of each format. */
-#ifndef TESTS_EXPORT_SAMPLE_H
-#define TESTS_EXPORT_SAMPLE_H
+#ifndef TESTS_FORMAT_SAMPLE_H
+#define TESTS_FORMAT_SAMPLE_H
 
 #include "model/report.h"
 

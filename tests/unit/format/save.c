@@ -6,7 +6,8 @@
 
 #include "../scratch.h"
 #include "base/error.h"
-#include "format/export.h"
+#include "format/load.h"
+#include "format/save.h"
 #include "sample.h"
 
 enum {
@@ -39,9 +40,9 @@ static void test_round_trip(const gpuprof_report *report)
 {
     gpuprof_report *loaded;
 
-    CHECK(gp_export_save(report, "step.json") == GPUPROF_OK);
+    CHECK(gp_report_save(report, "step.json") == GPUPROF_OK);
     CHECK_CONTAINS(scratch_read("step.json"), "{\n  \"gpuprof\": {\n    \"format\": 1,");
-    REQUIRE(gp_import_load("step.json", &loaded) == GPUPROF_OK);
+    REQUIRE(gp_report_load("step.json", &loaded) == GPUPROF_OK);
 
     char *before = sample_format(report, GPUPROF_FORMAT_JSON);
     char *after = sample_format(loaded, GPUPROF_FORMAT_JSON);
@@ -56,22 +57,22 @@ static void test_other_paths(const gpuprof_report *report)
 {
     gpuprof_report *loaded;
 
-    CHECK(gp_export_save(report, "step.CSV") == GPUPROF_OK);
-    CHECK(gp_import_load("step.CSV", &loaded) == GPUPROF_ERROR_BAD_REPORT);
+    CHECK(gp_report_save(report, "step.CSV") == GPUPROF_OK);
+    CHECK(gp_report_load("step.CSV", &loaded) == GPUPROF_ERROR_BAD_REPORT);
     CHECK_CONTAINS(gp_error_message(), "\"step.CSV\" is a CSV table");
-    CHECK(gp_export_save(report, "step.HTML") == GPUPROF_ERROR_INVALID_ARGUMENT);
-    CHECK(gp_export_save(report, "step.json.gz") == GPUPROF_ERROR_INVALID_ARGUMENT);
-    CHECK(gp_import_load("absent.json", &loaded) == GPUPROF_ERROR_IO);
+    CHECK(gp_report_save(report, "step.HTML") == GPUPROF_ERROR_INVALID_ARGUMENT);
+    CHECK(gp_report_save(report, "step.json.gz") == GPUPROF_ERROR_INVALID_ARGUMENT);
+    CHECK(gp_report_load("absent.json", &loaded) == GPUPROF_ERROR_IO);
     CHECK_CONTAINS(gp_error_message(), "Cannot read \"absent.json\": No such file");
-    CHECK(gp_import_load(".", &loaded) == GPUPROF_ERROR_IO);
+    CHECK(gp_report_load(".", &loaded) == GPUPROF_ERROR_IO);
 
     /* These files are holes, and take no space. */
     scratch_write("large", "");
     REQUIRE(truncate("large", 7LL << 30) == 0);
-    CHECK(gp_import_load("large", &loaded) == GPUPROF_ERROR_BAD_REPORT);
+    CHECK(gp_report_load("large", &loaded) == GPUPROF_ERROR_BAD_REPORT);
     CHECK_CONTAINS(gp_error_message(), "is not JSON");
     REQUIRE(truncate("large", 9LL << 30) == 0);
-    CHECK(gp_import_load("large", &loaded) == GPUPROF_ERROR_BAD_REPORT);
+    CHECK(gp_report_load("large", &loaded) == GPUPROF_ERROR_BAD_REPORT);
     CHECK_CONTAINS(gp_error_message(), "larger than 8 GiB");
     CHECK(scratch_empty() == 2);
 }
@@ -80,7 +81,7 @@ static void test_full_disk(const gpuprof_report *report)
 {
     scratch_write("step.json", "old");
     disk.room = SIZE_LIMIT;
-    CHECK(gp_export_save(report, "step.json") == GPUPROF_ERROR_IO);
+    CHECK(gp_report_save(report, "step.json") == GPUPROF_ERROR_IO);
     disk.room = SIZE_MAX;
     CHECK_CONTAINS(gp_error_message(), "No space left on device. Free some space");
     CHECK_STRING(scratch_read("step.json"), "old");
@@ -94,7 +95,7 @@ static void test_size_limit(const gpuprof_report *report)
     scratch_write("step.json", "old");
     REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);
     REQUIRE(setrlimit(RLIMIT_FSIZE, &(struct rlimit){SIZE_LIMIT, usual.rlim_max}) == 0);
-    gpuprof_status status = gp_export_save(report, "step.json");
+    gpuprof_status status = gp_report_save(report, "step.json");
     REQUIRE(setrlimit(RLIMIT_FSIZE, &usual) == 0);
 
     CHECK(status == GPUPROF_ERROR_IO);
@@ -112,7 +113,7 @@ static void test_killed(const gpuprof_report *report)
     REQUIRE(child >= 0);
     if (!child) {
         disk = (struct disk){SIZE_LIMIT, .kills = true};
-        gp_export_save(report, "step.json");
+        gp_report_save(report, "step.json");
         _exit(0);
     }
     REQUIRE(waitpid(child, &status, 0) == child);

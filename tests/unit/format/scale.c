@@ -5,7 +5,8 @@
 
 #include "../scratch.h"
 #include "base/clock.h"
-#include "format/export.h"
+#include "format/load.h"
+#include "format/save.h"
 #include "sample.h"
 
 static double peak_megabytes(void)
@@ -30,8 +31,8 @@ static void measure(size_t launches, bool saving)
     gpuprof_report *report = saving ? sample_report(launches) : NULL;
     double before = peak_megabytes();
     uint64_t start = gp_clock_now();
-    REQUIRE((saving ? gp_export_save(report, "large.json")
-                    : gp_import_load("large.json", &report)) == GPUPROF_OK);
+    REQUIRE((saving ? gp_report_save(report, "large.json")
+                    : gp_report_load("large.json", &report)) == GPUPROF_OK);
     double seconds = (double)(gp_clock_now() - start) / 1e9;
 
     struct stat file;

@@ -1,4 +1,4 @@
-#include "format/table.h"
+#include "format/text_report.h"
 
 #include "analysis/kernel_label.h"
 #include "format/findings.h"
@@ -229,7 +229,7 @@ static void write_ranges(printer *out)
         gp_metric_table_finish(&table, "range", report, &out->legend, out->text);
 }
 
-void gp_table_write(const gpuprof_report *report, gp_text *text)
+void gp_text_report_write(const gpuprof_report *report, gp_text *text)
 {
     printer out = {.report = report, .text = text};
     ranking top = ranking_of(report->kernels.count, MAX_KERNELS);

@@ -1,4 +1,4 @@
-#include "format/restore.h"
+#include "format/report_reader.h"
 
 #include "format/event.h"
 #include "format/row_reader.h"
@@ -13,7 +13,7 @@ enum {
     (gp_read_row(in, fields, &(row), values) &&   \
      gp_json_allocated(&(in)->json, gp_array_push(array, row)))
 
-static void read_metric(gp_restorer *in)
+static void read_metric(gp_report_reader *in)
 {
     gpuprof_metric metric = {.size = sizeof metric};
     size_t column = in->report->metrics.count;
@@ -28,7 +28,7 @@ static void read_metric(gp_restorer *in)
         gp_json_reject(&in->json, "this metric is listed twice");
 }
 
-static void read_finding(gp_restorer *in)
+static void read_finding(gp_report_reader *in)
 {
     gpuprof_finding finding = {.size = sizeof finding};
 
@@ -38,14 +38,14 @@ static void read_finding(gp_restorer *in)
         gp_json_allocated(&in->json, gp_findings_add(&in->report->findings, &finding));
 }
 
-static void read_setting(gp_restorer *in)
+static void read_setting(gp_report_reader *in)
 {
     gpuprof_setting setting = {.size = sizeof setting};
 
     (void)READ_INTO(in, &in->report->settings, &gp_setting_fields, setting, NULL);
 }
 
-static void read_device(gp_restorer *in)
+static void read_device(gp_report_reader *in)
 {
     gpuprof_device device = {.size = sizeof device};
 
@@ -60,7 +60,7 @@ static void leave(gp_json_reader *json, const char *object)
     gp_json_skip(json);
 }
 
-static void read_kernel(gp_restorer *in)
+static void read_kernel(gp_report_reader *in)
 {
     gpuprof_report *report = in->report;
     const char *object = in->json.at;
@@ -73,7 +73,7 @@ static void read_kernel(gp_restorer *in)
         leave(&in->json, object);
 }
 
-static void read_range(gp_restorer *in)
+static void read_range(gp_report_reader *in)
 {
     gpuprof_report *report = in->report;
     gpuprof_range range = {.size = sizeof range};
@@ -84,22 +84,22 @@ static void read_range(gp_restorer *in)
         gp_json_reject(&in->json, "the parent of this range does not come before it");
 }
 
-static void read_hint(gp_restorer *in)
+static void read_hint(gp_report_reader *in)
 {
     gpuprof_hint hint = {.size = sizeof hint};
 
     (void)READ_INTO(in, &in->report->hints, &gp_hint_fields, hint, NULL);
 }
 
-static void read_track(gp_restorer *in)
+static void read_track(gp_report_reader *in)
 {
     gp_track track = {0};
 
     (void)READ_INTO(in, &in->report->tracks, &gp_track_fields, track, NULL);
 }
 
-static void read_list(gp_restorer *in, const char *summary, const char *key,
-                      void (*read_item)(gp_restorer *))
+static void read_list(gp_report_reader *in, const char *summary, const char *key,
+                      void (*read_item)(gp_report_reader *))
 {
     if (gp_read_member(in, summary, key))
         gp_json_enter(&in->json, '[');
@@ -107,7 +107,7 @@ static void read_list(gp_restorer *in, const char *summary, const char *key,
         read_item(in);
 }
 
-void gp_restore_summary(gp_restorer *in)
+void gp_read_summary(gp_report_reader *in)
 {
     static const gp_fields no_fields = {0};
     gpuprof_report *report = in->report;
@@ -135,19 +135,19 @@ void gp_restore_summary(gp_restorer *in)
     leave(&in->json, summary);
 }
 
-static uint64_t read_time(gp_restorer *in, const char *event)
+static uint64_t read_time(gp_report_reader *in, const char *event)
 {
     return gp_read_member(in, event, "ts") ? gp_json_read_thousandths(&in->json) : 0;
 }
 
-static void check_row(gp_restorer *in, const char *key, uint64_t row, size_t count)
+static void check_row(gp_report_reader *in, const char *key, uint64_t row, size_t count)
 {
     if (row >= count)
         gp_json_reject(&in->json, "\"%s\" is %llu, and there are only %zu rows", key,
                        (unsigned long long)row, count);
 }
 
-static void read_slice(gp_restorer *in, const char *object, const gp_fields *fields)
+static void read_slice(gp_report_reader *in, const char *object, const gp_fields *fields)
 {
     gpuprof_report *report = in->report;
     bool is_launch = fields->kind == GP_EVENT_LAUNCH;
@@ -163,7 +163,7 @@ static void read_slice(gp_restorer *in, const char *object, const gp_fields *fie
     gp_json_allocated(&in->json, gp_event_store(&event, fields->kind, report));
 }
 
-static void read_point(gp_restorer *in, const char *object)
+static void read_point(gp_report_reader *in, const char *object)
 {
     gp_json_reader *json = &in->json;
     gp_point point = {.time_ns = read_time(in, object), .value = (double)NAN};
@@ -188,7 +188,7 @@ static bool has_phase(gp_json_reader *json, const char *object, const char *phas
 }
 
 /* Ends after the value of one of the event's members. False for an event that is no row. */
-static bool read_event(gp_restorer *in, const char *object)
+static bool read_event(gp_report_reader *in, const char *object)
 {
     gp_json_reader *json = &in->json;
 
@@ -209,7 +209,7 @@ static bool read_event(gp_restorer *in, const char *object)
     return true;
 }
 
-void gp_restore_events(gp_restorer *in)
+void gp_read_events(gp_report_reader *in)
 {
     gp_json_reader *json = &in->json;
 

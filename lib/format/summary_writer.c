@@ -1,7 +1,7 @@
 #include "format/fields.h"
 #include "format/findings.h"
+#include "format/report_writer.h"
 #include "format/rows.h"
-#include "format/trace.h"
 
 void gp_values_write(const gpuprof_report *report, const gp_value *row, gp_json_writer *json)
 {

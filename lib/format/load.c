@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/utf8.h"
-#include "format/export.h"
-#include "format/restore.h"
-#include "format/trace.h"
+#include "format/load.h"
+#include "format/report_reader.h"
+#include "format/report_writer.h"
 
 enum {
     MAX_GIB = 8,
@@ -121,7 +121,7 @@ static gpuprof_status explain(const char *name, const gp_json_reader *json)
                   (size_t)(json->at - line_start) + 1, json->problem);
 }
 
-static gpuprof_status read_summary(const char *name, gp_restorer *in)
+static gpuprof_status read_summary(const char *name, gp_report_reader *in)
 {
     gp_json_reader *json = &in->json;
     const char *summary = json->at;
@@ -138,7 +138,7 @@ static gpuprof_status read_summary(const char *name, gp_restorer *in)
         gp_json_reject(json, "it does not give its format");
     if (json->state == GP_JSON_GOOD) {
         json->at = summary;
-        gp_restore_summary(in);
+        gp_read_summary(in);
     }
     return explain(name, json);
 }
@@ -151,7 +151,7 @@ typedef struct root {
     bool is_summary;
 } root;
 
-static gpuprof_status read_members(const char *name, gp_restorer *in, root *found)
+static gpuprof_status read_members(const char *name, gp_report_reader *in, root *found)
 {
     gp_json_reader *json = &in->json;
 
@@ -171,7 +171,7 @@ static gpuprof_status read_members(const char *name, gp_restorer *in, root *foun
                 return status;
             found->has_summary = true;
         } else if (events && found->has_summary) {
-            gp_restore_events(in);
+            gp_read_events(in);
         } else {
             found->unread_events = events ? json->at : found->unread_events;
             gp_json_skip(json);
@@ -182,7 +182,7 @@ static gpuprof_status read_members(const char *name, gp_restorer *in, root *foun
     return explain(name, json);
 }
 
-static gpuprof_status read_root(const char *name, gp_restorer *in)
+static gpuprof_status read_root(const char *name, gp_report_reader *in)
 {
     const char *start = in->json.at;
     root found = {0};
@@ -196,7 +196,7 @@ static gpuprof_status read_root(const char *name, gp_restorer *in)
         return status;
     if (found.has_summary && found.unread_events) {
         in->json.at = found.unread_events;
-        gp_restore_events(in);
+        gp_read_events(in);
     }
     if (found.has_summary)
         return explain(name, &in->json);
@@ -220,7 +220,7 @@ static gpuprof_status parse(const char *name, const char *bytes, size_t length,
         length = converted.count;
     }
 
-    gp_restorer in = {.json = open_json(bytes, length), .report = gp_report_new()};
+    gp_report_reader in = {.json = open_json(bytes, length), .report = gp_report_new()};
     gpuprof_status status =
         in.report && !converted.failed ? check_start(name, bytes, length) : gp_out_of_memory();
     if (status == GPUPROF_OK)
@@ -235,7 +235,7 @@ static gpuprof_status parse(const char *name, const char *bytes, size_t length,
     return status;
 }
 
-gpuprof_status gp_import_parse(const char *json, size_t length, gpuprof_report **report)
+gpuprof_status gp_report_parse(const char *json, size_t length, gpuprof_report **report)
 {
     gpuprof_status status = check_size("The data", length);
 
@@ -290,7 +290,7 @@ static gpuprof_status load(const char *name, const char *path, gpuprof_report **
     return status;
 }
 
-gpuprof_status gp_import_load(const char *path, gpuprof_report **report)
+gpuprof_status gp_report_load(const char *path, gpuprof_report **report)
 {
     gp_text name = {0};
 

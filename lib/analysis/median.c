@@ -1,4 +1,4 @@
-#include "session/median.h"
+#include "analysis/median.h"
 
 #include "metrics/engine.h"
 #include "record/tables.h"

@@ -1,5 +1,5 @@
-#ifndef GP_SESSION_MEDIAN_H
-#define GP_SESSION_MEDIAN_H
+#ifndef GP_ANALYSIS_MEDIAN_H
+#define GP_ANALYSIS_MEDIAN_H
 
 #include "model/report.h"
 

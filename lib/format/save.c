@@ -1,19 +1,19 @@
-#include "format/export.h"
+#include "format/save.h"
 
 #include <errno.h>
 
 #include "base/spelling.h"
 #include "format/csv.h"
-#include "format/table.h"
-#include "format/trace.h"
+#include "format/report_writer.h"
+#include "format/text_report.h"
 
-gpuprof_status gp_export_format(const gpuprof_report *report, gpuprof_format format, char **text)
+gpuprof_status gp_report_format(const gpuprof_report *report, gpuprof_format format, char **text)
 {
     gp_json_writer json = {0};
 
     switch (format) {
     case GPUPROF_FORMAT_TABLE:
-        gp_table_write(report, &json.text);
+        gp_text_report_write(report, &json.text);
         break;
     case GPUPROF_FORMAT_JSON:
         gp_trace_write(report, &json);
@@ -46,7 +46,7 @@ static bool has_suffix(const char *path, const char *suffix)
     return dot && gp_same_word(dot, suffix);
 }
 
-gpuprof_status gp_export_check_name(const char *path)
+gpuprof_status gp_report_check_suffix(const char *path)
 {
     if (has_suffix(path, ".gz"))
         return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
@@ -61,18 +61,18 @@ gpuprof_status gp_export_check_name(const char *path)
     return GPUPROF_OK;
 }
 
-gpuprof_status gp_export_check_path(const char *path)
+gpuprof_status gp_report_check_path(const char *path)
 {
-    gpuprof_status status = gp_export_check_name(path);
+    gpuprof_status status = gp_report_check_suffix(path);
 
     return status == GPUPROF_OK ? gp_file_check(path) : status;
 }
 
-gpuprof_status gp_export_save(const gpuprof_report *report, const char *path)
+gpuprof_status gp_report_save(const gpuprof_report *report, const char *path)
 {
     gp_file file;
     gp_json_writer json = {.file = &file};
-    gpuprof_status status = gp_export_check_name(path);
+    gpuprof_status status = gp_report_check_suffix(path);
 
     if (status == GPUPROF_OK)
         status = gp_file_create(&file, path);

@@ -1,6 +1,6 @@
 /* Writes the saved report. docs/report-format.md describes it. */
-#ifndef GP_FORMAT_TRACE_H
-#define GP_FORMAT_TRACE_H
+#ifndef GP_FORMAT_REPORT_WRITER_H
+#define GP_FORMAT_REPORT_WRITER_H
 
 #include "base/json_writer.h"
 #include "model/report.h"

@@ -1,4 +1,4 @@
-#include "format/trace.h"
+#include "format/report_writer.h"
 
 #include <inttypes.h>
 
