@@ -101,6 +101,15 @@ typedef struct gpuprof_transfer {
     uint32_t stream;
 } gpuprof_transfer;
 
+/* All copies or memsets of one kind, whether or not max_launches kept their rows. Since 1.1. */
+typedef struct gpuprof_transfer_total {
+    uint64_t size;
+    const char *kind; /* as in gpuprof_transfer */
+    uint64_t count;
+    uint64_t bytes;
+    uint64_t duration_ns; /* the sum of their durations, even where they overlapped */
+} gpuprof_transfer_total;
+
 /* Where every kernel launch went. `seen` is the sum of the other counts. */
 typedef struct gpuprof_accounting {
     uint64_t size;
@@ -230,6 +239,11 @@ gpuprof_status gpuprof_report_total_metric(const gpuprof_report *report, const c
 size_t gpuprof_report_transfer_count(const gpuprof_report *report);
 gpuprof_status gpuprof_report_transfer(const gpuprof_report *report, size_t index,
                                        gpuprof_transfer *transfer);
+
+/* A row for each kind that occurred, memsets first. Since 1.1. */
+size_t gpuprof_report_transfer_total_count(const gpuprof_report *report);
+gpuprof_status gpuprof_report_transfer_total(const gpuprof_report *report, size_t index,
+                                             gpuprof_transfer_total *total);
 
 /* Only sampled captures have tracks. */
 size_t gpuprof_report_track_count(const gpuprof_report *report);

@@ -1,11 +1,36 @@
 /* The functions of report.h and verdict.h. */
-#include "model/report.h"
-
 #include "api/check.h"
 #include "base/spelling.h"
 #include "format/load.h"
 #include "format/save.h"
-#include "model/names.h"
+#include "model/schema.h"
+
+/* The bodies of a table's two getters. `member` is the table's array in the report. */
+#define COUNT(member) (report ? report->member.count : 0)
+#define READ_ROW(member, result) \
+    (report ? read_row(__func__, report, GP_TABLE(member), index, result) : GP_IS_NULL(report))
+
+static gpuprof_status no_such_row(const char *function, size_t index, size_t count)
+{
+    return gp_fail(GPUPROF_ERROR_NOT_FOUND, "%s: there is no row %zu, as there are %zu.", function,
+                   index, count);
+}
+
+static gpuprof_status read_row(const char *function, const gpuprof_report *report,
+                               const gp_table *table, size_t index, void *result)
+{
+    size_t count = gp_table_count(table, report);
+    if (index >= count)
+        return no_such_row(function, index, count);
+
+    const void *row = gp_table_row(table, report, index);
+    if (!table->public_size)
+        return gp_deliver(function, result, row, table->row_size);
+
+    char published[GP_LARGEST_STRUCT];
+    gp_table_publish(table, report, row, published);
+    return gp_deliver(function, result, published, table->public_size);
+}
 
 void gpuprof_report_free(gpuprof_report *report)
 {
@@ -25,162 +50,128 @@ gpuprof_status gpuprof_report_accounting(const gpuprof_report *report,
 
 size_t gpuprof_report_finding_count(const gpuprof_report *report)
 {
-    return report ? report->findings.rows.count : 0;
+    return COUNT(findings.rows);
 }
 
 gpuprof_status gpuprof_report_finding(const gpuprof_report *report, size_t index,
                                       gpuprof_finding *finding)
 {
-    return report ? GP_DELIVER_ROW(finding, report->findings.rows, index) : GP_IS_NULL(report);
+    return READ_ROW(findings.rows, finding);
 }
 
 size_t gpuprof_report_metric_count(const gpuprof_report *report)
 {
-    return report ? report->metrics.count : 0;
+    return COUNT(metrics);
 }
 
 gpuprof_status gpuprof_report_metric(const gpuprof_report *report, size_t index,
                                      gpuprof_metric *metric)
 {
-    return report ? GP_DELIVER_ROW(metric, report->metrics, index) : GP_IS_NULL(report);
+    return READ_ROW(metrics, metric);
 }
 
 size_t gpuprof_report_kernel_count(const gpuprof_report *report)
 {
-    return report ? report->kernels.count : 0;
+    return COUNT(kernels);
 }
 
 gpuprof_status gpuprof_report_kernel(const gpuprof_report *report, size_t index,
                                      gpuprof_kernel *kernel)
 {
-    return report ? GP_DELIVER_ROW(kernel, report->kernels, index) : GP_IS_NULL(report);
+    return READ_ROW(kernels, kernel);
 }
 
 size_t gpuprof_report_range_count(const gpuprof_report *report)
 {
-    return report ? report->ranges.count : 0;
+    return COUNT(ranges);
 }
 
 gpuprof_status gpuprof_report_range(const gpuprof_report *report, size_t index,
                                     gpuprof_range *range)
 {
-    return report ? GP_DELIVER_ROW(range, report->ranges, index) : GP_IS_NULL(report);
+    return READ_ROW(ranges, range);
 }
 
 size_t gpuprof_report_device_count(const gpuprof_report *report)
 {
-    return report ? report->devices.count : 0;
+    return COUNT(devices);
 }
 
 gpuprof_status gpuprof_report_device(const gpuprof_report *report, size_t index,
                                      gpuprof_device *device)
 {
-    return report ? GP_DELIVER_ROW(device, report->devices, index) : GP_IS_NULL(report);
+    return READ_ROW(devices, device);
 }
 
 size_t gpuprof_report_setting_count(const gpuprof_report *report)
 {
-    return report ? report->settings.count : 0;
+    return COUNT(settings);
 }
 
 gpuprof_status gpuprof_report_setting(const gpuprof_report *report, size_t index,
                                       gpuprof_setting *setting)
 {
-    return report ? GP_DELIVER_ROW(setting, report->settings, index) : GP_IS_NULL(report);
+    return READ_ROW(settings, setting);
 }
 
 size_t gpuprof_report_hint_count(const gpuprof_report *report)
 {
-    return report ? report->hints.count : 0;
+    return COUNT(hints);
 }
 
 gpuprof_status gpuprof_report_hint(const gpuprof_report *report, size_t index, gpuprof_hint *hint)
 {
-    return report ? GP_DELIVER_ROW(hint, report->hints, index) : GP_IS_NULL(report);
+    return READ_ROW(hints, hint);
 }
 
 gpuprof_status gpuprof_report_kernel_verdict(const gpuprof_report *report, size_t index,
                                              gpuprof_verdict *verdict)
 {
-    return report ? GP_DELIVER_ROW(verdict, report->verdicts, index) : GP_IS_NULL(report);
+    return READ_ROW(verdicts, verdict);
 }
 
 size_t gpuprof_report_launch_count(const gpuprof_report *report)
 {
-    return report ? report->launches.count : 0;
+    return COUNT(launches);
 }
 
 gpuprof_status gpuprof_report_launch(const gpuprof_report *report, size_t index,
                                      gpuprof_launch *launch)
 {
-    if (!report)
-        return GP_IS_NULL(report);
-    if (index >= report->launches.count)
-        return GP_NO_SUCH_ROW(index, report->launches.count);
-
-    const gp_record *stored = &report->launches.items[index];
-    const gp_shape *shape = &stored->shape;
-    gpuprof_launch row = {
-        .name = report->kernels.items[stored->kernel].name,
-        .range = gp_report_range_path(report, gp_report_range_of(report, stored)),
-        .kernel = stored->kernel,
-        .start_ns = stored->start_ns,
-        .grid = {shape->grid[0], shape->grid[1], shape->grid[2]},
-        .block = {shape->block[0], shape->block[1], shape->block[2]},
-        .registers = shape->registers,
-        .shared_bytes = shape->shared_bytes,
-        .device = report->kernels.items[stored->kernel].device,
-        .stream = stored->stream,
-        .graph = stored->graph,
-    };
-    return GP_DELIVER(launch, &row);
+    return READ_ROW(launches, launch);
 }
 
 size_t gpuprof_report_transfer_count(const gpuprof_report *report)
 {
-    return report ? report->transfers.count : 0;
+    return COUNT(transfers);
 }
 
 gpuprof_status gpuprof_report_transfer(const gpuprof_report *report, size_t index,
                                        gpuprof_transfer *transfer)
 {
-    if (!report)
-        return GP_IS_NULL(report);
-    if (index >= report->transfers.count)
-        return GP_NO_SUCH_ROW(index, report->transfers.count);
+    return READ_ROW(transfers, transfer);
+}
 
-    const gp_record *stored = &report->transfers.items[index];
-    gpuprof_transfer row = {
-        .kind = gp_name_of(&gp_transfer_kind_names, stored->transfer_kind),
-        .range = gp_report_range_path(report, gp_report_range_of(report, stored)),
-        .bytes = stored->bytes,
-        .start_ns = stored->start_ns,
-        .duration_ns = stored->duration_ns,
-        .device = stored->device,
-        .stream = stored->stream,
-    };
-    return GP_DELIVER(transfer, &row);
+size_t gpuprof_report_transfer_total_count(const gpuprof_report *report)
+{
+    return COUNT(transfer_totals);
+}
+
+gpuprof_status gpuprof_report_transfer_total(const gpuprof_report *report, size_t index,
+                                             gpuprof_transfer_total *total)
+{
+    return READ_ROW(transfer_totals, total);
 }
 
 size_t gpuprof_report_track_count(const gpuprof_report *report)
 {
-    return report ? report->tracks.count : 0;
+    return COUNT(tracks);
 }
 
 gpuprof_status gpuprof_report_track(const gpuprof_report *report, size_t index,
                                     gpuprof_track *track)
 {
-    if (!report)
-        return GP_IS_NULL(report);
-    if (index >= report->tracks.count)
-        return GP_NO_SUCH_ROW(index, report->tracks.count);
-
-    const gp_track *stored = &report->tracks.items[index];
-    gpuprof_track row = {.name = stored->name,
-                         .unit = stored->unit,
-                         .points = stored->points.count,
-                         .device = stored->device};
-    return GP_DELIVER(track, &row);
+    return READ_ROW(tracks, track);
 }
 
 gpuprof_status gpuprof_report_track_point(const gpuprof_report *report, size_t track, size_t index,
@@ -220,8 +211,7 @@ static gpuprof_status read_value(const char *function, const gpuprof_report *rep
     if (!metric)
         return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT, "%s: the metric is NULL.", function);
     if (row >= rows)
-        return gp_fail(GPUPROF_ERROR_NOT_FOUND, "%s: there is no row %zu, as there are %zu.",
-                       function, row, rows);
+        return no_such_row(function, row, rows);
 
     size_t column = gp_report_column(report, metric);
     if (column == report->metrics.count)

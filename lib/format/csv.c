@@ -1,12 +1,11 @@
 #include "format/csv.h"
 
+#include "base/json_writer.h"
 #include "base/utf8.h"
-#include "format/event.h"
-#include "format/fields.h"
 #include "format/rows.h"
 #include "format/terminal.h"
 
-/* Every cell is followed by a comma, but for the last of a row, which is always the notes. */
+/* Each cell is written with a comma after it, except the notes, which end every row. */
 
 static void add_string(gp_text *text, const char *string)
 {
@@ -26,7 +25,7 @@ static void add_string(gp_text *text, const char *string)
     gp_text_add(text, quoted ? "\"" : "");
 }
 
-/* Clears `string`. */
+/* Adds `string` as a cell, and clears it. */
 static void add_built(gp_text *text, gp_text *string)
 {
     add_string(text, gp_text_string(string));
@@ -40,18 +39,18 @@ static void add_real(gp_text *text, double value)
         gp_json_spell_double(text, value);
 }
 
-static void add_field(gp_text *text, const gp_field *field, const void *row, size_t part)
+static void add_field(gp_text *text, const gp_field *field, const void *member, size_t part)
 {
     gp_text names = {0};
 
     switch (field->type) {
     case GP_FIELD_STRING:
     case GP_FIELD_NAME:
-        add_string(text, gp_field_string(field, row));
+        add_string(text, gp_field_string(field, member));
         break;
     case GP_FIELD_NAMES:
         for (uint32_t bit = 0; bit < field->names->count; bit++) {
-            if (gp_field_get(field, row, 0) >> bit & 1) {
+            if (gp_field_get(field, member, 0) >> bit & 1) {
                 gp_text_separate(&names, " ");
                 gp_text_add(&names, gp_name_of(field->names, bit));
             }
@@ -59,27 +58,32 @@ static void add_field(gp_text *text, const gp_field *field, const void *row, siz
         add_built(text, &names);
         break;
     case GP_FIELD_REAL:
-        add_real(text, gp_field_real(field, row));
+        add_real(text, gp_field_real(field, member));
         break;
     default:
-        if (field->type != GP_FIELD_OR_NULL || !gp_field_is_blank(field, row))
-            gp_json_spell_uint(text, gp_field_get(field, row, part));
+        if (field->type != GP_FIELD_OR_NULL || !gp_field_is_blank(field, member))
+            gp_json_spell_uint(text, gp_field_get(field, member, part));
     }
 }
 
-/* Adds the headings if `row` is NULL. */
-static void add_fields(gp_text *text, const gp_fields *fields, const void *row)
+static void add_headings(gp_text *text, const gp_fields *fields)
 {
     static const char *const axes[] = {"_x", "_y", "_z"};
 
     for (const gp_field *field = fields->items; field < fields->items + fields->count; field++) {
-        bool triple = field->type == GP_FIELD_TRIPLE;
+        if (field->type != GP_FIELD_TRIPLE)
+            gp_text_printf(text, "%s,", field->name);
+        for (size_t i = 0; field->type == GP_FIELD_TRIPLE && i < GP_COUNT_OF(axes); i++)
+            gp_text_printf(text, "%s%s,", field->name, axes[i]);
+    }
+}
 
-        for (size_t part = 0; gp_field_applies(fields, field) && part < (triple ? 3 : 1); part++) {
-            if (row)
-                add_field(text, field, row, part);
-            else
-                gp_text_printf(text, "%s%s", field->name, triple ? axes[part] : "");
+static void add_fields(gp_text *text, const gpuprof_report *report, const gp_fields *fields,
+                       const void *row)
+{
+    for (const gp_field *field = fields->items; field < fields->items + fields->count; field++) {
+        for (size_t part = 0; part < gp_field_parts(field); part++) {
+            add_field(text, field, gp_field_find(field, report, row), part);
             gp_text_add(text, ",");
         }
     }
@@ -117,41 +121,18 @@ static void end_row(gp_text *text, const gpuprof_report *report, const gp_values
     gp_text_add(text, "\n");
 }
 
-void gp_csv_write_kernels(const gpuprof_report *report, gp_text *text)
+void gp_csv_write(const gpuprof_report *report, const gp_table *table, gp_text *text)
 {
-    add_fields(text, &gp_kernel_fields, NULL);
-    add_fields(text, &gp_verdict_fields, NULL);
-    end_headings(text, report);
-    for (size_t i = 0; i < report->kernels.count; i++) {
-        add_fields(text, &gp_kernel_fields, &report->kernels.items[i]);
-        add_fields(text, &gp_verdict_fields, gp_report_verdict(report, i));
-        end_row(text, report, &report->kernel_values, i);
-    }
-}
+    const gp_table *nested = table->nested ? gp_schema_find(table->nested) : NULL;
 
-void gp_csv_write_launches(const gpuprof_report *report, gp_text *text)
-{
-    gp_text_add(text, "name,start_ns,");
-    add_fields(text, &gp_launch_fields, NULL);
+    add_headings(text, &table->fields);
+    if (nested)
+        add_headings(text, &nested->fields);
     end_headings(text, report);
-    for (size_t i = 0; i < report->launches.count; i++) {
-        gp_event event = gp_event_of_launch(report, i);
-
-        add_string(text, report->kernels.items[event.kernel].name);
-        gp_text_add(text, ",");
-        gp_json_spell_uint(text, event.start_ns);
-        gp_text_add(text, ",");
-        add_fields(text, &gp_launch_fields, &event);
-        end_row(text, report, &report->launch_values, i);
-    }
-}
-
-void gp_csv_write_ranges(const gpuprof_report *report, gp_text *text)
-{
-    add_fields(text, &gp_range_fields, NULL);
-    end_headings(text, report);
-    for (size_t i = 0; i < report->ranges.count; i++) {
-        add_fields(text, &gp_range_fields, &report->ranges.items[i]);
-        end_row(text, report, &report->range_values, i);
+    for (size_t i = 0; i < gp_table_count(table, report); i++) {
+        add_fields(text, report, &table->fields, gp_table_row(table, report, i));
+        if (nested)
+            add_fields(text, report, &nested->fields, gp_table_nested_row(nested, report, i));
+        end_row(text, report, gp_table_values(table, report), i);
     }
 }

@@ -1,12 +1,11 @@
-/* The three CSV tables. docs/report-format.md describes them. */
+/* A table of a report as CSV. docs/report-format.md describes the columns. */
 #ifndef GP_FORMAT_CSV_H
 #define GP_FORMAT_CSV_H
 
 #include "base/text.h"
-#include "model/report.h"
+#include "model/schema.h"
 
-void gp_csv_write_kernels(const gpuprof_report *report, gp_text *text);
-void gp_csv_write_launches(const gpuprof_report *report, gp_text *text);
-void gp_csv_write_ranges(const gpuprof_report *report, gp_text *text);
+/* `table` is one that has metric values. */
+void gp_csv_write(const gpuprof_report *report, const gp_table *table, gp_text *text);
 
 #endif

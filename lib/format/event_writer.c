@@ -1,9 +1,7 @@
-#include "format/report_writer.h"
-
+/* Writes the rows of a report that are saved as the events of a Chrome trace. */
 #include <inttypes.h>
 
-#include "format/event.h"
-#include "format/fields.h"
+#include "format/report_writer.h"
 #include "format/rows.h"
 
 /* The trace's processes. The real pid would not do: in a container it can be any small number. */
@@ -15,7 +13,7 @@ enum {
 typedef struct writer {
     const gpuprof_report *report;
     gp_json_writer *json;
-    gp_map named; /* the processes and threads that have had their name */
+    gp_map named; /* the processes and threads whose naming event is written */
 } writer;
 
 static uint32_t pid_of(int32_t device)
@@ -33,7 +31,7 @@ static bool needs_name(writer *out, uint32_t pid, uint32_t tid, bool is_thread)
     return out->named.count > known;
 }
 
-/* Clears `name`. */
+/* Writes the event that names a process or a thread, and clears `name`. */
 static void write_name(writer *out, const char *what, uint32_t pid, uint32_t tid, gp_text *name)
 {
     gp_json_writer *json = out->json;
@@ -86,73 +84,88 @@ static void begin_event(gp_json_writer *json, const char *category, const char *
     gp_json_thousandths(json, "ts", time_ns);
 }
 
-static void begin_gpu_event(writer *out, const char *category, const char *name,
-                            const gp_event *event)
+/* One row of a table, and that table's field for each gp_event_role. */
+typedef struct event {
+    const gp_table *table;
+    const gp_field *roles[GP_EVENT_ROLES];
+    size_t index;
+    const void *row;
+} event;
+
+static const void *member_of(const writer *out, const event *at, gp_event_role role)
 {
-    name_device(out, event->device);
-    name_thread(out, pid_of(event->device), event->stream);
-    begin_event(out->json, category, "X", name, pid_of(event->device), event->start_ns);
-    gp_json_thousandths(out->json, "dur", event->duration_ns);
-    gp_json_uint(out->json, "tid", event->stream);
+    return gp_field_find(at->roles[role], out->report, at->row);
 }
 
-/* `values` may be NULL. */
-static void end_event(writer *out, const gp_fields *fields, const gp_event *event,
-                      const gp_value *values)
+/* 0 if the table has no field with that role. */
+static uint64_t number_of(const writer *out, const event *at, gp_event_role role)
 {
-    gp_json_object(out->json, "args", GP_JSON_INLINE);
-    gp_fields_write(fields, event, out->json);
-    if (values)
-        gp_values_write(out->report, values, out->json);
-    gp_json_end(out->json);
-    gp_json_end(out->json);
+    return at->roles[role] ? gp_field_get(at->roles[role], member_of(out, at, role), 0) : 0;
 }
 
-static void write_launch(writer *out, size_t index)
+static int32_t device_of(const writer *out, const event *at)
 {
-    const gpuprof_report *report = out->report;
-    const gp_value *values = gp_report_row(report, &report->launch_values, index);
-    double duration_ns = gp_value_settled(values[GP_DURATION]).value;
-    gp_event event = gp_event_of_launch(report, index);
+    const gp_field *field = at->roles[GP_EVENT_DEVICE];
+    const void *member = member_of(out, at, GP_EVENT_DEVICE);
 
-    if (duration_ns > 0 && duration_ns < 0x1p63)
-        event.duration_ns = (uint64_t)llround(duration_ns);
-    begin_gpu_event(out, GP_LAUNCH_CATEGORY, report->kernels.items[event.kernel].name, &event);
-    end_event(out, &gp_launch_fields, &event, values);
+    return gp_field_is_blank(field, member) ? -1 : (int32_t)gp_field_get(field, member, 0);
 }
 
-static void write_transfer(writer *out, size_t index)
+/* Viewers need a "dur", so a missing duration is drawn as 0. The "args" say that it is missing. */
+static uint64_t duration_of(const writer *out, const event *at)
 {
-    gp_event event = gp_event_of_transfer(out->report, index);
+    const gp_values *values = gp_table_values(at->table, out->report);
+    if (!values)
+        return number_of(out, at, GP_EVENT_DURATION);
 
-    begin_gpu_event(out, GP_TRANSFER_CATEGORY, gp_name_of(&gp_transfer_kind_names, event.kind),
-                    &event);
-    end_event(out, &gp_transfer_fields, &event, NULL);
+    double ns = gp_value_settled(gp_report_row(out->report, values, at->index)[GP_DURATION]).value;
+    return ns > 0 && ns < 0x1p63 ? (uint64_t)llround(ns) : 0;
 }
 
-static void write_span(writer *out, size_t index)
+static void write_event(writer *out, const event *at)
 {
     gp_json_writer *json = out->json;
-    gp_event event = gp_event_of_span(out->report, index);
-    const char *name =
-        event.range == GP_NO_RANGE ? "" : out->report->ranges.items[event.range].name;
+    const char *category = at->table->key;
+    const char *name = gp_field_string(at->roles[GP_EVENT_NAME], member_of(out, at, GP_EVENT_NAME));
+    uint64_t start_ns = number_of(out, at, GP_EVENT_START);
+    uint32_t tid = (uint32_t)number_of(out, at, GP_EVENT_THREAD);
+    uint32_t pid = HOST_PID;
 
-    if (event.thread) {
-        name_thread(out, HOST_PID, event.thread);
-        begin_event(json, GP_SPAN_CATEGORY, "X", name, HOST_PID, event.start_ns);
-        gp_json_thousandths(json, "dur", event.duration_ns);
-        gp_json_uint(json, "tid", event.thread);
-        end_event(out, &gp_span_fields, &event, NULL);
+    if (at->roles[GP_EVENT_DEVICE]) {
+        int32_t device = device_of(out, at);
+        name_device(out, device);
+        pid = pid_of(device);
+    }
+    if (pid != HOST_PID || tid) {
+        name_thread(out, pid, tid);
+        begin_event(json, category, "X", name, pid, start_ns);
+        gp_json_thousandths(json, "dur", duration_of(out, at));
+        gp_json_uint(json, "tid", tid);
+        gp_write_row(out->report, at->table, at->index, json, "args");
+        gp_json_end(json);
         return;
     }
 
-    /* Start/end ranges need not nest, as the slices of a thread must. */
-    begin_event(json, GP_SPAN_CATEGORY, "b", name, HOST_PID, event.start_ns);
-    gp_json_uint(json, "id", index + 1);
-    end_event(out, &gp_span_fields, &event, NULL);
-    begin_event(json, GP_SPAN_CATEGORY, "e", name, HOST_PID, event.start_ns + event.duration_ns);
-    gp_json_uint(json, "id", index + 1);
+    /* A start/end range has no thread. It is a pair of events, which unlike "X" need not nest. */
+    begin_event(json, category, "b", name, pid, start_ns);
+    gp_json_uint(json, "id", at->index + 1);
+    gp_write_row(out->report, at->table, at->index, json, "args");
     gp_json_end(json);
+    begin_event(json, category, "e", name, pid, start_ns + duration_of(out, at));
+    gp_json_uint(json, "id", at->index + 1);
+    gp_json_end(json);
+}
+
+static void write_table(writer *out, const gp_table *table)
+{
+    event at = {.table = table};
+
+    for (gp_event_role role = GP_EVENT_NAME; role < GP_EVENT_ROLES; role++)
+        at.roles[role] = gp_fields_with_role(&table->fields, role);
+    for (size_t count = gp_table_count(table, out->report); at.index < count; at.index++) {
+        at.row = gp_table_row(table, out->report, at.index);
+        write_event(out, &at);
+    }
 }
 
 static void write_point(writer *out, size_t row, const gp_point *point)
@@ -170,29 +183,22 @@ static void write_point(writer *out, size_t row, const gp_point *point)
     gp_json_end(json);
 }
 
-void gp_trace_write(const gpuprof_report *report, gp_json_writer *json)
+void gp_write_events(const gpuprof_report *report, gp_json_writer *json, const char *key)
 {
     writer out = {.report = report, .json = json};
     gp_text host = {0};
 
-    gp_json_object(json, NULL, GP_JSON_LINES);
-    gp_summary_write(report, json, "gpuprof");
-    gp_json_array(json, "traceEvents", GP_JSON_LINES);
-
+    gp_json_array(json, key, GP_JSON_LINES);
     gp_text_printf(&host, "Host (pid %" PRId32 ")", report->capture.pid);
     write_name(&out, "process_name", HOST_PID, 0, &host);
-    for (size_t i = 0; i < report->spans.count; i++)
-        write_span(&out, i);
-    for (size_t i = 0; i < report->launches.count; i++)
-        write_launch(&out, i);
-    for (size_t i = 0; i < report->transfers.count; i++)
-        write_transfer(&out, i);
+    for (const gp_table *table = gp_schema; table < gp_schema + gp_schema_count; table++) {
+        if (table->layout == GP_TABLE_EVENTS)
+            write_table(&out, table);
+    }
     for (size_t row = 0; row < report->tracks.count; row++) {
         for (size_t i = 0; i < report->tracks.items[row].points.count; i++)
             write_point(&out, row, &report->tracks.items[row].points.items[i]);
     }
-
-    gp_json_end(json);
     gp_json_end(json);
     gp_map_clear(&out.named);
 }

@@ -1,6 +1,6 @@
 #include "format/findings.h"
 
-#include "format/fields.h"
+#include "format/report_writer.h"
 #include "format/terminal.h"
 
 void gp_findings_write_text(const gp_findings *findings, bool has_lists, gp_text *text)
@@ -26,7 +26,7 @@ void gp_findings_write_json(const gp_findings *findings, gp_json_writer *json, c
     gp_json_array(json, key, GP_JSON_LINES);
     for (size_t i = 0; i < findings->rows.count; i++) {
         gp_json_object(json, NULL, GP_JSON_LINES);
-        gp_fields_write(&gp_finding_fields, &findings->rows.items[i], json);
+        gp_write_fields(NULL, &GP_TABLE(findings.rows)->fields, &findings->rows.items[i], json);
         gp_json_end(json);
     }
     gp_json_end(json);

@@ -6,9 +6,9 @@
 #include "model/findings.h"
 
 /*
- * A paragraph for each finding, with an empty line after it. The indented commands of a fix keep
- * their lines. With `has_lists` so does the evidence, in which the doctor lists the paths that it
- * tried. Any other newline came with a name, and is spelt out.
+ * Writes a paragraph and an empty line for each finding. The indented commands of a fix keep their
+ * line breaks. With `has_lists` the evidence keeps them too, for the doctor's lists of paths. Any
+ * other newline is part of a name from the program, and is spelt out as \x0a.
  */
 void gp_findings_write_text(const gp_findings *findings, bool has_lists, gp_text *text);
 

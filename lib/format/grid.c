@@ -4,7 +4,7 @@
 
 enum {
     GAP = 2,
-    NAME_IN_ONE_PANEL = 30, /* names give way down to this width, if that saves a second panel */
+    NAME_IN_ONE_PANEL = 30, /* names are cut down to this width if that avoids a second panel */
     NAME_IN_PANELS = 44,
     LONGEST_NAME = 72,
 };
@@ -56,7 +56,7 @@ static void measure_columns(gp_grid *grid)
     grid->columns.count = kept;
 }
 
-/* Of the columns from `first` up to `end`, each with the gap before it. */
+/* The width of the columns from `first` up to `end`, each with the gap before it. */
 static size_t span_of(const gp_grid *grid, size_t first, size_t end)
 {
     size_t width = 0;
@@ -66,7 +66,7 @@ static size_t span_of(const gp_grid *grid, size_t first, size_t end)
     return width;
 }
 
-/* Where the group of `first` ends, if it may take `room`. Always past `first`. */
+/* The end of the columns that share the group of `first` and fit in `room`; at least one column. */
 static size_t end_of_group(const gp_grid *grid, size_t first, size_t room)
 {
     const gp_grid_column *columns = grid->columns.items;
@@ -133,7 +133,7 @@ static void write_groups(const gp_grid *grid, size_t first, size_t end, size_t i
         text->count = start;
 }
 
-/* Row -1 is that of the labels. */
+/* Row -1 holds the columns' labels. */
 static void write_row(const gp_grid *grid, size_t first, size_t end, size_t name_width, int row,
                       gp_text *text)
 {

@@ -14,7 +14,7 @@ enum {
 
 typedef struct gp_cell {
     gp_text text;
-    char marks[3]; /* these hang in the gap after the column, so that the numbers stay aligned */
+    char marks[3]; /* written in the gap after the column, so that the numbers stay aligned */
 } gp_cell;
 
 typedef struct gp_grid_column {
@@ -23,7 +23,7 @@ typedef struct gp_grid_column {
     gp_cell cells[GP_GRID_MAX_ROWS];
     size_t width;
     bool left;         /* aligned to the left, as words are */
-    bool starts_panel; /* if there is more than one */
+    bool starts_panel; /* if the grid needs several panels, one of them starts here */
 } gp_grid_column;
 
 /* Set `rows`; the rest starts as zero. */
@@ -33,7 +33,7 @@ typedef struct gp_grid {
     bool failed;
 } gp_grid;
 
-/* Lasts until the next column is added. NULL when out of memory. */
+/* The new column, which is valid until the next one is added. NULL when out of memory. */
 gp_grid_column *gp_grid_add(gp_grid *grid, const char *group, const char *label);
 
 /* Writes the grid, without the columns that are empty, and clears it. */

@@ -41,7 +41,7 @@ static void expected(gp_json_reader *json, const char *what)
     gp_json_reject(json, "expected %s", what);
 }
 
-/* As gp_json_peek(), but white space counts. */
+/* As gp_json_peek(), but does not skip white space. */
 static int next_byte(const gp_json_reader *json)
 {
     return json->state == GP_JSON_GOOD && json->at < json->end ? (unsigned char)*json->at : -1;
@@ -203,13 +203,13 @@ static number scan_number(gp_json_reader *json)
             take_byte(json, '+');
         scan_digits(json, &scanned);
     }
-    /* No document ends in a number, and half of one must not be judged. */
+    /* A report never ends in a number, so this one was cut short: the file is truncated. */
     if (json->at == json->end)
         expected(json, "more");
     return scanned;
 }
 
-/* Of the number that was scanned last. */
+/* The value of the number that was just scanned, which ends at the reader's position. */
 static double value_of(gp_json_reader *json, const number *scanned)
 {
     if (scanned->simple && !scanned->decimals)

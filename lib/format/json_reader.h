@@ -1,6 +1,6 @@
 /*
- * Walks through JSON in memory without building a tree. Set `start`, `at` and `end` to begin. The
- * first problem sticks: from then on nothing is read, so loops end and one check is enough.
+ * Walks through JSON in memory without building a tree. Set `start`, `at` and `end` to begin. After
+ * the first problem no function reads anything, so loops end, and one check of `state` is enough.
  */
 #ifndef GP_FORMAT_JSON_READER_H
 #define GP_FORMAT_JSON_READER_H
@@ -34,17 +34,17 @@ typedef struct gp_json_reader {
 void gp_json_reader_clear(gp_json_reader *json);
 void gp_json_reject(gp_json_reader *json, const char *format, ...) GP_PRINTF(2);
 
-/* Records that memory ran out unless `allocated`, and returns that. */
+/* Records that memory ran out unless `allocated`, and returns `allocated`. */
 bool gp_json_allocated(gp_json_reader *json, bool allocated);
 
 /* The first byte of the next token; -1 at the end and after a problem. */
 int gp_json_peek(gp_json_reader *json);
 
-/* Enter with '{' or '[', then read or skip one value each time that next yields one. */
+/* Enter with '{' or '['. Each time gp_json_next_item() or _member() succeeds, take one value. */
 void gp_json_enter(gp_json_reader *json, char bracket);
 bool gp_json_next_item(gp_json_reader *json);
 
-/* The key, which lasts until the next one; NULL past the last member. */
+/* The member's key, which is valid until the next key is read; NULL past the last member. */
 const char *gp_json_next_member(gp_json_reader *json);
 
 /* Goes to a member of the object that begins at `object`. False when it has none by that key. */
@@ -52,7 +52,7 @@ bool gp_json_find(gp_json_reader *json, const char *object, const char *key);
 
 void gp_json_skip(gp_json_reader *json);
 
-/* Lasts until the next string. Never NULL. A NUL or half a surrogate pair becomes U+FFFD. */
+/* Valid until the next value is read. Never NULL. A NUL or half a surrogate pair becomes U+FFFD. */
 const char *gp_json_read_string(gp_json_reader *json);
 
 /* Reads the next value only if it is null. */

@@ -42,7 +42,10 @@ static bool starts_with(const char *bytes, size_t length, const char *start)
     return length >= strlen(start) && memcmp(bytes, start, strlen(start)) == 0;
 }
 
-/* Which byte of each unit is the high one, or -1. A report starts with ASCII or the mark. */
+/*
+ * For UTF-16, the index of the high byte in each pair; otherwise -1. A report starts with a brace
+ * or with a byte order mark, so two bytes tell.
+ */
 static int utf16_order(const char *bytes, size_t length)
 {
     if (starts_with(bytes, length, "\xff\xfe") || (length >= 2 && bytes[0] == '{' && !bytes[1]))
@@ -143,12 +146,12 @@ static gpuprof_status read_summary(const char *name, gp_report_reader *in)
     return explain(name, json);
 }
 
-/* What the root object was found to hold. */
+/* The members that the root object has. */
 typedef struct root {
-    const char *unread_events;
+    const char *unread_events; /* where the events begin, if they came before the summary */
     bool has_events;
     bool has_summary;
-    bool is_summary;
+    bool is_summary; /* the root is itself a summary, as GPUPROF_FORMAT_SUMMARY gives it */
 } root;
 
 static gpuprof_status read_members(const char *name, gp_report_reader *in, root *found)
@@ -208,6 +211,15 @@ static gpuprof_status read_root(const char *name, gp_report_reader *in)
     return read_summary(name, in);
 }
 
+static bool complete_tables(gpuprof_report *report)
+{
+    for (const gp_table *table = gp_schema; table < gp_schema + gp_schema_count; table++) {
+        if (table->complete && !table->complete(report))
+            return false;
+    }
+    return true;
+}
+
 static gpuprof_status parse(const char *name, const char *bytes, size_t length,
                             gpuprof_report **report)
 {
@@ -225,6 +237,8 @@ static gpuprof_status parse(const char *name, const char *bytes, size_t length,
         in.report && !converted.failed ? check_start(name, bytes, length) : gp_out_of_memory();
     if (status == GPUPROF_OK)
         status = read_root(name, &in);
+    if (status == GPUPROF_OK && !complete_tables(in.report))
+        status = gp_out_of_memory();
     if (status == GPUPROF_OK)
         *report = in.report;
     else
@@ -257,7 +271,7 @@ static gpuprof_status read_all(const char *name, int descriptor, gp_text *bytes)
     gpuprof_status status = check_size(name, size);
 
     while (status == GPUPROF_OK) {
-        /* The start is judged before the memory for the rest is taken. */
+        /* Check the first chunk before allocating for the rest: a huge file may be no report. */
         bool at_start = bytes->count < CHUNK;
         size_t rest = !at_start && size > bytes->count ? size - bytes->count : 0;
         if (!gp_array_reserve(bytes, at_start ? CHUNK : rest + 1))

@@ -1,4 +1,4 @@
-sources += files('csv.c', 'event.c', 'event_writer.c', 'field_tables.c', 'fields.c', 'findings.c',
-                 'grid.c', 'json_reader.c', 'load.c', 'metric_table.c', 'overview.c', 'quantity.c',
-                 'row_reader.c', 'rows.c', 'save.c', 'summary_reader.c', 'summary_writer.c',
-                 'terminal.c', 'text_report.c')
+sources += files('csv.c', 'event_reader.c', 'event_writer.c', 'findings.c', 'grid.c',
+                 'json_reader.c', 'load.c', 'metric_table.c', 'overview.c', 'quantity.c',
+                 'row_reader.c', 'row_writer.c', 'rows.c', 'save.c', 'summary_reader.c',
+                 'summary_writer.c', 'terminal.c', 'text_report.c')

@@ -7,7 +7,7 @@
 
 enum {
     LONG_HEADING = 24,
-    FEW_METRICS = 6, /* past these, the tree of ranges has no room to spare */
+    FEW_METRICS = 6, /* with more metrics, the tree of ranges leaves out the share of time */
 };
 
 static const char *const bounds[] = {
@@ -36,7 +36,7 @@ static const char *const reasons[] = {
     [GPUPROF_REASON_DEPENDENT_LAUNCH] = "a dependent launch, timed from the end of the one before",
 };
 
-/* What the writer of a cell has to hand. */
+/* The arguments of each function that writes a cell. */
 typedef struct context {
     const gpuprof_report *report;
     const gp_metric_table_row *row;
@@ -144,7 +144,7 @@ static void add_share(const context *at)
         add_known(at, 100 * at->row->duration->value / total, "%");
 }
 
-/* A verdict needs the room, and says more. */
+/* A row with a verdict has no mean duration, because the verdict's columns need the room. */
 static void add_mean(const context *at)
 {
     const gp_metric_table_row *row = at->row;

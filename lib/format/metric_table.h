@@ -5,7 +5,7 @@
 #include "format/grid.h"
 #include "model/report.h"
 
-/* What is NULL or 0 leaves its cells empty. */
+/* A member that is NULL or 0 leaves its cells empty. */
 typedef struct gp_metric_table_row {
     gp_text name;
     const gpuprof_verdict *verdict;
@@ -14,7 +14,7 @@ typedef struct gp_metric_table_row {
     uint64_t launches;
     const gp_value *duration;
     const gp_value *values; /* one for each metric */
-    bool one_kernel;        /* so that a mean over its launches makes sense */
+    bool one_kernel;        /* all its launches are of one kernel, so their mean has a meaning */
 } gp_metric_table_row;
 
 typedef struct gp_metric_table {
@@ -22,7 +22,7 @@ typedef struct gp_metric_table {
     size_t count;
 } gp_metric_table;
 
-/* The marks that the sheets have used, each a bit. All zero is none. */
+/* The marks that the tables have used, a bit for each, which the legend must explain. */
 typedef struct gp_legend {
     uint32_t qualities;
     uint32_t reasons_for_missing;
@@ -30,7 +30,7 @@ typedef struct gp_legend {
     bool incomplete;
 } gp_legend;
 
-/* Writes an empty line and the sheet, and clears it. `heading` stands above the names. */
+/* Writes an empty line and the table, and clears the table. `heading` stands above the names. */
 void gp_metric_table_finish(gp_metric_table *table, const char *heading,
                             const gpuprof_report *report, gp_legend *legend, gp_text *text);
 

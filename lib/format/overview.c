@@ -30,7 +30,7 @@ static const char *const transfer_kinds[] = {
     [GP_TRANSFER_OTHER] = "other",
 };
 
-/* Ends the sentence in `line`, writes it and clears it. */
+/* Adds a full stop to `line`, writes it wrapped, and clears it. */
 static void write_line(gp_text *text, const char *lead, gp_text *line)
 {
     gp_text_add(line, ".");
@@ -108,31 +108,20 @@ void gp_overview_write(const gpuprof_report *report, gp_text *text)
 
 void gp_overview_write_transfers(const gpuprof_report *report, gp_text *text)
 {
-    struct {
-        uint64_t count;
-        double bytes;
-        double duration_ns;
-    } sums[GP_COUNT_OF(transfer_kinds)] = {{0}};
     gp_text line = {0};
 
-    if (!report->transfers.count)
+    if (!report->transfer_totals.count)
         return;
-    for (size_t i = 0; i < report->transfers.count; i++) {
-        const gp_record *transfer = &report->transfers.items[i];
-        sums[transfer->transfer_kind].count++;
-        sums[transfer->transfer_kind].bytes += (double)transfer->bytes;
-        sums[transfer->transfer_kind].duration_ns += (double)transfer->duration_ns;
-    }
+    for (size_t i = 0; i < report->transfer_totals.count; i++) {
+        const gp_transfer_total *total = &report->transfer_totals.items[i];
+        const char *kind = transfer_kinds[total->kind];
 
-    for (size_t kind = 0; kind < GP_COUNT_OF(sums); kind++) {
-        if (!sums[kind].count)
-            continue;
         gp_text_separate(&line, ", ");
-        gp_count_add_of(&line, sums[kind].count, transfer_kinds[kind], transfer_kinds[kind]);
+        gp_count_add_of(&line, total->count, kind, kind);
         gp_text_add(&line, " (");
-        gp_quantity_add(&line, sums[kind].bytes, "byte");
+        gp_quantity_add(&line, (double)total->bytes, "byte");
         gp_text_add(&line, " in ");
-        gp_quantity_add(&line, sums[kind].duration_ns, "ns");
+        gp_quantity_add(&line, (double)total->duration_ns, "ns");
         gp_text_add(&line, ")");
     }
     gp_text_add(text, "\n");

@@ -1,11 +1,11 @@
-/* The sentences of the table. */
+/* The sentences of the text report: the capture, the accounting and the copies. */
 #ifndef GP_FORMAT_OVERVIEW_H
 #define GP_FORMAT_OVERVIEW_H
 
 #include "base/text.h"
 #include "model/report.h"
 
-/* What capture it was, and where the launches went if not all were measured. */
+/* The headline, and the accounting of launches if not all were measured. */
 void gp_overview_write(const gpuprof_report *report, gp_text *text);
 
 /* An empty line and the copies and memsets by kind; nothing when there are none. */

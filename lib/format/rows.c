@@ -22,13 +22,7 @@ bool gp_value_is_plain(const gp_value *value)
 
 const gpuprof_verdict *gp_report_verdict(const gpuprof_report *report, size_t kernel)
 {
-    static const gpuprof_verdict unknown = {
-        .size = sizeof unknown,
-        .roof_percent = (double)NAN,
-        .recoverable_ns = (double)NAN,
-        .evidence = "",
-    };
-    return kernel < report->verdicts.count ? &report->verdicts.items[kernel] : &unknown;
+    return kernel < report->verdicts.count ? &report->verdicts.items[kernel] : &gp_unknown_verdict;
 }
 
 const gpuprof_device *gp_report_device(const gpuprof_report *report, int32_t ordinal)
@@ -37,4 +31,9 @@ const gpuprof_device *gp_report_device(const gpuprof_report *report, int32_t ord
         return NULL;
     const gpuprof_device *device = &report->devices.items[ordinal];
     return device->ordinal == ordinal ? device : NULL;
+}
+
+const char *gp_track_key(const gp_track *track)
+{
+    return *track->unit ? track->unit : "value";
 }

@@ -1,4 +1,4 @@
-/* The rows of a report as every format shows them. */
+/* Look-ups in a report that several formats share. */
 #ifndef GP_FORMAT_ROWS_H
 #define GP_FORMAT_ROWS_H
 
@@ -7,7 +7,7 @@
 /* The value, with its number and quality made to agree: missing if and only if NaN. */
 gp_value gp_value_settled(gp_value value);
 
-/* Whether the number says all: it is exact and complete, and has no bound or spread. */
+/* Whether the value needs no "details": it is exact and complete, and has no bound or spread. */
 bool gp_value_is_plain(const gp_value *value);
 
 /* The verdict of a kernel's row; "unknown" in a report that was not judged. */
@@ -15,5 +15,8 @@ const gpuprof_verdict *gp_report_verdict(const gpuprof_report *report, size_t ke
 
 /* NULL when the report does not describe that device. */
 const gpuprof_device *gp_report_device(const gpuprof_report *report, int32_t ordinal);
+
+/* The key of the value in a track's events. It is the unit, which viewers add to the name. */
+const char *gp_track_key(const gp_track *track);
 
 #endif

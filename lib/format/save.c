@@ -7,6 +7,14 @@
 #include "format/report_writer.h"
 #include "format/text_report.h"
 
+static void write_json(const gpuprof_report *report, gp_json_writer *json)
+{
+    gp_json_object(json, NULL, GP_JSON_LINES);
+    gp_write_summary(report, json, "gpuprof");
+    gp_write_events(report, json, "traceEvents");
+    gp_json_end(json);
+}
+
 gpuprof_status gp_report_format(const gpuprof_report *report, gpuprof_format format, char **text)
 {
     gp_json_writer json = {0};
@@ -16,19 +24,19 @@ gpuprof_status gp_report_format(const gpuprof_report *report, gpuprof_format for
         gp_text_report_write(report, &json.text);
         break;
     case GPUPROF_FORMAT_JSON:
-        gp_trace_write(report, &json);
+        write_json(report, &json);
         break;
     case GPUPROF_FORMAT_SUMMARY:
-        gp_summary_write(report, &json, NULL);
+        gp_write_summary(report, &json, NULL);
         break;
     case GPUPROF_FORMAT_KERNEL_CSV:
-        gp_csv_write_kernels(report, &json.text);
+        gp_csv_write(report, GP_TABLE(kernels), &json.text);
         break;
     case GPUPROF_FORMAT_LAUNCH_CSV:
-        gp_csv_write_launches(report, &json.text);
+        gp_csv_write(report, GP_TABLE(launches), &json.text);
         break;
     case GPUPROF_FORMAT_RANGE_CSV:
-        gp_csv_write_ranges(report, &json.text);
+        gp_csv_write(report, GP_TABLE(ranges), &json.text);
         break;
     default:
         return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
@@ -80,10 +88,10 @@ gpuprof_status gp_report_save(const gpuprof_report *report, const char *path)
         return status;
 
     if (has_suffix(path, ".csv")) {
-        gp_csv_write_kernels(report, &json.text);
+        gp_csv_write(report, GP_TABLE(kernels), &json.text);
         gp_file_write(&file, json.text.items, json.text.count);
     } else {
-        gp_trace_write(report, &json);
+        write_json(report, &json);
     }
     if (json.text.failed && !file.error)
         file.error = ENOMEM;

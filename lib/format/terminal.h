@@ -33,8 +33,8 @@ void gp_terminal_repeat(gp_text *text, const char *piece, size_t count);
 void gp_terminal_wrap(gp_text *text, const char *lead, const char *string);
 
 /*
- * The same, but it starts a new line wherever `string` has `line_break`, which begins with a
- * newline. Other newlines are spelt out. An indented line is never wrapped.
+ * As gp_terminal_wrap(), but starts a new line wherever `string` has `line_break`, which begins
+ * with a newline. Other newlines are spelt out. An indented line is never wrapped.
  */
 void gp_terminal_wrap_lines(gp_text *text, const char *lead, const char *string,
                             const char *line_break);

@@ -30,7 +30,7 @@ typedef struct ranking {
     size_t limit;
 } ranking;
 
-/* A line that stands for one row more would save nothing. */
+/* With one row over the limit, all are shown: a line saying "1 more" would take the same room. */
 static ranking ranking_of(size_t rows, size_t limit)
 {
     return (ranking){.limit = rows == limit + 1 ? rows : limit};
@@ -77,7 +77,7 @@ static bool has_several_devices(const gpuprof_report *report)
     return false;
 }
 
-/* The row for the kernels that are not shown. Their time goes to `duration`. */
+/* The row for the kernels that are not shown. The sum of their durations goes to `duration`. */
 static gp_metric_table_row other_kernels(const gpuprof_report *report, const ranking *top,
                                          gp_value *duration)
 {
@@ -197,7 +197,7 @@ static void add_range_name(gp_text *name, const gpuprof_report *report, const gp
     gp_text_add(name, range->name);
 }
 
-/* A range takes at least as long as its children, so the longest ones make a tree. */
+/* A range takes at least as long as its children, so each range shown has its parent shown too. */
 static void write_ranges(printer *out)
 {
     const gpuprof_report *report = out->report;

@@ -1,6 +1,14 @@
 #include "model/report.h"
 
 #include "base/spelling.h"
+#include "model/schema.h"
+
+const gpuprof_verdict gp_unknown_verdict = {
+    .size = sizeof(gpuprof_verdict),
+    .roof_percent = (double)NAN,
+    .recoverable_ns = (double)NAN,
+    .evidence = "",
+};
 
 gpuprof_report *gp_report_new(void)
 {
@@ -11,27 +19,10 @@ void gp_report_free(gpuprof_report *report)
 {
     if (!report)
         return;
-    gp_strings_clear(&report->strings);
-    gp_findings_clear(&report->findings);
-    gp_array_clear(&report->settings);
-    gp_array_clear(&report->devices);
-    gp_array_clear(&report->metrics);
-    gp_array_clear(&report->kernels);
-    gp_array_clear(&report->ranges);
+    for (size_t i = 0; i < gp_schema_count; i++)
+        gp_table_clear(&gp_schema[i], report);
     gp_origins_clear(&report->origins);
-    gp_array_clear(&report->transfer_totals);
-    gp_array_clear(&report->launches);
-    gp_array_clear(&report->transfers);
-    gp_array_clear(&report->spans);
-    for (size_t i = 0; i < report->tracks.count; i++)
-        gp_array_clear(&report->tracks.items[i].points);
-    gp_array_clear(&report->tracks);
-    gp_array_clear(&report->verdicts);
-    gp_array_clear(&report->hints);
-    gp_array_clear(&report->kernel_values);
-    gp_array_clear(&report->range_values);
-    gp_array_clear(&report->launch_values);
-    gp_array_clear(&report->total_values);
+    gp_strings_clear(&report->strings);
     free(report);
 }
 
@@ -64,4 +55,45 @@ uint32_t gp_report_range_of(const gpuprof_report *report, const gp_record *recor
 const char *gp_report_range_path(const gpuprof_report *report, uint32_t range)
 {
     return range == GP_NO_RANGE ? "" : report->ranges.items[range].path;
+}
+
+/* Only a damaged file can reach the limit. */
+static void add_saturating(uint64_t *sum, uint64_t term)
+{
+    *sum += GP_MIN(term, UINT64_MAX - *sum);
+}
+
+bool gp_report_add_transfer_total(gpuprof_report *report, gp_transfer_total part)
+{
+    if (!gp_array_reserve(&report->transfer_totals, 1))
+        return false;
+
+    gp_transfer_total *total = report->transfer_totals.items;
+    const gp_transfer_total *end = total + report->transfer_totals.count;
+    while (total < end && total->kind < part.kind)
+        total++;
+    if (total == end || total->kind != part.kind) {
+        memmove(total + 1, total, (size_t)(end - total) * sizeof *total);
+        *total = (gp_transfer_total){.kind = part.kind};
+        report->transfer_totals.count++;
+    }
+    add_saturating(&total->count, part.count);
+    add_saturating(&total->bytes, part.bytes);
+    add_saturating(&total->duration_ns, part.duration_ns);
+    return true;
+}
+
+bool gp_report_sum_transfers(gpuprof_report *report)
+{
+    for (size_t i = 0; i < report->transfers.count; i++) {
+        const gp_record *transfer = &report->transfers.items[i];
+        gp_transfer_total one = {.count = 1,
+                                 .bytes = transfer->bytes,
+                                 .duration_ns = transfer->duration_ns,
+                                 .kind = transfer->transfer_kind};
+
+        if (!gp_report_add_transfer_total(report, one))
+            return false;
+    }
+    return true;
 }

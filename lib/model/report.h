@@ -40,6 +40,7 @@ typedef struct gp_transfer_total {
     gp_transfer_kind kind;
 } gp_transfer_total;
 
+/* Each table here has a row in schema.c. */
 struct gpuprof_report {
     gp_strings strings;
     gpuprof_capture capture;
@@ -66,6 +67,9 @@ struct gpuprof_report {
     gp_values total_values;
 };
 
+/* The verdict of a kernel that was not judged. */
+extern const gpuprof_verdict gp_unknown_verdict;
+
 /* An empty report, or NULL when out of memory. */
 gpuprof_report *gp_report_new(void);
 void gp_report_free(gpuprof_report *report);
@@ -84,5 +88,11 @@ uint32_t gp_report_range_of(const gpuprof_report *report, const gp_record *recor
 
 /* The path of a range's row; empty for GP_NO_RANGE. */
 const char *gp_report_range_path(const gpuprof_report *report, uint32_t range);
+
+/* Adds `part` to the total of its kind, which it inserts if need be. False when out of memory. */
+bool gp_report_add_transfer_total(gpuprof_report *report, gp_transfer_total part);
+
+/* Adds each row of the transfers to the total of its kind. False when out of memory. */
+bool gp_report_sum_transfers(gpuprof_report *report);
 
 #endif

@@ -287,5 +287,5 @@ bool gp_tables_write(gp_recorder *recorder)
                    counts->lost;
     gp_array_sort(&report->transfers, compare_transfers);
     return add_kernels(recorder) && add_ranges(recorder) && order_launches(report) &&
-           gp_tables_rank_kernels(report);
+           gp_tables_rank_kernels(report) && gp_report_sum_transfers(report);
 }

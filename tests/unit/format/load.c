@@ -193,7 +193,7 @@ static void test_damage(void)
         {"\"kernel_row\":1", "\"kernel_row\":2", "\"kernel_row\" is 2, and there are only 2"},
         {"\"range_row\":1", "\"range_row\":2", "\"range_row\" is 2"},
         {"\"track_row\":0", "\"track_row\":1", "\"track_row\" is 1"},
-        {"\"parent\":0", "\"parent\":1", "parent of this range"},
+        {"\"parent\":0", "\"parent\":1", "parent of this row"},
         {"\"stream\":7", "\"stream\":4294967296", "from 0 to 4294967295"},
         {"\"stream\":7", "\"stream\":-1", "a whole number"},
         {"\"stream\":7,", "", "has no \"stream\""},
@@ -251,6 +251,11 @@ static void test_names_from_a_later_version(void)
 
     gp_text expected = replaced("records_lost", "unknown");
     text = replaced("records_lost", "a_new_cause");
+    check_loads_as(&text, expected.items);
+    gp_text_clear(&expected);
+
+    expected = replaced("host_to_device", "other");
+    text = replaced("host_to_device", "a_new_kind");
     check_loads_as(&text, expected.items);
     gp_text_clear(&expected);
 }

@@ -1,4 +1,4 @@
-foreach name : ['csv', 'load', 'locale', 'table']
+foreach name : ['csv', 'load', 'locale', 'schema', 'table']
   unit_tests += {'format-' + name: files(name + '.c', 'sample.c')}
 endforeach
 

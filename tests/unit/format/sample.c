@@ -154,6 +154,7 @@ gpuprof_report *sample_report(size_t launches)
             gp_array_push(&track.points, (gp_point){10000, (double)NAN}));
     REQUIRE(gp_array_push(&report->transfers, copy) && gp_array_push(&report->spans, pushed) &&
             gp_array_push(&report->spans, started) && gp_array_push(&report->tracks, track));
+    REQUIRE(gp_report_sum_transfers(report));
     return report;
 }
 
