@@ -13,7 +13,8 @@ enum {
 typedef struct writer {
     const gpuprof_report *report;
     gp_json_writer *json;
-    gp_map named; /* the processes and threads whose naming event is written */
+    gp_map named;           /* the processes and threads whose naming event is written */
+    uint64_t last_named[2]; /* the last process and the last thread looked up in `named` */
 } writer;
 
 static uint32_t pid_of(int32_t device)
@@ -23,10 +24,13 @@ static uint32_t pid_of(int32_t device)
 
 static bool needs_name(writer *out, uint32_t pid, uint32_t tid, bool is_thread)
 {
+    uint64_t key = 1ULL << 63 | (uint64_t)pid << 33 | (uint64_t)tid << 1 | is_thread;
     size_t known = out->named.count;
 
-    if (!gp_map_insert(&out->named,
-                       1ULL << 63 | (uint64_t)pid << 33 | (uint64_t)tid << 1 | is_thread))
+    if (key == out->last_named[is_thread])
+        return false;
+    out->last_named[is_thread] = key;
+    if (!gp_map_insert(&out->named, key))
         out->json->text.failed = true;
     return out->named.count > known;
 }
@@ -136,7 +140,7 @@ static void write_event(writer *out, const event *at)
         name_device(out, device);
         pid = pid_of(device);
     }
-    if (pid != HOST_PID || tid) {
+    if (at->roles[GP_EVENT_DEVICE] || tid) {
         name_thread(out, pid, tid);
         begin_event(json, category, "X", name, pid, start_ns);
         gp_json_thousandths(json, "dur", duration_of(out, at));

@@ -27,7 +27,7 @@ static const char *load_pointer(const void *member)
     RETURN_AS(const char *, member);
 }
 
-const void *gp_field_find(const gp_field *field, const gpuprof_report *report, const void *row)
+const void *gp_field_owner(const gp_field *field, const gpuprof_report *report, const void *row)
 {
     const char *owner = row;
 
@@ -42,7 +42,7 @@ const void *gp_field_find(const gp_field *field, const gpuprof_report *report, c
         owner =
             load_pointer((const char *)report + field->link.rows) + index * field->link.row_size;
     }
-    return owner + field->offset;
+    return owner;
 }
 
 size_t gp_field_parts(const gp_field *field)
@@ -57,9 +57,11 @@ static size_t part_size(const gp_field *field)
 
 uint64_t gp_field_get(const gp_field *field, const void *member, size_t part)
 {
-    size_t size = part_size(field);
-
-    return member ? load_number((const char *)member + part * size, size) : 0;
+    if (!member)
+        return 0;
+    if (field->type != GP_FIELD_TRIPLE)
+        return load_number(member, field->size);
+    return load_number((const char *)member + part * part_size(field), part_size(field));
 }
 
 void gp_field_set(const gp_field *field, void *member, size_t part, uint64_t number)

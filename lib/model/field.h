@@ -78,11 +78,22 @@ typedef struct gp_fields {
     size_t count;
 } gp_fields;
 
+/* For gp_field_find(): the origin or the linked row that holds the member; NULL for no row. */
+const void *gp_field_owner(const gp_field *field, const gpuprof_report *report, const void *row);
+
 /*
  * The address of the field's member for `row`, or NULL for a link to no row. `report` may be NULL
  * if the member is in the row itself. The functions that read a `member` take NULL as blank.
  */
-const void *gp_field_find(const gp_field *field, const gpuprof_report *report, const void *row);
+static inline const void *gp_field_find(const gp_field *field, const gpuprof_report *report,
+                                        const void *row)
+{
+    if (field->in_origin || field->link.rows) {
+        const char *owner = gp_field_owner(field, report, row);
+        return owner ? owner + field->offset : NULL;
+    }
+    return (const char *)row + field->offset;
+}
 
 /* For the integer types, names and flags. `part` picks from a triple, and is otherwise 0. */
 uint64_t gp_field_get(const gp_field *field, const void *member, size_t part);

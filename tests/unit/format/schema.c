@@ -198,7 +198,8 @@ static void test_a_missing_table_is_empty(const gpuprof_report *report)
             CHECK_IN(table, gp_table_count(table, loaded) == 0);
             for (gpuprof_format format = 0; format <= GPUPROF_FORMAT_RANGE_CSV; format++)
                 free(sample_format(loaded, format));
-        } else {
+        } else if (!strstr(gp_error_message(), "there are only 0 rows")) {
+            /* Refused for lacking the table, not for a row elsewhere that refers to it. */
             gp_text_printf(&refused, "%s ", table->key);
         }
         gp_report_free(loaded);
