@@ -1,2 +1,2 @@
-sources += files('demangle.c', 'findings.c', 'names.c', 'observed.c', 'origin.c', 'range_tree.c',
-                 'report.c', 'shape.c', 'symbols.c')
+sources += files('demangle.c', 'field.c', 'findings.c', 'names.c', 'observed.c', 'origin.c',
+                 'range_tree.c', 'report.c', 'schema.c', 'shape.c', 'symbols.c', 'table.c')

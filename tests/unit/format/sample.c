@@ -3,7 +3,7 @@
 #include "../check.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "format/export.h"
+#include "format/save.h"
 
 static const char *keep(gpuprof_report *report, const char *string)
 {
@@ -127,7 +127,9 @@ gpuprof_report *sample_report(size_t launches)
         gp_record launch = {
             .start_ns = 1001 + 2000 * i,
             .order = i,
-            .shape = {{4096, 2, 1}, {256, 1, 1}, i == 1 ? -1 : 32, i == 1 ? -1 : 1024},
+            .shape = gp_shapes_intern(
+                &report->shapes,
+                &(gp_shape){{4096, 2, 1}, {256, 1, 1}, i == 1 ? -1 : 32, i == 1 ? -1 : 1024}),
             .kernel = i % 2,
             .origin = i == 3 ? GP_NO_ORIGIN : origin_in(report, 1),
             .stream = 7,
@@ -154,6 +156,7 @@ gpuprof_report *sample_report(size_t launches)
             gp_array_push(&track.points, (gp_point){10000, (double)NAN}));
     REQUIRE(gp_array_push(&report->transfers, copy) && gp_array_push(&report->spans, pushed) &&
             gp_array_push(&report->spans, started) && gp_array_push(&report->tracks, track));
+    REQUIRE(gp_report_sum_transfers(report));
     return report;
 }
 
@@ -161,6 +164,6 @@ char *sample_format(const gpuprof_report *report, gpuprof_format format)
 {
     char *text = NULL;
 
-    REQUIRE(gp_export_format(report, format, &text) == GPUPROF_OK);
+    REQUIRE(gp_report_format(report, format, &text) == GPUPROF_OK);
     return text;
 }

@@ -1,34 +1,42 @@
-#include "format/export.h"
+#include "format/save.h"
 
 #include <errno.h>
 
 #include "base/spelling.h"
 #include "format/csv.h"
-#include "format/table.h"
-#include "format/trace.h"
+#include "format/report_writer.h"
+#include "format/text_report.h"
 
-gpuprof_status gp_export_format(const gpuprof_report *report, gpuprof_format format, char **text)
+static void write_json(const gpuprof_report *report, gp_json_writer *json)
+{
+    gp_json_object(json, NULL, GP_JSON_LINES);
+    gp_write_summary(report, json, "gpuprof");
+    gp_write_events(report, json, "traceEvents");
+    gp_json_end(json);
+}
+
+gpuprof_status gp_report_format(const gpuprof_report *report, gpuprof_format format, char **text)
 {
     gp_json_writer json = {0};
 
     switch (format) {
     case GPUPROF_FORMAT_TABLE:
-        gp_table_write(report, &json.text);
+        gp_text_report_write(report, &json.text);
         break;
     case GPUPROF_FORMAT_JSON:
-        gp_trace_write(report, &json);
+        write_json(report, &json);
         break;
     case GPUPROF_FORMAT_SUMMARY:
-        gp_summary_write(report, &json, NULL);
+        gp_write_summary(report, &json, NULL);
         break;
     case GPUPROF_FORMAT_KERNEL_CSV:
-        gp_csv_write_kernels(report, &json.text);
+        gp_csv_write(report, GP_TABLE(kernels), &json.text);
         break;
     case GPUPROF_FORMAT_LAUNCH_CSV:
-        gp_csv_write_launches(report, &json.text);
+        gp_csv_write(report, GP_TABLE(launches), &json.text);
         break;
     case GPUPROF_FORMAT_RANGE_CSV:
-        gp_csv_write_ranges(report, &json.text);
+        gp_csv_write(report, GP_TABLE(ranges), &json.text);
         break;
     default:
         return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
@@ -46,7 +54,7 @@ static bool has_suffix(const char *path, const char *suffix)
     return dot && gp_same_word(dot, suffix);
 }
 
-gpuprof_status gp_export_check_name(const char *path)
+gpuprof_status gp_report_check_suffix(const char *path)
 {
     if (has_suffix(path, ".gz"))
         return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
@@ -61,18 +69,18 @@ gpuprof_status gp_export_check_name(const char *path)
     return GPUPROF_OK;
 }
 
-gpuprof_status gp_export_check_path(const char *path)
+gpuprof_status gp_report_check_path(const char *path)
 {
-    gpuprof_status status = gp_export_check_name(path);
+    gpuprof_status status = gp_report_check_suffix(path);
 
     return status == GPUPROF_OK ? gp_file_check(path) : status;
 }
 
-gpuprof_status gp_export_save(const gpuprof_report *report, const char *path)
+gpuprof_status gp_report_save(const gpuprof_report *report, const char *path)
 {
     gp_file file;
     gp_json_writer json = {.file = &file};
-    gpuprof_status status = gp_export_check_name(path);
+    gpuprof_status status = gp_report_check_suffix(path);
 
     if (status == GPUPROF_OK)
         status = gp_file_create(&file, path);
@@ -80,10 +88,10 @@ gpuprof_status gp_export_save(const gpuprof_report *report, const char *path)
         return status;
 
     if (has_suffix(path, ".csv")) {
-        gp_csv_write_kernels(report, &json.text);
+        gp_csv_write(report, GP_TABLE(kernels), &json.text);
         gp_file_write(&file, json.text.items, json.text.count);
     } else {
-        gp_trace_write(report, &json);
+        write_json(report, &json);
     }
     if (json.text.failed && !file.error)
         file.error = ENOMEM;

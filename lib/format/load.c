@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/utf8.h"
-#include "format/export.h"
-#include "format/restore.h"
-#include "format/trace.h"
+#include "format/load.h"
+#include "format/report_reader.h"
+#include "format/report_writer.h"
 
 enum {
     MAX_GIB = 8,
@@ -42,7 +42,10 @@ static bool starts_with(const char *bytes, size_t length, const char *start)
     return length >= strlen(start) && memcmp(bytes, start, strlen(start)) == 0;
 }
 
-/* Which byte of each unit is the high one, or -1. A report starts with ASCII or the mark. */
+/*
+ * For UTF-16, the index of the high byte in each pair; otherwise -1. A report starts with a brace
+ * or with a byte order mark, so two bytes tell.
+ */
 static int utf16_order(const char *bytes, size_t length)
 {
     if (starts_with(bytes, length, "\xff\xfe") || (length >= 2 && bytes[0] == '{' && !bytes[1]))
@@ -121,7 +124,7 @@ static gpuprof_status explain(const char *name, const gp_json_reader *json)
                   (size_t)(json->at - line_start) + 1, json->problem);
 }
 
-static gpuprof_status read_summary(const char *name, gp_restorer *in)
+static gpuprof_status read_summary(const char *name, gp_report_reader *in)
 {
     gp_json_reader *json = &in->json;
     const char *summary = json->at;
@@ -138,20 +141,20 @@ static gpuprof_status read_summary(const char *name, gp_restorer *in)
         gp_json_reject(json, "it does not give its format");
     if (json->state == GP_JSON_GOOD) {
         json->at = summary;
-        gp_restore_summary(in);
+        gp_read_summary(in);
     }
     return explain(name, json);
 }
 
-/* What the root object was found to hold. */
+/* The members that the root object has. */
 typedef struct root {
-    const char *unread_events;
+    const char *unread_events; /* where the events begin, if they came before the summary */
     bool has_events;
     bool has_summary;
-    bool is_summary;
+    bool is_summary; /* the root is itself a summary, as GPUPROF_FORMAT_SUMMARY gives it */
 } root;
 
-static gpuprof_status read_members(const char *name, gp_restorer *in, root *found)
+static gpuprof_status read_members(const char *name, gp_report_reader *in, root *found)
 {
     gp_json_reader *json = &in->json;
 
@@ -171,7 +174,7 @@ static gpuprof_status read_members(const char *name, gp_restorer *in, root *foun
                 return status;
             found->has_summary = true;
         } else if (events && found->has_summary) {
-            gp_restore_events(in);
+            gp_read_events(in);
         } else {
             found->unread_events = events ? json->at : found->unread_events;
             gp_json_skip(json);
@@ -182,7 +185,7 @@ static gpuprof_status read_members(const char *name, gp_restorer *in, root *foun
     return explain(name, json);
 }
 
-static gpuprof_status read_root(const char *name, gp_restorer *in)
+static gpuprof_status read_root(const char *name, gp_report_reader *in)
 {
     const char *start = in->json.at;
     root found = {0};
@@ -196,7 +199,7 @@ static gpuprof_status read_root(const char *name, gp_restorer *in)
         return status;
     if (found.has_summary && found.unread_events) {
         in->json.at = found.unread_events;
-        gp_restore_events(in);
+        gp_read_events(in);
     }
     if (found.has_summary)
         return explain(name, &in->json);
@@ -206,6 +209,15 @@ static gpuprof_status read_root(const char *name, gp_restorer *in)
         return refuse(name, "is JSON, but not a gpuprof report. %s", SAVE_AS_JSON);
     in->json.at = start;
     return read_summary(name, in);
+}
+
+static bool complete_tables(gpuprof_report *report)
+{
+    for (const gp_table *table = gp_schema; table < gp_schema + gp_schema_count; table++) {
+        if (table->complete && !table->complete(report))
+            return false;
+    }
+    return true;
 }
 
 static gpuprof_status parse(const char *name, const char *bytes, size_t length,
@@ -220,11 +232,13 @@ static gpuprof_status parse(const char *name, const char *bytes, size_t length,
         length = converted.count;
     }
 
-    gp_restorer in = {.json = open_json(bytes, length), .report = gp_report_new()};
+    gp_report_reader in = {.json = open_json(bytes, length), .report = gp_report_new()};
     gpuprof_status status =
         in.report && !converted.failed ? check_start(name, bytes, length) : gp_out_of_memory();
     if (status == GPUPROF_OK)
         status = read_root(name, &in);
+    if (status == GPUPROF_OK && !complete_tables(in.report))
+        status = gp_out_of_memory();
     if (status == GPUPROF_OK)
         *report = in.report;
     else
@@ -235,7 +249,7 @@ static gpuprof_status parse(const char *name, const char *bytes, size_t length,
     return status;
 }
 
-gpuprof_status gp_import_parse(const char *json, size_t length, gpuprof_report **report)
+gpuprof_status gp_report_parse(const char *json, size_t length, gpuprof_report **report)
 {
     gpuprof_status status = check_size("The data", length);
 
@@ -257,7 +271,7 @@ static gpuprof_status read_all(const char *name, int descriptor, gp_text *bytes)
     gpuprof_status status = check_size(name, size);
 
     while (status == GPUPROF_OK) {
-        /* The start is judged before the memory for the rest is taken. */
+        /* Check the first chunk before allocating for the rest: a huge file may be no report. */
         bool at_start = bytes->count < CHUNK;
         size_t rest = !at_start && size > bytes->count ? size - bytes->count : 0;
         if (!gp_array_reserve(bytes, at_start ? CHUNK : rest + 1))
@@ -290,7 +304,7 @@ static gpuprof_status load(const char *name, const char *path, gpuprof_report **
     return status;
 }
 
-gpuprof_status gp_import_load(const char *path, gpuprof_report **report)
+gpuprof_status gp_report_load(const char *path, gpuprof_report **report)
 {
     gp_text name = {0};
 
