@@ -33,6 +33,7 @@ typedef struct sim_settings {
     uint64_t free_memory;
     uint64_t drop_every;
     uint64_t zero_every;
+    uint64_t buffer_records;
     uint64_t yields;
     uint64_t launch_us;
     uint64_t sample_capacity;

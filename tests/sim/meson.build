@@ -21,6 +21,9 @@ sim_libraries = [sim_driver, sim_cupti]
 sim_env = {'GPUPROF_LIBCUDA': sim_driver.full_path(), 'GPUPROF_LIBCUPTI': sim_cupti.full_path(),
            'GPUPROF_SYSROOT': meson.current_build_dir()}
 
+# For a test of the suite `threads`: small buffers keep CUPTI's delivery thread busy.
+sim_threads_env = sim_env + {'GPUPROF_SIM_BUFFER_RECORDS': '8'}
+
 if real_cupti != ''
   nvperf = import('fs').parent(real_cupti) / 'libnvperf_host.so'
   sim_libraries += custom_target(output: 'libnvperf_host.so', build_by_default: true,

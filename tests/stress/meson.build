@@ -16,10 +16,11 @@ scenarios = {
 }
 foreach scenario, row : scenarios
   # Only these have anything to show the thread sanitizer.
-  suites = scenario in ['threads', 'forks', 'exit', 'unbalanced'] ? ['stress', 'threads'] : 'stress'
+  has_threads = scenario in ['threads', 'forks', 'exit', 'unbalanced']
   foreach mode : row[1]
     test(scenario + '-' + mode, stress, args: [scenario, mode, row[0].to_string()],
-         env: sim_env, depends: sim_libraries, suite: suites)
+         env: has_threads ? sim_threads_env : sim_env, depends: sim_libraries,
+         suite: has_threads ? ['stress', 'threads'] : 'stress')
   endforeach
 endforeach
 
@@ -40,5 +41,5 @@ endforeach
 calls = executable('calls', 'calls.c', dependencies: [program_dep, gpuprof_dep])
 foreach mode : every_mode
   test('calls-' + mode, calls, args: [mode, mode == 'trace' ? '1000' : '100'],
-       env: sim_env, depends: sim_libraries, suite: ['stress', 'threads'], timeout: 120)
+       env: sim_threads_env, depends: sim_libraries, suite: ['stress', 'threads'], timeout: 120)
 endforeach

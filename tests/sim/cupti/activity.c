@@ -1,5 +1,6 @@
 /* Activity records, their buffers and their clock. */
 #include <pthread.h>
+#include <time.h>
 
 #include "internal.h"
 
@@ -21,15 +22,30 @@ typedef struct buffer {
     uint8_t *data;
     size_t size;
     size_t used;
-    uint64_t busy_until;
+    uint64_t busy_until; /* when the work of all its records has ended */
+    struct buffer *next;
 } buffer;
 
-/* Held during the buffer callbacks, so that a caller who waits for its own lock in one shows. */
+enum {
+    OPEN_BUFFERS = 8,
+    LONGEST_WAIT_S = 10
+};
+
+/*
+ * Held while buffers are delivered, so that a flush returns only after a delivery that has begun.
+ * A caller that flushes while it holds a lock of its own callback shows as a deadlock.
+ */
+static pthread_mutex_t delivery_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Taken after delivery_lock. Not held during a delivery, which would hide races with launches. */
 static pthread_mutex_t activity_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t queue_changed = PTHREAD_COND_INITIALIZER;
+static bool has_delivery_thread;
+static buffer *open_buffers[OPEN_BUFFERS];
+static buffer *queue; /* the full buffers, oldest first */
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 static atomic_bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
-static buffer buffers[8];
 static size_t threads_seen;
 static _Thread_local size_t thread_number;
 static uint64_t kernels_seen;
@@ -104,13 +120,173 @@ static void describe(const sim_work *work, bool timed, record *into)
             (CUpti_ActivityMemset4){COMMON_FIELDS, .bytes = work->bytes, .value = work->fill};
 }
 
-static void deliver(buffer *full)
+static void clear_unfinished(buffer *flushed)
 {
-    buffer taken = *full;
+    uint64_t now = sim_timestamp(sim_now());
 
-    *full = (buffer){0};
-    if (taken.data)
-        complete(NULL, 0, taken.data, taken.size, taken.used);
+    for (size_t at = 0; at < flushed->used; at += sizeof(record)) {
+        record *next = (record *)(flushed->data + at);
+
+        if (next->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && next->kernel.end > now)
+            next->kernel.start = next->kernel.end = 0;
+    }
+}
+
+/* Moves to the end of `taken` each buffer of `list` whose work has ended, or all if forced. */
+static void take(buffer **list, bool is_forced, buffer **taken)
+{
+    uint64_t now = sim_now();
+
+    while (*taken)
+        taken = &(*taken)->next;
+    while (*list) {
+        buffer *first = *list;
+
+        if (first->busy_until > now && !is_forced) {
+            list = &first->next;
+            continue;
+        }
+        if (first->busy_until > now)
+            clear_unfinished(first);
+        *list = first->next;
+        first->next = NULL;
+        *taken = first;
+        taken = &first->next;
+    }
+}
+
+typedef enum delivery {
+    DELIVER_FULL,  /* full buffers whose work has ended */
+    DELIVER_ENDED, /* any buffer whose work has ended */
+    DELIVER_ALL
+} delivery;
+
+static void deliver(delivery which)
+{
+    buffer *taken = NULL;
+
+    pthread_mutex_lock(&delivery_lock);
+    pthread_mutex_lock(&activity_lock);
+    CUpti_BuffersCallbackCompleteFunc callback = complete;
+    take(&queue, which == DELIVER_ALL, &taken);
+    for (size_t i = 0; which != DELIVER_FULL && i < OPEN_BUFFERS; i++)
+        take(&open_buffers[i], which == DELIVER_ALL, &taken);
+    pthread_cond_broadcast(&queue_changed);
+    pthread_mutex_unlock(&activity_lock);
+
+    while (taken) {
+        buffer first = *taken;
+
+        free(taken);
+        callback(NULL, 0, first.data, first.size, first.used);
+        taken = first.next;
+    }
+    pthread_mutex_unlock(&delivery_lock);
+}
+
+static uint64_t longest_wait_end(void)
+{
+    return sim_now() + LONGEST_WAIT_S * UINT64_C(1000000000);
+}
+
+/* Needs activity_lock. False, without waiting, once `deadline` has passed. */
+static bool wait_for_queue_change(uint64_t deadline)
+{
+    uint64_t now = sim_now();
+    struct timespec wall;
+
+    if (now >= deadline)
+        return false;
+    clock_gettime(CLOCK_REALTIME, &wall);
+    uint64_t ns = (uint64_t)wall.tv_nsec + (deadline - now);
+    wall = (struct timespec){wall.tv_sec + (time_t)(ns / 1000000000), (long)(ns % 1000000000)};
+    pthread_cond_timedwait(&queue_changed, &activity_lock, &wall);
+    return true;
+}
+
+static uint64_t next_delivery_time(void)
+{
+    uint64_t time = longest_wait_end();
+
+    for (const buffer *full = queue; full; full = full->next)
+        time = MIN(time, full->busy_until);
+    return time;
+}
+
+static void *deliver_full_buffers(void *unused)
+{
+    for (;;) {
+        pthread_mutex_lock(&activity_lock);
+        while (wait_for_queue_change(next_delivery_time()))
+            continue;
+        pthread_mutex_unlock(&activity_lock);
+        deliver(DELIVER_FULL);
+    }
+    return unused;
+}
+
+/* Needs activity_lock. Like CUPTI's, the thread inherits the caller's name and signal mask. */
+static void start_delivery_thread(void)
+{
+    pthread_t thread;
+
+    if (has_delivery_thread)
+        return;
+    if (pthread_create(&thread, NULL, deliver_full_buffers, NULL) != 0)
+        sim_misuse("pthread_create", "no thread to deliver buffers");
+    pthread_detach(thread);
+    has_delivery_thread = true;
+}
+
+/* A child that was forked before cuInit may use CUPTI. */
+static void forget_delivery_thread(void)
+{
+    pthread_mutex_init(&delivery_lock, NULL);
+    pthread_mutex_init(&activity_lock, NULL);
+    pthread_cond_init(&queue_changed, NULL);
+    has_delivery_thread = false;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_delivery_thread);
+}
+
+static void enqueue(buffer *full)
+{
+    buffer **end = &queue;
+
+    while (*end)
+        end = &(*end)->next;
+    *end = full;
+    start_delivery_thread();
+    pthread_cond_broadcast(&queue_changed);
+}
+
+/* CUPTI's queue has no limit. With one, a test's memory does not depend on the scheduler. */
+static void wait_for_short_queue(void)
+{
+    uint64_t deadline = queue ? longest_wait_end() : 0;
+
+    while (queue && queue->next && wait_for_queue_change(deadline))
+        continue;
+}
+
+static bool is_full(const buffer *open)
+{
+    return open->used + sizeof(record) > open->size ||
+           (sim.buffer_records && open->used / sizeof(record) >= sim.buffer_records);
+}
+
+static buffer *request_buffer(void)
+{
+    buffer lent = {0};
+    size_t max_records = 0;
+
+    request(&lent.data, &lent.size, &max_records);
+    if ((uintptr_t)lent.data % 8)
+        sim_misuse("the buffer callback", "a buffer must be aligned to 8 bytes");
+    return lent.data ? memcpy(sim_allocate(sizeof lent), &lent, sizeof lent) : NULL;
 }
 
 /* From 13.0 each thread has a buffer, so records arrive out of order. */
@@ -119,19 +295,16 @@ static record *reserve(uint64_t end)
     if (!thread_number)
         thread_number = ++threads_seen;
 
-    buffer *own = &buffers[sim.cupti >= 13000 ? thread_number % COUNT_OF(buffers) : 0];
-    if (own->used + sizeof(record) > own->size) {
-        size_t max_records = 0;
-        sim_wait_until(own->busy_until);
-        deliver(own);
-        request(&own->data, &own->size, &max_records);
-        if ((uintptr_t)own->data % 8)
-            sim_misuse("the buffer callback", "a buffer must be aligned to 8 bytes");
-        if (!own->data)
-            own->size = 0;
-        if (own->size < sizeof(record))
-            return NULL;
+    buffer **slot = &open_buffers[sim.cupti >= 13000 ? thread_number % OPEN_BUFFERS : 0];
+    if (!*slot || is_full(*slot)) {
+        if (*slot)
+            enqueue(*slot);
+        *slot = request_buffer();
     }
+
+    buffer *own = *slot;
+    if (!own || is_full(own))
+        return NULL;
     own->busy_until = MAX(own->busy_until, end);
     own->used += sizeof(record);
     return (record *)(own->data + own->used) - 1;
@@ -169,6 +342,7 @@ void sim_activity_record(const sim_work *work)
             intruder.function = &wait_kernel;
             append(&intruder);
         }
+        wait_for_short_queue();
     }
     pthread_mutex_unlock(&activity_lock);
 }
@@ -183,6 +357,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_r
     pthread_mutex_lock(&activity_lock);
     request = on_request;
     complete = on_complete;
+    start_delivery_thread();
     pthread_mutex_unlock(&activity_lock);
     return CUPTI_SUCCESS;
 }
@@ -212,35 +387,13 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
     return sim_enter(__func__);
 }
 
-static void clear_unfinished(buffer *flushed)
-{
-    uint64_t now = sim_timestamp(sim_now());
-
-    for (size_t at = 0; at < flushed->used; at += sizeof(record)) {
-        record *next = (record *)(flushed->data + at);
-
-        if (next->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && next->kernel.end > now)
-            next->kernel.start = next->kernel.end = 0;
-    }
-}
-
 CUptiResult cuptiActivityFlushAll(uint32_t flags)
 {
     CUptiResult result = sim_enter(__func__);
-    if (result)
-        return result;
 
-    pthread_mutex_lock(&activity_lock);
-    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
-        if (buffers[i].busy_until > sim_now()) {
-            if (!(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED))
-                continue;
-            clear_unfinished(&buffers[i]);
-        }
-        deliver(&buffers[i]);
-    }
-    pthread_mutex_unlock(&activity_lock);
-    return CUPTI_SUCCESS;
+    if (!result)
+        deliver(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? DELIVER_ALL : DELIVER_ENDED);
+    return result;
 }
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t *data, size_t used, CUpti_Activity **current)
@@ -270,9 +423,8 @@ void sim_activity_finalize(void)
     pthread_mutex_lock(&activity_lock);
     for (int kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; kind++)
         enable((CUpti_ActivityKind)kind, false);
-    for (size_t i = 0; i < COUNT_OF(buffers); i++)
-        deliver(&buffers[i]);
     request = NULL;
     is_damaged = false;
     pthread_mutex_unlock(&activity_lock);
+    deliver(DELIVER_ALL);
 }

@@ -79,6 +79,7 @@ static void read_settings(void)
         .free_memory = number("FREE_MEMORY"),
         .drop_every = number("DROP_EVERY"),
         .zero_every = number("ZERO_EVERY"),
+        .buffer_records = number("BUFFER_RECORDS"),
         .yields = number("YIELDS"),
         .launch_us = number("LAUNCH_US"),
         .sample_capacity = number("SAMPLE_CAPACITY"),
