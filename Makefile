@@ -63,7 +63,7 @@ format:
 sanitize: sanitize-address sanitize-thread
 
 sanitize-address: SANITIZERS = address,undefined
-sanitize-address: SUITES = --suite unit --suite capture --suite stress
+sanitize-address: SUITES = --suite unit --suite fuzz --suite capture --suite stress
 sanitize-thread: SANITIZERS = thread
 sanitize-thread: SUITES = --suite threads
 

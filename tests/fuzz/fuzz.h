@@ -1,4 +1,4 @@
-/* Each target is a file with this function. run.sh links it to libFuzzer. */
+/* Each target is a file with this function. It is linked to replay.c, or by run.sh to libFuzzer. */
 #ifndef TESTS_FUZZ_H
 #define TESTS_FUZZ_H
 
