@@ -5,7 +5,7 @@ every_mode = ['trace', 'exact', 'sampled']
 scenarios = {
   'threads': [8, every_mode + 'replay'],
   'stalls': [100, ['trace']],
-  'launches': [30000, every_mode],
+  'launches': [1000000, every_mode],
   'captures': [30, every_mode],
   'forks': [5, every_mode],
   'exit': [200, every_mode],
@@ -20,7 +20,8 @@ foreach scenario, row : scenarios
   foreach mode : row[1]
     test(scenario + '-' + mode, stress, args: [scenario, mode, row[0].to_string()],
          env: has_threads ? sim_threads_env : sim_env, depends: sim_libraries,
-         suite: has_threads ? ['stress', 'threads'] : 'stress')
+         suite: has_threads ? ['stress', 'threads'] : 'stress',
+         timeout: scenario == 'launches' ? 120 : 30)
   endforeach
 endforeach
 

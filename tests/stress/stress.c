@@ -170,6 +170,10 @@ static void stress_stalls(unsigned long captures)
     check_whole_capture();
 }
 
+/*
+ * The first half is a warm-up, in which state of a fixed size fills: give it 500,000 launches.
+ * After that only the buffers in flight vary, while keeping every row would take over 25 MB.
+ */
 static void stress_launches(unsigned long count)
 {
     OK(gpuprof_profiler_set(profiler, "max_launches", "1000"));
@@ -180,7 +184,7 @@ static void stress_launches(unsigned long count)
     long growth = heap_bytes() - halfway;
 
     printf("the second half of %lu launches took %ld more bytes\n", count, growth);
-    CHECK(growth < 16 << 20);
+    CHECK(growth < 8 << 20);
     CHECK(stop().measured == count);
 }
 
