@@ -21,6 +21,12 @@ struct gpuprof_catalog {
     gp_strings strings;
 };
 
+/* For a status of lib/metrics, which leaves CUPTI's refusals unexplained. */
+static gpuprof_status diagnosed(gpuprof_status status, const gp_cuda_error *error)
+{
+    return status == GPUPROF_ERROR_UNAVAILABLE ? gp_diagnose_fail(error) : status;
+}
+
 static bool can_open(const char *chip)
 {
     gp_catalog catalog = {0};
@@ -92,6 +98,13 @@ static bool list_own(gpuprof_catalog *catalog)
     return listed && !compiler.out_of_memory;
 }
 
+static gpuprof_status list_perfworks(gpuprof_catalog *catalog)
+{
+    gp_cuda_error error;
+
+    return diagnosed(gp_perfworks_list(&catalog->catalog, &catalog->perfworks, &error), &error);
+}
+
 /* Blanks and commas around the name are an accident. */
 static gpuprof_status open_typed_chip(gpuprof_catalog *catalog, const char *typed)
 {
@@ -117,8 +130,7 @@ gpuprof_status gpuprof_catalog_new(const char *chip, gpuprof_catalog **catalog)
 
     gpuprof_status status = chip ? open_typed_chip(made, chip) : open_first_device(made);
     if (status == GPUPROF_OK)
-        status = list_own(made) ? gp_perfworks_list(&made->catalog, &made->perfworks)
-                                : gp_out_of_memory();
+        status = list_own(made) ? list_perfworks(made) : gp_out_of_memory();
     if (status == GPUPROF_OK)
         *catalog = made;
     else
@@ -150,12 +162,15 @@ size_t gpuprof_catalog_metric_count(const gpuprof_catalog *catalog)
 static gpuprof_status describe_perfworks(gpuprof_catalog *catalog, const char *name,
                                          gpuprof_metric *metric)
 {
+    gp_cuda_error error;
+
     if (!gp_perfworks_metric(name, &catalog->strings, metric))
         return gp_out_of_memory();
 
     gpuprof_status status = gp_perfworks_describe(&catalog->catalog, &catalog->strings, metric);
     if (status == GPUPROF_ERROR_NOT_FOUND)
-        return gp_perfworks_refuse(&catalog->catalog, catalog->chip, metric->name);
+        return diagnosed(
+            gp_perfworks_refuse(&catalog->catalog, catalog->chip, metric->name, &error), &error);
     return status;
 }
 
@@ -224,7 +239,7 @@ static gpuprof_status estimate(const char *chip, const gp_words *names, gpuprof_
     gp_columns *columns = NULL;
     gp_plan *plan = NULL;
     gp_cuda_error error;
-    gpuprof_status status = gp_columns_new(names, GP_MODE_EXACT, &columns);
+    gpuprof_status status = gp_columns_new(names, GP_MODE_EXACT, &columns, &error);
 
     if (status == GPUPROF_OK)
         status = gp_plan_new(columns, chip, &plan, &error);
@@ -237,7 +252,7 @@ static gpuprof_status estimate(const char *chip, const gp_words *names, gpuprof_
     }
     gp_plan_free(plan);
     gp_columns_free(columns);
-    return status;
+    return diagnosed(status, &error);
 }
 
 gpuprof_status gpuprof_catalog_plan(gpuprof_catalog *catalog, const char *metrics,

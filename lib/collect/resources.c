@@ -4,6 +4,7 @@
 
 #include "collect/exit_guard.h"
 #include "cuda/stream_captures.h"
+#include "diagnose/diagnose.h"
 
 /* What could not be released. During a capture these are only ever closed, under this lock. */
 static pthread_mutex_t closing_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -30,7 +31,7 @@ bool gp_resources_would_hold_device(const gp_settings *settings)
 gpuprof_status gp_resources_new(const gp_settings *settings, gp_resources **resources)
 {
     gp_resources *self = calloc(1, sizeof *self);
-    gp_cuda_error unused;
+    gp_cuda_error error;
 
     *resources = NULL;
     if (!self)
@@ -39,12 +40,14 @@ gpuprof_status gp_resources_new(const gp_settings *settings, gp_resources **reso
         self->devices[device].waiting = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     self->mode = mode_for(settings);
 
-    gpuprof_status status = gp_columns_new(&settings->metrics, self->mode, &self->columns);
+    gpuprof_status status = gp_columns_new(&settings->metrics, self->mode, &self->columns, &error);
+    if (status == GPUPROF_ERROR_UNAVAILABLE)
+        status = gp_diagnose_fail(&error);
     for (size_t i = 0; status == GPUPROF_OK && i < settings->metrics.count; i++)
         status = gp_words_add(&self->metrics, settings->metrics.items[i]) ? GPUPROF_OK
                                                                           : gp_out_of_memory();
     if (status == GPUPROF_OK)
-        status = gp_plan_new(self->columns, NULL, &self->plain_plan, &unused);
+        status = gp_plan_new(self->columns, NULL, &self->plain_plan, &error);
     if (status == GPUPROF_OK)
         *resources = self;
     else

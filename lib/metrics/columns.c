@@ -1,6 +1,5 @@
 #include "metrics/plan.h"
 
-#include "diagnose/diagnose.h"
 #include "metrics/perfworks.h"
 
 /* Has nearly every PerfWorks name, so it is asked first. */
@@ -67,17 +66,18 @@ static gpuprof_status add_name(gp_columns *columns, const char *name)
 }
 
 /* Looks for a name that the usual chip lacks on all others. */
-static gpuprof_status describe_elsewhere(gp_columns *columns, gpuprof_metric *metric)
+static gpuprof_status describe_elsewhere(gp_columns *columns, gpuprof_metric *metric,
+                                         gp_cuda_error *error)
 {
     gpuprof_status status = GPUPROF_ERROR_NOT_FOUND;
     gp_name_list chips;
-    gp_cuda_error error;
+    gp_cuda_error ignored;
 
-    if (!gp_catalog_chips(&chips, &error))
-        return gp_diagnose_fail(&error);
+    if (!gp_catalog_chips(&chips, error))
+        return GPUPROF_ERROR_UNAVAILABLE;
     for (size_t i = 0; status == GPUPROF_ERROR_NOT_FOUND && i < chips.count; i++) {
         gp_catalog catalog;
-        if (gp_catalog_open(&catalog, chips.items[i], columns->mode == GP_MODE_SAMPLED, &error)) {
+        if (gp_catalog_open(&catalog, chips.items[i], columns->mode == GP_MODE_SAMPLED, &ignored)) {
             status = gp_perfworks_describe(&catalog, &columns->strings, metric);
             gp_catalog_close(&catalog);
         }
@@ -85,11 +85,11 @@ static gpuprof_status describe_elsewhere(gp_columns *columns, gpuprof_metric *me
     return status;
 }
 
-static gpuprof_status describe_perfworks(gp_columns *columns)
+static gpuprof_status describe_perfworks(gp_columns *columns, gp_cuda_error *error)
 {
     gpuprof_status status = GPUPROF_OK;
     gp_catalog catalog = {0};
-    gp_cuda_error error;
+    gp_cuda_error ignored;
 
     for (size_t i = 0; status == GPUPROF_OK && i < columns->rows.count; i++) {
         gpuprof_metric *metric = &columns->rows.items[i].metric;
@@ -98,19 +98,20 @@ static gpuprof_status describe_perfworks(gp_columns *columns)
 
         /* Without a catalogue there is no plan either, and that error allows a fallback. */
         if (!catalog.object &&
-            !gp_catalog_open(&catalog, USUAL_CHIP, columns->mode == GP_MODE_SAMPLED, &error))
+            !gp_catalog_open(&catalog, USUAL_CHIP, columns->mode == GP_MODE_SAMPLED, &ignored))
             break;
         status = gp_perfworks_describe(&catalog, &columns->strings, metric);
         if (status == GPUPROF_ERROR_NOT_FOUND)
-            status = describe_elsewhere(columns, metric);
+            status = describe_elsewhere(columns, metric, error);
         if (status == GPUPROF_ERROR_NOT_FOUND)
-            status = gp_perfworks_refuse(&catalog, "CUPTI", metric->name);
+            status = gp_perfworks_refuse(&catalog, "CUPTI", metric->name, error);
     }
     gp_catalog_close(&catalog);
     return status;
 }
 
-gpuprof_status gp_columns_new(const gp_words *names, gp_mode mode, gp_columns **columns)
+gpuprof_status gp_columns_new(const gp_words *names, gp_mode mode, gp_columns **columns,
+                              gp_cuda_error *error)
 {
     gp_columns *made = calloc(1, sizeof *made);
 
@@ -124,7 +125,7 @@ gpuprof_status gp_columns_new(const gp_words *names, gp_mode mode, gp_columns **
     for (size_t i = 0; status == GPUPROF_OK && i < names->count; i++)
         status = add_name(made, names->items[i]);
     if (status == GPUPROF_OK && mode != GP_MODE_TRACE)
-        status = describe_perfworks(made);
+        status = describe_perfworks(made, error);
 
     if (status == GPUPROF_OK)
         *columns = made;

@@ -29,8 +29,12 @@ typedef struct gp_columns gp_columns;
  * With no names, a mode that counts gets the set "overview". A set gives only the members that the
  * mode can measure. For a mode that counts, CUPTI is loaded, and a PerfWorks name that no chip has
  * is an error.
+ *
+ * When CUPTI refuses, this and gp_plan_new() fill `error` and return GPUPROF_ERROR_UNAVAILABLE with
+ * no message: the caller has the error diagnosed. Otherwise they leave `error` untouched.
  */
-gpuprof_status gp_columns_new(const gp_words *names, gp_mode mode, gp_columns **columns);
+gpuprof_status gp_columns_new(const gp_words *names, gp_mode mode, gp_columns **columns,
+                              gp_cuda_error *error);
 void gp_columns_free(gp_columns *columns);
 
 size_t gp_columns_count(const gp_columns *columns);
@@ -45,9 +49,8 @@ typedef struct gp_plan gp_plan;
  * `columns` must outlive the plan. `chip` is NULL for a plan without counters, as for tracing and
  * after a fallback; that one fails only for want of memory. A metric that was asked for by name and
  * that the chip lacks, or more than one pass of samples, is GPUPROF_ERROR_INVALID_ARGUMENT with the
- * cause unknown_metric. When CUPTI is at fault instead, `error` says how; otherwise it is
- * untouched. A member of a set is left without values if the chip lacks it, or if it would take
- * samples, or "overview" on its own, to a second pass.
+ * cause unknown_metric. A member of a set is left without values if the chip lacks it, or if it
+ * would take samples, or "overview" on its own, to a second pass.
  */
 gpuprof_status gp_plan_new(const gp_columns *columns, const char *chip, gp_plan **plan,
                            gp_cuda_error *error);

@@ -2,7 +2,6 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
-#include "diagnose/diagnose.h"
 
 static const char *const usual_suffixes[GP_BASE_TYPES] = {
     [GP_BASE_COUNTER] = ".sum",
@@ -157,13 +156,12 @@ static bool add_with_suffix(gp_words *names, const char *base, size_t length, co
     return added;
 }
 
-gpuprof_status gp_perfworks_list(const gp_catalog *catalog, gp_words *names)
+gpuprof_status gp_perfworks_list(const gp_catalog *catalog, gp_words *names, gp_cuda_error *error)
 {
     for (gp_base_type type = 0; type < GP_BASE_TYPES; type++) {
         gp_name_list bases;
-        gp_cuda_error error;
-        if (!gp_catalog_bases(catalog, type, &bases, &error))
-            return gp_diagnose_fail(&error);
+        if (!gp_catalog_bases(catalog, type, &bases, error))
+            return GPUPROF_ERROR_UNAVAILABLE;
 
         for (size_t i = 0; i < bases.count; i++) {
             const char *base = bases.items[i];
@@ -206,11 +204,12 @@ static bool find_nearest(const gp_catalog *catalog, gp_words *known, const char 
     return nearest.distance == 0;
 }
 
-gpuprof_status gp_perfworks_refuse(const gp_catalog *catalog, const char *owner, const char *name)
+gpuprof_status gp_perfworks_refuse(const gp_catalog *catalog, const char *owner, const char *name,
+                                   gp_cuda_error *error)
 {
     gp_words known = {0};
     gp_text best = {0};
-    gpuprof_status status = gp_perfworks_list(catalog, &known);
+    gpuprof_status status = gp_perfworks_list(catalog, &known, error);
 
     if (status == GPUPROF_OK) {
         bool same_base = find_nearest(catalog, &known, name, &best);

@@ -35,11 +35,14 @@ bool gp_perfworks_metric(const char *name, gp_strings *strings, gpuprof_metric *
 gpuprof_status gp_perfworks_describe(const gp_catalog *catalog, gp_strings *strings,
                                      gpuprof_metric *metric);
 
-/* Adds all metrics of a chip, each with its usual suffix. */
-gpuprof_status gp_perfworks_list(const gp_catalog *catalog, gp_words *names);
-
-/* Fails for a name that `host` does not have, and offers what it has. `owner` is such as "GH100".
+/*
+ * Adds all metrics of a chip, each with its usual suffix. When CUPTI refuses, this and the next
+ * function fill `error` and return GPUPROF_ERROR_UNAVAILABLE, with no message.
  */
-gpuprof_status gp_perfworks_refuse(const gp_catalog *catalog, const char *owner, const char *name);
+gpuprof_status gp_perfworks_list(const gp_catalog *catalog, gp_words *names, gp_cuda_error *error);
+
+/* Fails for a name that `catalog` lacks, and offers the nearest. `owner` is such as "GH100". */
+gpuprof_status gp_perfworks_refuse(const gp_catalog *catalog, const char *owner, const char *name,
+                                   gp_cuda_error *error);
 
 #endif

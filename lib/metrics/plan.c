@@ -1,7 +1,6 @@
-/* Compiles the columns for a chip and schedules their counters, as a rule on one host object. */
+/* Compiles the columns for a chip and schedules their counters, as a rule on one catalog. */
 #include "metrics/plan.h"
 
-#include "diagnose/diagnose.h"
 #include "metrics/perfworks.h"
 
 #define DURATION_COUNTER "gpu__time_duration.sum"
@@ -23,12 +22,12 @@ static bool out_of_memory(gp_cuda_error *error)
     return false;
 }
 
-static gpuprof_status refuse(const gp_plan *plan, const gp_column *column)
+static gpuprof_status refuse(const gp_plan *plan, const gp_column *column, gp_cuda_error *error)
 {
     int version = gp_cupti_library().version;
 
     if (!column->portable)
-        return gp_perfworks_refuse(&plan->counters.catalog, plan->chip, column->metric.name);
+        return gp_perfworks_refuse(&plan->counters.catalog, plan->chip, column->metric.name, error);
     return gp_unknown_metric(
         "%s has no counters for \"%s\"%s with CUPTI %d.%d. %s", plan->chip, column->metric.name,
         is_sampled(plan) ? " in samples" : "", version / 1000, version % 1000 / 10,
@@ -36,7 +35,7 @@ static gpuprof_status refuse(const gp_plan *plan, const gp_column *column)
                          : "Leave it out; `gpuprof metrics` lists the others.");
 }
 
-static gpuprof_status compile(gp_plan *plan)
+static gpuprof_status compile(gp_plan *plan, gp_cuda_error *error)
 {
     gp_compiler compiler = {&plan->counters.catalog, plan->chip, &plan->arena, false};
 
@@ -57,7 +56,7 @@ static gpuprof_status compile(gp_plan *plan)
             recipe->weight = portable ? gp_formula_compile(&compiler, portable->weight) : NULL;
             recipe->ratio = recipe->formula->operation == GP_DIVIDE;
         } else if (column->named && !compiler.out_of_memory) {
-            return refuse(plan, column);
+            return refuse(plan, column, error);
         }
     }
     return compiler.out_of_memory ? gp_out_of_memory() : GPUPROF_OK;
@@ -74,7 +73,7 @@ static bool avoid_empty(gp_words *names)
     return names->count || gp_words_add(names, "sm__cycles_active.avg");
 }
 
-/* Binds all columns afresh, on a new host unless the one there is has scheduled nothing. */
+/* Binds all columns afresh, on a new catalog unless the one there is has scheduled nothing. */
 static bool schedule(gp_plan *plan, gp_cuda_error *error)
 {
     gp_counters *counters = &plan->counters;
@@ -188,9 +187,9 @@ static gpuprof_status refuse_passes(const gp_plan *plan)
 static gpuprof_status prepare(gp_plan *plan, gp_cuda_error *error)
 {
     if (!gp_catalog_open(&plan->counters.catalog, plan->chip, is_sampled(plan), error))
-        return gp_diagnose_fail(error);
+        return GPUPROF_ERROR_UNAVAILABLE;
 
-    gpuprof_status status = compile(plan);
+    gpuprof_status status = compile(plan, error);
     if (status != GPUPROF_OK)
         return status;
 
@@ -209,7 +208,7 @@ static gpuprof_status prepare(gp_plan *plan, gp_cuda_error *error)
         return gp_out_of_memory();
     if (!scheduled) {
         *error = refusal;
-        return gp_diagnose_fail(error);
+        return GPUPROF_ERROR_UNAVAILABLE;
     }
     return is_sampled(plan) && plan->counters.passes > 1 ? refuse_passes(plan) : GPUPROF_OK;
 }

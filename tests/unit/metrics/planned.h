@@ -33,9 +33,9 @@ typedef struct planned {
 
 static inline void skip_without_cupti(void)
 {
-    gp_cuda_error fault;
+    gp_cuda_error error;
 
-    if (!gp_cupti_load_counters(&fault)) {
+    if (!gp_cupti_load_counters(&error)) {
         puts("skipped: there is no CUPTI with a metric catalogue");
         exit(EXIT_SKIP);
     }
@@ -45,13 +45,13 @@ static inline planned plan_for(const char *metrics, gp_mode mode, const char *ch
 {
     planned made = {0};
     gp_words names = {0};
-    gp_cuda_error fault = {0};
+    gp_cuda_error error = {0};
 
     REQUIRE(gp_words_split(&names, metrics, GP_LIST_SEPARATORS));
-    made.status = gp_columns_new(&names, mode, &made.columns);
+    made.status = gp_columns_new(&names, mode, &made.columns, &error);
     if (made.status == GPUPROF_OK)
-        made.status = gp_plan_new(made.columns, chip, &made.plan, &fault);
-    CHECK(fault.attempt == GP_ATTEMPT_NONE);
+        made.status = gp_plan_new(made.columns, chip, &made.plan, &error);
+    CHECK(error.attempt == GP_ATTEMPT_NONE);
     gp_words_clear(&names);
     return made;
 }
