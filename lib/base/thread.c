@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/proc.h"
 #include "base/spelling.h"
 
 #define OUR_NAME "libgpuprof"
@@ -74,13 +75,7 @@ static bool read_proc(int process, int id, const char *name, char *text, size_t 
     char path[64];
 
     snprintf(path, sizeof path, "/proc/%d/task/%d/%s", process, id, name);
-
-    FILE *file = fopen(path, "re");
-    size_t length = file ? fread(text, 1, size - 1, file) : 0;
-    if (file)
-        fclose(file);
-    text[length] = '\0';
-    return length > 0;
+    return gp_proc_read(path, text, size) > 0;
 }
 
 bool gp_thread_is_runnable(int id)

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "base/spelling.h"
 
 typedef struct full_path {
@@ -28,13 +29,8 @@ bool gp_sysroot_allows(const char *path, int mode)
 
 bool gp_sysroot_read(const char *path, char *contents, size_t size)
 {
-    FILE *file = fopen(below_root(path).text, "re");
-    size_t length = 0;
+    size_t length = gp_proc_read(below_root(path).text, contents, size);
 
-    if (file) {
-        length = fread(contents, 1, size - 1, file);
-        fclose(file);
-    }
     length -= length && contents[length - 1] == '\n';
     contents[length] = '\0';
     return length > 0;
