@@ -29,11 +29,11 @@ typedef struct gp_call {
     int result;     /* a CUresult, once it has returned */
 } gp_call;
 
-/* Each of these asks the driver or CUPTI, so they are for the launches that are selected. */
+/* Each of these asks the driver or CUPTI, so call them only for selected launches. */
 gp_shape gp_call_full_shape(const gp_call *call);
 uint32_t gp_call_stream_number(const gp_call *call);
 
-/* 0 for a kernel. */
+/* CUPTI's id of the launched graph, or 1 if CUPTI does not give it. 0 for any other work. */
 uint32_t gp_call_graph_number(const gp_call *call);
 
 #endif

@@ -6,11 +6,11 @@
 #include "base/clock.h"
 #include "base/thread.h"
 
-#define A_WHILE_NS UINT64_C(100000) /* of CPU time, which takes in interrupts and page faults */
+#define MOVED_ON_NS UINT64_C(100000) /* of CPU time; interrupts and page faults count */
 
 typedef struct awaited_thread {
     int id;
-    uint64_t enough_ns; /* the CPU time at which it has run for a while */
+    uint64_t enough_ns; /* the CPU time at which it counts as having moved on */
 } awaited_thread;
 
 typedef GP_ARRAY(awaited_thread) awaited_threads;
@@ -37,7 +37,7 @@ static void add(awaited_threads *awaited, int id)
     uint64_t cpu_ns;
 
     if (gp_thread_read_cpu_time(id, &cpu_ns))
-        (void)gp_array_push(awaited, ((awaited_thread){id, cpu_ns + A_WHILE_NS}));
+        (void)gp_array_push(awaited, ((awaited_thread){id, cpu_ns + MOVED_ON_NS}));
 }
 
 static bool has_moved_on(const awaited_thread *thread)

@@ -5,7 +5,7 @@
 
 #include "cuda/api.h"
 
-/* CUPTI sets up its catalogue in the first of these calls, without a lock of its own. */
+/* CUPTI sets itself up, with no lock, in the first call that lists the chips or opens a catalog. */
 static pthread_mutex_t setup_lock = PTHREAD_MUTEX_INITIALIZER;
 
 bool gp_catalog_chips(gp_name_list *chips, gp_cuda_error *error)

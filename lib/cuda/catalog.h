@@ -7,13 +7,13 @@
 
 #include "model/cuda_error.h"
 
-/* One thread uses it at a time. All zero is a closed one. */
+/* One thread uses a catalog at a time. A zeroed catalog is closed. */
 typedef struct gp_catalog {
     void *object;
     bool sampling; /* it has the metrics of PM sampling, not those of the range profiler */
 } gp_catalog;
 
-/* CUPTI owns the strings. Those of a host last until it is closed. */
+/* CUPTI owns the strings. Those from a catalog last until the catalog is closed. */
 typedef struct gp_name_list {
     const char *const *items;
     size_t count;
@@ -32,7 +32,7 @@ typedef struct gp_properties {
     const char *unit; /* as CUPTI spells it, such as "nanosecond" */
 } gp_properties;
 
-/* Both load CUPTI. Some of the chips that it lists cannot be opened. */
+/* Both functions load CUPTI. Some of the chips that CUPTI lists cannot be opened. */
 bool gp_catalog_chips(gp_name_list *chips, gp_cuda_error *error);
 bool gp_catalog_open(gp_catalog *catalog, const char *chip, bool sampling, gp_cuda_error *error);
 
@@ -43,8 +43,8 @@ bool gp_catalog_bases(const gp_catalog *catalog, gp_base_type type, gp_name_list
                       gp_cuda_error *error);
 
 /*
- * Whether the chip has a metric, suffix and all. Asking does the host no harm, but only scheduling
- * proves that the metric can be collected. Copy the strings before the next call.
+ * Whether the chip has a metric of this full name. An unknown name does not harm the catalog here.
+ * Only scheduling proves that a metric can be collected. Copy the strings before the next call.
  */
 bool gp_catalog_find(const gp_catalog *catalog, const char *name, gp_properties *properties);
 

@@ -18,7 +18,7 @@ bool gp_context_is_alive(const gp_context *context)
 {
     uint32_t id = 0;
 
-    /* Taking a live context for dead would leave its counters held, so an error is tried again. */
+    /* A live context that is taken for dead keeps the counters, so a failed call is repeated. */
     if (gp_cuda.cuptiGetContextId(context->handle, &id) != CUPTI_SUCCESS)
         gp_cuda.cuptiGetContextId(context->handle, &id);
     return id == context->id;
@@ -30,7 +30,7 @@ void *gp_context_primary(int device)
     unsigned flags;
     int active = 0;
 
-    /* Retaining one that is not active would create it. */
+    /* Retaining a primary context that is not active would create it. */
     gp_cuda.cuDevicePrimaryCtxGetState(device, &flags, &active);
     if (active && gp_cuda.cuDevicePrimaryCtxRetain(&primary, device) == CUDA_SUCCESS)
         gp_cuda.cuDevicePrimaryCtxRelease_v2(device);

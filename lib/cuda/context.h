@@ -8,38 +8,41 @@
 #include "model/cuda_error.h"
 
 typedef struct gp_context {
-    void *handle; /* the driver uses it again once the context is destroyed */
-    uint32_t id;  /* CUPTI's, which it does not */
+    void *handle; /* the driver reuses the handle of a destroyed context */
+    uint32_t id;  /* CUPTI's id, which is never reused */
     int device;
 } gp_context;
 
-/* False when this thread has none. */
+/* False when this thread has no current context. */
 bool gp_context_current(gp_context *context);
 
-/* False once it is destroyed. Passing CUPTI an object of such a context crashes it. */
+/* False once the context is destroyed. CUPTI crashes on an object of a destroyed context. */
 bool gp_context_is_alive(const gp_context *context);
 
 /* The handle of the device's primary context, or NULL if the program has not made it. */
 void *gp_context_primary(int device);
 
-/* Whether it is the one that the runtime uses, which mostly lasts as long as the process. */
+/* Whether this is the runtime's context, which usually lasts as long as the process. */
 bool gp_context_is_primary(const gp_context *context);
 
-/* Makes it current on this thread. If that is true, gp_context_leave() must follow. */
+/* Makes the context current on this thread. After success, gp_context_leave() must follow. */
 bool gp_context_enter(const gp_context *context);
 void gp_context_leave(void);
 
-/* The same, and no call in between breaks a stream capture merely for being made during one. */
+/*
+ * The same, in relaxed capture mode: calls that are merely forbidden during a stream capture do not
+ * invalidate one.
+ */
 bool gp_context_enter_relaxed(const gp_context *context, int *previous_mode);
 void gp_context_leave_relaxed(int previous_mode);
 
-/* The CUresult that a kernel's fault has left in it, or 0. It waits for nothing. */
+/* The sticky CUresult that a crashed kernel has left in the context, or 0. It does not wait. */
 int gp_context_error(const gp_context *context);
 
-/* Of the whole device. NULL stands for the current context. False when the driver does not say. */
+/* The memory of the whole device. A NULL context is the current one. False if the driver fails. */
 bool gp_context_memory(const gp_context *context, uint64_t *free_bytes, uint64_t *total_bytes);
 
-/* Notes in `error` if the device has less memory free than the refused call would have taken. */
+/* Notes the device's free memory in `error`, and `needed_bytes` too if less than that is free. */
 void gp_context_blame_memory(const gp_context *context, uint64_t needed_bytes,
                              gp_cuda_error *error);
 

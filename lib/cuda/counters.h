@@ -18,12 +18,12 @@ typedef struct gp_counters {
 } gp_counters;
 
 /*
- * Fills `config` and `passes` for `names`, given an open `host` that has scheduled nothing yet.
- * After a failure, which one bad name is enough for, that host is of no further use.
+ * Fills `config` and `passes` for `names`. `catalog` must be open, and have scheduled nothing yet.
+ * One bad name makes the call fail, and the catalog is of no further use after a failure.
  */
 bool gp_counters_schedule(gp_counters *counters, gp_cuda_error *error);
 
-/* Frees all, and closes the host. */
+/* Frees the names and the configuration, and closes the catalog. */
 void gp_counters_clear(gp_counters *counters);
 
 /*

@@ -8,8 +8,7 @@
 #include "base/map.h"
 #include "cuda/api.h"
 
-/* libcudadevrt defines this, and the linker takes it in only if some kernel of the module calls it.
- */
+/* libcudadevrt defines this symbol, and is linked only into modules whose kernels call it. */
 #define DEVICE_RUNTIME_GLOBAL "__CNPRT_VERSION_NUMBER__"
 
 enum {
@@ -18,8 +17,7 @@ enum {
     LINKED,
 };
 
-/* Every traced launch asks, so the kernels that are known to be plain are found without the lock.
- */
+/* Kernels known to lack the device runtime. Every traced launch looks here, without the lock. */
 static void *_Atomic recent_plain[1024];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -3,7 +3,7 @@
 #include "cuda/api.h"
 #include "cuda/right_of_way.h"
 
-typedef CUresult recorder(const gp_event *event, CUstream stream);
+typedef CUresult record_function(const gp_event *event, CUstream stream);
 
 static CUresult in_stream(const gp_event *event, CUstream stream)
 {
@@ -30,7 +30,7 @@ static CUresult in_context(const gp_event *event, CUstream unused)
     return gp_cuda.cuCtxRecordEvent(event->context.handle, event->handle);
 }
 
-static int record(gp_event *event, const gp_context *context, recorder *how, CUstream stream)
+static int record(gp_event *event, const gp_context *context, record_function *how, CUstream stream)
 {
     CUresult result = CUDA_SUCCESS;
     CUevent handle = event->handle;

@@ -7,22 +7,28 @@
 
 #include "cuda/context.h"
 
-/* All zero is an event that was never recorded. It serves one context, until it is destroyed. */
+/* A zeroed event was never recorded. An event belongs to one context until it is destroyed. */
 typedef struct gp_event {
     void *handle;
     gp_context context;
 } gp_event;
 
-/* These give a CUresult. The first is for just before or just after a launch on that stream. */
+/*
+ * For just before or after a launch on `stream`. All three recording functions return a CUresult.
+ */
 int gp_event_record(gp_event *event, const gp_context *context, void *stream);
 
 /*
- * The same at any time. In the legacy stream an event would wait for every blocking stream and then
- * hold them all up, so this one waits for the legacy stream's own work from the side.
+ * May be called at any time. An event in the legacy stream would wait for every blocking stream and
+ * then hold them all up, so for that stream the event goes into a temporary stream that waits for
+ * it.
  */
 int gp_event_record_aside(gp_event *event, const gp_context *context, void *stream);
 
-/* All of the context's work so far. It breaks a stream capture that is open there, and says so. */
+/*
+ * Records the event behind all of the context's work so far. If a stream capture is open there,
+ * this invalidates it and returns CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED.
+ */
 int gp_event_record_context(gp_event *event, const gp_context *context);
 
 /* False once the work has ended or failed, and for an event that was never recorded. */

@@ -40,7 +40,7 @@ static void remove_at(size_t index)
     fences.items[index] = fences.items[--fences.count];
 }
 
-/* Drops those that have nothing left to wait for. */
+/* Drops the fences that have nothing left to wait for. */
 static void prune(void)
 {
     for (size_t i = fences.count; i-- > 0;) {
@@ -52,7 +52,7 @@ static void prune(void)
     count_after_pruning = fences.count;
 }
 
-/* A fence for the call's stream that is not in the list. */
+/* Makes a fence for the call's stream, without adding it to the list. */
 static fence new_fence(const gp_call *call)
 {
     fence made = {.context = call->context, .stream = call->stream};
@@ -100,7 +100,10 @@ static void close_at_launch(fence *open)
     note_closed(open, gp_event_record(&open->event, &open->context, open->stream) == CUDA_SUCCESS);
 }
 
-/* Away from a launch, another thread can join the stream to a capture, and the event with it. */
+/*
+ * Outside a launch, another thread can join the stream to a stream capture at any moment. Our event
+ * would become part of that graph, so the stream is checked before and after recording.
+ */
 static void close_later(fence *open)
 {
     bool has_event =

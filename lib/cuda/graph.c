@@ -15,8 +15,7 @@ static pthread_mutex_t untraceable_lock = PTHREAD_MUTEX_INITIALIZER;
 static gp_map untraceable; /* by CUPTI's id, which is never used again */
 static atomic_bool has_untraceable;
 
-/* Before CUDA 13.1 only the text of a graph's drawing gives its id without CUPTI. 0 if that fails.
- */
+/* A graph's id, or 0. Without CUPTI, drivers before 13.1 give it only in the graph's DOT text. */
 static uint32_t id_in_drawing(CUgraph graph)
 {
     static const char label[] = "label=\"graph_";

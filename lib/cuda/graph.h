@@ -1,5 +1,4 @@
-/* What the driver tells of CUDA graphs. Of one that is instantiated already, that is very little.
- */
+/* What the driver tells about CUDA graphs. It tells very little about an instantiated one. */
 #ifndef GP_CUDA_GRAPH_H
 #define GP_CUDA_GRAPH_H
 
@@ -28,9 +27,9 @@ gp_visit gp_graph_visit_kernels(void *graph, gp_kernel_visitor *visit, void *dat
 uint32_t gp_graph_exec_id(void *executable);
 
 /*
- * Tracing makes the kernels of a graph fault as soon as they launch another. The first looks into a
- * graph that was just instantiated or updated, and the second remembers for the life of the
- * process.
+ * Under tracing, a graph crashes when one of its kernels launches another. gp_graph_inspect() looks
+ * for such kernels in a graph that was just instantiated or updated. gp_graph_exec_is_untraceable()
+ * gives the result, for the life of the process.
  */
 void gp_graph_inspect(void *executable, void *graph);
 bool gp_graph_exec_is_untraceable(void *executable);

@@ -20,14 +20,17 @@ static CUpti_SubscriberHandle subscriber;
 static gp_listener listener;
 
 /*
- * A callback that has work to do is counted on one side of the gate. One that is inside may use the
- * listener, and its thread stays inside from the entry to the exit of a launch.
+ * The gate decides whether a callback may use the listener. While it runs, each callback that has
+ * work to do is counted as inside the gate (it may) or outside (it may not). A launching thread
+ * stays inside from the entry callback to the exit callback, so closing the gate never splits a
+ * launch.
  */
 static atomic_bool gate_open;
 static atomic_uint inside_gate;
 static atomic_uint outside_gate;
 
-static atomic_uint subscription; /* numbers them, so that threads can tell what they know is old */
+/* Counts the subscriptions, so that a thread can tell when its cached state is stale. */
+static atomic_uint subscription;
 static _Atomic uint64_t unheard_launches;
 static atomic_bool was_called_outside;
 static atomic_bool abandoned;
@@ -50,13 +53,13 @@ typedef struct thread_state {
     unsigned subscription;
     unsigned caller_in;   /* the last subscription in which it was added to the callers */
     unsigned shut_out_in; /* the last subscription in which it found the gate closed */
-    gp_context context;   /* the last that it used */
-    void *plain_stream;   /* the last that was not being captured */
+    gp_context context;   /* the last context that the thread used */
+    void *plain_stream;   /* the last stream that was found not to be capturing */
 } thread_state;
 
 static _Thread_local thread_state this_thread;
 
-static void arrive(thread_state *thread)
+static void enter_gate(thread_state *thread)
 {
     atomic_fetch_add(&inside_gate, 1);
     thread->is_inside_gate = gate_open;
@@ -71,13 +74,13 @@ static void arrive(thread_state *thread)
     }
 }
 
-static void depart(const thread_state *thread)
+static void leave_gate(const thread_state *thread)
 {
     atomic_fetch_sub_explicit(thread->is_inside_gate ? &inside_gate : &outside_gate, 1,
                               memory_order_release);
 }
 
-/* Call with `contexts_lock`. Returns the count when it is not there. */
+/* Needs `contexts_lock`. Returns contexts.count for a context that is not listed. */
 static size_t index_of_context(const void *handle)
 {
     size_t index = 0;
@@ -106,7 +109,10 @@ static bool learn_context(thread_state *thread, const CUpti_CallbackData *data)
     return true;
 }
 
-/* Asking takes a tenth of what tracing adds to a launch, so a stream is asked once if it can be. */
+/*
+ * Asking the driver costs a tenth of what tracing adds to a launch. So the answer for a thread's
+ * last stream is reused while no stream capture is open.
+ */
 static bool is_in_stream_capture(thread_state *thread, void *stream)
 {
     if (!stream || (stream == thread->plain_stream && !gp_stream_captures_are_open()))
@@ -125,7 +131,7 @@ static void before_work(thread_state *thread, const gp_site *site, const CUpti_C
         return;
     gp_right_of_way_yield();
 
-    /* Field by field, since clearing it whole takes a tenth of this callback's time. */
+    /* The call is set field by field: zeroing it would take a tenth of this callback's time. */
     gp_site_read_work(site, data->functionParams, call);
     call->is_untraceable =
         call->work == GP_WORK_GRAPH && gp_graph_exec_is_untraceable(call->target);
@@ -287,7 +293,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
 
     (void)unused;
 
-    /* All that the runtime has to tell is that a launch failed. */
+    /* The runtime's callbacks serve only to report launches that failed. */
     if (domain == CUPTI_CB_DOMAIN_RUNTIME_API &&
         (data->callbackSite == CUPTI_API_ENTER || result_of(data) == CUDA_SUCCESS))
         return;
@@ -298,7 +304,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
 
     thread->muted = true;
     if (!thread->site)
-        arrive(thread);
+        enter_gate(thread);
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
         on_context_ending(((const CUpti_ResourceData *)payload)->context);
     } else {
@@ -309,7 +315,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
             on_exit_of(thread, site, data);
     }
     if (!thread->site)
-        depart(thread);
+        leave_gate(thread);
     thread->muted = false;
 }
 
@@ -336,9 +342,9 @@ static void await_empty_callback(void)
 }
 
 /*
- * Unsubscribing frees a record that CUPTI reads just before and just after it calls us back, and it
- * waits for no thread. So we wait: for those on their way in, those inside, and those on their way
- * out.
+ * cuptiUnsubscribe frees a record that CUPTI reads just before and just after each callback, and it
+ * waits for no thread. So we wait for the threads that are about to enter our callback, then for
+ * those inside it, and then for those that have just left it.
  */
 static void give_up_slot(void)
 {

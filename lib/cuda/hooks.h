@@ -18,7 +18,7 @@ typedef struct gp_failure {
 typedef struct gp_listener {
     void *data;
     void (*before)(void *data, gp_call *call);
-    void (*after)(void *data, gp_call *call); /* follows each `before`, but a transfer's */
+    void (*after)(void *data, gp_call *call); /* follows `before`, except for a transfer */
     void (*failed)(void *data, const gp_failure *failure);
     void (*stream_capture_begins)(void *data);
     void (*graph_is_made)(void *data, void *executable, void *graph); /* or updated */
@@ -27,8 +27,8 @@ typedef struct gp_listener {
 } gp_listener;
 
 /*
- * One thread at a time takes these through their order: subscribe, listen, quiet, unsubscribe.
- * Between the last two no context can be destroyed, and the listener hears nothing.
+ * One thread at a time calls these, in this order. Between gp_hooks_quiet() and
+ * gp_hooks_unsubscribe() no context can be destroyed, and the listener is not called.
  */
 bool gp_hooks_subscribe(gp_cuda_error *error);
 void gp_hooks_listen(const gp_listener *to);
@@ -38,10 +38,10 @@ void gp_hooks_unsubscribe(void);
 /* Whether subscribing failed because another tool has the slot. */
 bool gp_hooks_slot_is_taken(const gp_cuda_error *error);
 
-/* Subscribed and with no listener: whether any thread makes a hooked call in that time. */
+/* Whether any thread makes a hooked call in `listening_ns`. For use before gp_hooks_listen(). */
 bool gp_hooks_hear_any_call(uint64_t listening_ns);
 
-/* While paused, the listener hears of no work. Pausing waits for the calls that it has heard of. */
+/* While paused, the listener hears of no work. Pausing waits for the heard calls to return. */
 void gp_hooks_pause(bool paused);
 
 /* The kernels that were launched since subscribing, in calls that the listener did not hear. */
@@ -50,13 +50,13 @@ uint64_t gp_hooks_unheard_launches(void);
 /* After gp_hooks_quiet(): the first CUresult that a kernel has left in a context, or 0. */
 int gp_hooks_context_error(void);
 
-/* Whether this thread is within a hooked call, as a signal handler's can be. */
+/* Whether this thread is inside a hooked call, as it can be when it runs a signal handler. */
 bool gp_hooks_in_call(void);
 
 /* For the child of a fork: the listener never hears anything again. */
 void gp_hooks_abandon(void);
 
-/* Unloads CUPTI's hooks from the driver, whoever put them there. session/attach.c knows when. */
+/* Calls cuptiFinalize, which detaches every tool. session/attach.c decides when that is safe. */
 bool gp_hooks_finalize(gp_cuda_error *error);
 
 #endif

@@ -13,7 +13,7 @@ uint64_t gp_idle_longest_wait_ns(uint64_t max_wait_ns)
     return GP_MAX(max_wait_ns, 60 * GP_SECOND);
 }
 
-/* False if the event is still pending then. */
+/* False if the event is still pending after `longest_ns`. */
 static bool await(const gp_event *event, uint64_t longest_ns)
 {
     for (uint64_t since_ns = gp_clock_now(); gp_event_is_pending(event);) {
@@ -55,7 +55,7 @@ gp_idleness gp_idle_await(const gp_context *context, void *stream, uint64_t max_
     return await(blocker, GP_MAX(max_wait_ns, SHORTEST_WAIT_NS)) ? GP_IDLE : GP_BUSY;
 }
 
-/* Returns how many there are. Their ids are not set, since asking for those attaches CUPTI. */
+/* Lists the current and the primary contexts, without ids: asking for an id attaches CUPTI. */
 static size_t list_contexts(gp_context contexts[GP_MAX_DEVICES + 1])
 {
     CUcontext current = NULL;
@@ -85,7 +85,7 @@ bool gp_idle_await_all(void *stream, uint64_t max_wait_ns)
     return is_idle;
 }
 
-/* Freeing device memory waits for the context. Unlike cuCtxSynchronize, it spares a capture. */
+/* cuMemFree waits for the context. Unlike cuCtxSynchronize, it invalidates no stream capture. */
 void gp_idle_block(void)
 {
     gp_context contexts[GP_MAX_DEVICES + 1];

@@ -1,7 +1,7 @@
 /*
  * Attaching CUPTI, and starting, stopping or releasing the counters, each block until the context
  * is idle, and hold up every other thread's launches meanwhile. If a running kernel waits for the
- * program, that is for ever. So we wait first, by polling, and can give up.
+ * program, that is a deadlock. So we first poll until the context is idle, and can give up.
  */
 #ifndef GP_CUDA_IDLE_H
 #define GP_CUDA_IDLE_H
@@ -13,16 +13,16 @@
 typedef enum gp_idleness {
     GP_IDLE, /* also when the driver cannot tell, as before 12.5 */
     GP_BUSY,
-    GP_BROKE_STREAM_CAPTURE, /* one that we had not heard of */
+    GP_BROKE_STREAM_CAPTURE, /* asking invalidated a stream capture that we did not know of */
 } gp_idleness;
 
 /* How long to wait for work that has to end before the capture can go on, given max_wait. */
 uint64_t gp_idle_longest_wait_ns(uint64_t max_wait_ns);
 
 /*
- * Waits for what is queued in `stream`, unless that is NULL, and then up to `max_wait_ns` for the
- * rest of the context. `blocker` remembers the work that outlasted this, so that it is waited for
- * only once. No stream capture may be known to be open.
+ * Waits for the work queued in `stream`, unless that is NULL, and then up to `max_wait_ns` for the
+ * rest of the context. If work outlasts the wait, `blocker` stays behind it, and later calls return
+ * GP_BUSY at once until it has ended. Do not call this while a stream capture is known to be open.
  */
 gp_idleness gp_idle_await(const gp_context *context, void *stream, uint64_t max_wait_ns,
                           gp_event *blocker);

@@ -30,13 +30,13 @@ typedef struct library {
     atomic_bool usable;
     char path[PATH_MAX];
     int version;
-    gp_cuda_error refusal; /* why one that is open is not usable */
+    gp_cuda_error refusal; /* why the library is not usable, though it is open */
 } library;
 
 static pthread_mutex_t load_lock = PTHREAD_MUTEX_INITIALIZER;
 static library driver;
 static library cupti;
-static gp_cuda_error nvperf_fault;
+static gp_cuda_error nvperf_error;
 
 bool gp_check(gp_cuda_error *error, gp_attempt attempt, const char *call, int code)
 {
@@ -114,7 +114,7 @@ static int cuda_version_of(const void *handle, uint32_t api_version)
 {
     static const int minors_of_12[] = {0, 0, 2, 3, 4, 5, 6, 7, 8, 9};
     enum {
-        FIRST_OF_12 = 18 /* also the last of 11 */
+        FIRST_OF_12 = 18 /* CUPTI 11.8 has this API version too */
     };
 
     if (api_version >= 130000)
@@ -139,7 +139,7 @@ static void open_nvperf(void)
 
     gp_cuda_error error = {.attempt = GP_ATTEMPT_LOAD_NVPERF, .call = "dlopen", .device = -1};
     add_detail(&error, dlerror());
-    nvperf_fault = error;
+    nvperf_error = error;
 }
 
 static void adopt_cupti(void *handle)
@@ -230,9 +230,9 @@ bool gp_cupti_load_counters(gp_cuda_error *error)
         return false;
     if (!gp_cuda.cuptiRangeProfilerEnable)
         return gp_check(error, GP_ATTEMPT_COUNT, "cuptiRangeProfilerEnable", GP_CUPTI_TOO_OLD);
-    if (nvperf_fault.attempt != GP_ATTEMPT_NONE)
-        *error = nvperf_fault;
-    return nvperf_fault.attempt == GP_ATTEMPT_NONE;
+    if (nvperf_error.attempt != GP_ATTEMPT_NONE)
+        *error = nvperf_error;
+    return nvperf_error.attempt == GP_ATTEMPT_NONE;
 }
 
 static gp_library describe(const library *which)

@@ -10,7 +10,10 @@
 #define OBJECT_PARAMS(type) GP_PARAMS(type, pPmSamplingObject, .pPmSamplingObject = sampler->object)
 
 enum {
-    /* In the host's memory. A sample takes less of it than of the image. */
+    /*
+     * CUPTI's hardware buffer, which is in host memory. A sample is smaller there than in the
+     * image.
+     */
     DEVICE_BUFFER_BYTES = 128 << 20,
     IMAGE_BYTES = 120 << 20,
     SPARE_SAMPLES = 256,
@@ -39,7 +42,10 @@ static bool configure(gp_pm_sampler *sampler, gp_cuda_error *error)
         .hardwareBufferSize = DEVICE_BUFFER_BYTES, .samplingInterval = sampler->interval_ns,
         .triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL);
 
-    /* Turing and GA100 count only clocks, of about a nanosecond. Each sample has its true times. */
+    /*
+     * Turing and GA100 have no time trigger. Their clock ticks about once a nanosecond, and each
+     * sample carries its true times.
+     */
     if (device && device->compute_major * 10 + device->compute_minor <= 80)
         params.triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL;
     return SAMPLE_CALL(cuptiPmSamplingSetConfig, &params);
@@ -59,7 +65,7 @@ static bool size_image(gp_pm_sampler *sampler, size_t samples, gp_cuda_error *er
     return true;
 }
 
-/* Only the part that a decoding needs is ever touched, which calloc does not promise. */
+/* Uses mmap, so that only the pages that a decoding needs are ever touched. */
 static bool allocate_image(gp_pm_sampler *sampler, gp_cuda_error *error)
 {
     if (!size_image(sampler, SPARE_SAMPLES, error))
@@ -125,7 +131,7 @@ void gp_pm_sampler_close(gp_pm_sampler *sampler)
     *sampler = (gp_pm_sampler){0};
 }
 
-/* Clearing the image takes time too, in which a running sampler goes on. */
+/* Sizes the image for the pending samples, and for those that arrive while it is being cleared. */
 static bool fit_image(gp_pm_sampler *sampler, gp_cuda_error *error)
 {
     uint64_t now = gp_clock_now();
@@ -157,7 +163,7 @@ bool gp_pm_sampler_decode(gp_pm_sampler *sampler, size_t *count, bool *overflowe
         return false;
     sampler->pending_since_ns = gp_clock_now();
 
-    /* An overflow comes with an error. */
+    /* CUPTI reports an overflow with both the flag and an error. */
     gp_cuda_error decoding;
     if (!GP_CALL(&decoding, GP_ATTEMPT_SAMPLE, cuptiPmSamplingDecodeData, &data) &&
         !data.overflow) {

@@ -13,7 +13,7 @@ typedef struct gp_probe {
     void *kernel;
 } gp_probe;
 
-/* Makes the context current on this thread until gp_probe_close(). The driver is initialised. */
+/* Needs an initialised driver. The context stays current on this thread until gp_probe_close(). */
 bool gp_probe_open(gp_probe *probe, int device, gp_cuda_error *error);
 
 /* Launches the kernel, which spins for some 200 microseconds, and waits for it. */

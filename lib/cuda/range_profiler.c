@@ -14,10 +14,15 @@
 #define OBJECT_PARAMS(type, last_field) \
     GP_PARAMS(type, last_field, .pRangeProfilerObject = self->object)
 
-/* Of device memory, CUPTI takes this and twice the counter image. It fails with no reason. */
+/*
+ * CUPTI needs this much device memory plus twice the counter image, or fails with no clear error.
+ */
 #define FIXED_DEVICE_BYTES (UINT64_C(40) << 20)
 
-/* A context was destroyed while it held the counters. Not even cuptiFinalize frees them then. */
+/*
+ * By device: a context was destroyed while it held the counters. Even cuptiFinalize leaves them
+ * held.
+ */
 static atomic_bool orphaned[GP_MAX_DEVICES];
 
 bool gp_range_profiler_has_automatic_ranges(void)
@@ -177,7 +182,7 @@ void gp_range_profiler_close(gp_range_profiler *profiler)
     *profiler = (gp_range_profiler){0};
 }
 
-static bool settle(gp_range_profiler *self, bool succeeded, gp_cuda_error *error)
+static bool close_if_failed(gp_range_profiler *self, bool succeeded, gp_cuda_error *error)
 {
     if (!succeeded) {
         gp_context context = self->spec.context;
@@ -201,10 +206,10 @@ static bool in_context(gp_range_profiler *self,
         succeeded = action(self, error);
         gp_context_leave();
     }
-    return settle(self, succeeded, error);
+    return close_if_failed(self, succeeded, error);
 }
 
-static bool serves(const gp_range_profiler_spec *open, const gp_range_profiler_spec *wanted)
+static bool fits(const gp_range_profiler_spec *open, const gp_range_profiler_spec *wanted)
 {
     return open->context.handle == wanted->context.handle &&
            open->context.id == wanted->context.id && open->counters == wanted->counters &&
@@ -214,7 +219,7 @@ static bool serves(const gp_range_profiler_spec *open, const gp_range_profiler_s
 bool gp_range_profiler_open(gp_range_profiler *profiler, const gp_range_profiler_spec *spec,
                             gp_cuda_error *error)
 {
-    if (!profiler->is_spent && serves(&profiler->spec, spec))
+    if (!profiler->is_spent && fits(&profiler->spec, spec))
         return true;
     gp_range_profiler_close(profiler);
     profiler->spec = *spec;
@@ -246,12 +251,12 @@ bool gp_range_profiler_push(gp_range_profiler *profiler, size_t number, gp_cuda_
         COUNT_CALL(cuptiRangeProfilerPushRange,
                    &GP_PARAMS(CUpti_RangeProfiler_PushRange_Params, pRangeName,
                               .pRangeProfilerObject = profiler->object, .pRangeName = name));
-    return settle(profiler, profiler->in_range, error);
+    return close_if_failed(profiler, profiler->in_range, error);
 }
 
 bool gp_range_profiler_pop(gp_range_profiler *profiler, gp_cuda_error *error)
 {
-    return settle(profiler, pop(profiler, error), error);
+    return close_if_failed(profiler, pop(profiler, error), error);
 }
 
 bool gp_range_profiler_decode(gp_range_profiler *profiler, size_t *count, gp_cuda_error *error)
@@ -261,7 +266,8 @@ bool gp_range_profiler_decode(gp_range_profiler *profiler, size_t *count, gp_cud
         .pCounterDataImage = profiler->image, .counterDataImageSize = profiler->image_size);
 
     if (!in_context(profiler, decode, error) ||
-        !settle(profiler, COUNT_CALL(cuptiRangeProfilerGetCounterDataInfo, &params), error))
+        !close_if_failed(profiler, COUNT_CALL(cuptiRangeProfilerGetCounterDataInfo, &params),
+                         error))
         return false;
     *count = params.numTotalRanges;
     return true;

@@ -29,27 +29,28 @@ typedef struct gp_range_profiler {
     bool started;
     bool in_range;
     bool holds_results;
-    bool is_spent; /* it serves no more, and the next open closes it first */
+    bool is_spent; /* must not be reused: the next open closes it first */
     void *object;
-    uint8_t *config; /* CUPTI reads it until the range profiler is closed, which may outlast the
-                        counters */
+    uint8_t *config; /* a copy, since CUPTI reads it until the close, which may outlast the spec */
     uint8_t *image;
     size_t image_size;
-    uint8_t *blank_image; /* these two serve kernel replay on CUPTI 12 */
+    uint8_t *blank_image; /* this and `scratch` are for kernel replay on CUPTI 12 */
     uint8_t *scratch;
     size_t scratch_size;
 } gp_range_profiler;
 
-/* Kernel replay on CUPTI 12 runs without an object. */
+/* Kernel replay on CUPTI 12 is started without `object`. */
 static inline bool gp_range_profiler_is_open(const gp_range_profiler *profiler)
 {
     return profiler->object || profiler->started;
 }
 
-/* CUPTI 12 gives no error for GP_METHOD_AUTOMATIC, and no ranges. */
+/* False for CUPTI 12, where GP_METHOD_AUTOMATIC gives neither ranges nor an error. */
 bool gp_range_profiler_has_automatic_ranges(void);
 
-/* Keeps a range profiler that is open if it can serve. It must be between two sets of passes. */
+/*
+ * Reuses an open range profiler if it fits `spec`. Do not call this between the passes of one set.
+ */
 bool gp_range_profiler_open(gp_range_profiler *profiler, const gp_range_profiler_spec *spec,
                             gp_cuda_error *error);
 void gp_range_profiler_close(gp_range_profiler *profiler);
@@ -65,8 +66,10 @@ bool gp_range_profiler_pop(gp_range_profiler *profiler, gp_cuda_error *error);
 /* After the last pass: gives the count of ranges, which can be read until the next start. */
 bool gp_range_profiler_decode(gp_range_profiler *profiler, size_t *count, gp_cuda_error *error);
 
-/* `number` is the one it was pushed with, or else its index. The range profiler stays open on an
- * error. */
+/*
+ * Sets `number` to what the range was pushed with, or else to its index. An error here does not
+ * close the range profiler.
+ */
 bool gp_range_profiler_read(const gp_range_profiler *profiler, size_t index, size_t *number,
                             double *values, gp_cuda_error *error);
 

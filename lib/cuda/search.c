@@ -109,7 +109,7 @@ static bool add_from_system(gp_words *paths, int major)
     return added && add_once(paths, major == 13 ? "libcupti.so.13" : "libcupti.so.12");
 }
 
-/* With `too_new`, adds those that the driver cannot run: loading one lets us say just that. */
+/* With `too_new`, adds the versions that the driver cannot run, so that the error can name one. */
 static bool add_installed(gp_words *paths, int driver_major, bool too_new)
 {
     bool (*const sources[])(gp_words *, int) = {add_from_folders, add_from_system};
@@ -126,7 +126,7 @@ static bool add_installed(gp_words *paths, int driver_major, bool too_new)
 
 bool gp_search_cupti(int driver_major, gp_words *paths)
 {
-    /* Proton cannot subscribe once another copy has, so taking turns means sharing its own. */
+    /* Proton's copy comes first, since Proton cannot subscribe once another copy has. */
     return add_mapped(paths, true) && add_mapped(paths, false) &&
            add_installed(paths, driver_major, false) && add_installed(paths, driver_major, true);
 }

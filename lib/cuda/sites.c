@@ -7,8 +7,8 @@
 #include "base/spelling.h"
 
 /*
- * Found by name, so that a CUPTI newer than our headers brings its new functions along. The first
- * row that matches counts.
+ * Functions are matched by name, so that those of a CUPTI newer than our headers are hooked too.
+ * The first row that matches counts.
  */
 static const struct {
     const char *name; /* a final * stands for any ending */
@@ -32,7 +32,7 @@ static const struct {
     {"cuMemHostAlloc", GP_SITE_PIN},
     {"cuMemAllocHost", GP_SITE_PIN},
     {"cuMemHostRegister", GP_SITE_PIN},
-    {"cuMemAllocManaged", GP_SITE_PIN}, /* the host writes to it just the same */
+    {"cuMemAllocManaged", GP_SITE_PIN}, /* the CPU writes to it, as to pinned memory */
     {"cuModuleLoad*", GP_SITE_LOAD},
     {"cuLibraryLoad*", GP_SITE_LOAD},
     {"cuLibraryGetKernel", GP_SITE_LOAD},
@@ -67,7 +67,7 @@ enum {
 static const CUpti_CallbackDomain domains[] = {CUPTI_CB_DOMAIN_DRIVER_API,
                                                CUPTI_CB_DOMAIN_RUNTIME_API};
 
-static gp_site sites[MAX_SITES]; /* the first is for every other function */
+static gp_site sites[MAX_SITES]; /* sites[0] stands for every function that is not hooked */
 static uint8_t site_of[GP_COUNT_OF(domains)][MAX_IDS];
 static size_t site_count;
 
@@ -211,13 +211,15 @@ void gp_site_read_work(const gp_site *site, const void *arguments, gp_call *call
     }
 }
 
-/* All of these take the stream first. */
+/*
+ * Each function that begins or ends a stream capture, or destroys a stream, takes the stream first.
+ */
 void *gp_site_read_stream(const gp_site *site, const void *arguments)
 {
     return stream_at(site, arguments, 0);
 }
 
-/* Each version of these two begins with the same two arguments. */
+/* Every version of cuGraphInstantiate and cuGraphExecUpdate starts with the same two arguments. */
 void gp_site_read_graphs(const gp_site *site, const void *arguments, void **executable,
                          void **graph)
 {

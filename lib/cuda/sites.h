@@ -11,7 +11,7 @@ typedef enum gp_site_kind {
     GP_SITE_KERNEL_EX,
     GP_SITE_GRAPH,
     GP_SITE_OPAQUE_LAUNCH,
-    GP_SITE_TRANSFER, /* the last that gives the GPU work */
+    GP_SITE_TRANSFER, /* the kinds up to here give the GPU work */
     GP_SITE_BEGIN_CAPTURE,
     GP_SITE_END_CAPTURE,
     GP_SITE_DESTROY_STREAM,
@@ -27,7 +27,7 @@ typedef enum gp_site_kind {
 typedef struct gp_site {
     gp_site_kind kind;
     bool per_thread;
-    int stream_at; /* of a transfer: where its arguments have the stream, or one of those below */
+    int stream_at; /* of a transfer: the stream's offset in the arguments, or a GP_IN_* value */
     char name[48]; /* as the program spells it: without version or _ptsz */
 } gp_site;
 
@@ -39,16 +39,18 @@ enum {
 /* Enables the callback of every site. Only one thread may call it at a time. */
 bool gp_sites_enable(CUpti_SubscriberHandle subscriber, gp_cuda_error *error);
 
-/* Never NULL. */
+/* Never NULL: a function that is not hooked has a site of the kind GP_SITE_NONE. */
 const gp_site *gp_site_find(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 
 /* Fills the work, target, stream and shape from the arguments of a launch or a transfer. */
 void gp_site_read_work(const gp_site *site, const void *arguments, gp_call *call);
 
-/* Of a call that begins or ends a stream capture, or destroys a stream. */
+/* The stream of a call that begins or ends a stream capture, or destroys a stream. */
 void *gp_site_read_stream(const gp_site *site, const void *arguments);
 
-/* Of a call that has instantiated or updated an executable graph: that, and what it is made of. */
+/*
+ * The CUgraphExec and the CUgraph of a call that has instantiated or updated an executable graph.
+ */
 void gp_site_read_graphs(const gp_site *site, const void *arguments, void **executable,
                          void **graph);
 

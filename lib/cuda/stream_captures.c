@@ -8,14 +8,14 @@
 
 /* A capture has one id, however many streams have joined it. */
 typedef struct stream_capture {
-    uint64_t id;        /* 0 if it was broken already, when the driver no longer gives it */
+    uint64_t id;        /* 0 if it was invalidated: the driver then gives no id */
     const void *origin; /* the stream that must end it; NULL if we did not hear it begin */
 } stream_capture;
 
-/* Asking the driver and noting its answer are one step under this lock, so no end falls between. */
+/* Held from asking the driver until its answer is noted, so that no capture's end is missed. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static GP_ARRAY(stream_capture) captures;
-static unsigned beginning; /* calls that have not returned, and those that found no memory */
+static unsigned beginning; /* begin calls under way, plus captures that found no memory */
 static atomic_bool any_open;
 
 static _Thread_local char per_thread_stream;
@@ -87,7 +87,7 @@ uint64_t gp_stream_captures_enter_end(void *stream)
     return id;
 }
 
-/* Returns whether any was removed. An `id` of 0 matches nothing. */
+/* Removes the captures with this origin or id, and says if there were any. Id 0 matches nothing. */
 static bool remove_matching(const void *origin, uint64_t id)
 {
     size_t before = captures.count;
@@ -105,7 +105,9 @@ void gp_stream_captures_exit_end(void *stream, uint64_t id)
 
     pthread_mutex_lock(&lock);
 
-    /* A broken one has no id to be known by. Those still open are learnt again at their launches.
+    /*
+     * An invalidated capture has no id to find it by, so all captures of unknown origin are
+     * dropped. Those that are still open are noted again at their next launch.
      */
     if (!ask(stream, &unused) && !remove_matching(identity_of(stream), id) && !id)
         remove_matching(NULL, 0);

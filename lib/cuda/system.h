@@ -20,8 +20,7 @@ typedef struct gp_library {
 bool gp_driver_load(gp_cuda_error *error);
 bool gp_cupti_load(gp_cuda_error *error);
 
-/* Also demands what counters and the metric catalogue need: 12.6 or later, and libnvperf_host.so.
- */
+/* Also requires what counters and the catalog need: CUPTI 12.6 or later, and libnvperf_host.so. */
 bool gp_cupti_load_counters(gp_cuda_error *error);
 
 gp_library gp_driver_library(void);
@@ -43,7 +42,7 @@ const char *gp_cupti_error_name(int code);
 /* 0 until the driver is initialised. */
 int gp_device_count(void);
 
-/* How many have a primary context. */
+/* How many devices have an active primary context. */
 int gp_device_count_in_use(void);
 
 /* Lasts for the life of the process. NULL for a device that does not exist. */

@@ -9,13 +9,13 @@
 #include "diagnose/machine/codes.h"
 #include "session/profiler.h"
 
-/* Any chip counts it in one pass, and any kernel makes it more than 0. */
+/* Every chip counts this metric in one pass, and every kernel makes it more than 0. */
 #define PROBE_METRIC "instructions"
 
 typedef struct mode {
     const char *name;
     const char *metric;
-    gpuprof_severity severity; /* of its not working */
+    gpuprof_severity severity; /* of the finding when the mode fails */
 } mode;
 
 static const mode trace = {"trace", "duration_ns", GPUPROF_SEVERITY_ERROR};
@@ -35,7 +35,7 @@ static const char *keep(visit *self, const char *string)
     return kept;
 }
 
-/* What stops several modes or devices is said once. */
+/* Adds a finding, unless another mode or device has already given the same one. */
 static gpuprof_cause record(visit *self, gpuprof_finding finding, gpuprof_severity severity)
 {
     gp_findings *findings = &self->diagnosis->findings;
@@ -69,12 +69,12 @@ static gpuprof_cause record_error(visit *self, gpuprof_status status, gpuprof_se
     return cause;
 }
 
-static gpuprof_cause record_fault(visit *self, const gp_cuda_error *error)
+static gpuprof_cause record_cuda_error(visit *self, const gp_cuda_error *error)
 {
     return record_error(self, gp_diagnose_fail(error), GPUPROF_SEVERITY_ERROR);
 }
 
-/* The filters keep the program's other threads out of it. */
+/* The filters keep launches of the program's other threads out of the capture. */
 static gpuprof_status configure(gpuprof_profiler *profiler, const mode *tried, int ordinal)
 {
     char device[16];
@@ -168,7 +168,7 @@ static void examine_device(visit *self, const gp_device *device, gpuprof_checkup
         gp_probe_close(&probe);
     } else {
         error.device = ordinal;
-        checkup->trace_cause = record_fault(self, &error);
+        checkup->trace_cause = record_cuda_error(self, &error);
         checkup->exact_cause = checkup->sampled_cause = checkup->trace_cause;
     }
     checkup->chip = keep(self, gp_device_chip(ordinal, &error));
@@ -179,16 +179,16 @@ static void examine_machine(visit *self)
     gp_cuda_error error;
 
     if (!gp_driver_init(&error)) {
-        record_fault(self, &error);
+        record_cuda_error(self, &error);
     } else if (!gp_device_get(0)) {
-        record_fault(self, &(gp_cuda_error){.attempt = GP_ATTEMPT_USE_DRIVER,
-                                            .call = "cuDeviceGet",
-                                            .code = GP_CUDA_INVALID_DEVICE,
-                                            .device = -1});
+        record_cuda_error(self, &(gp_cuda_error){.attempt = GP_ATTEMPT_USE_DRIVER,
+                                                 .call = "cuDeviceGet",
+                                                 .code = GP_CUDA_INVALID_DEVICE,
+                                                 .device = -1});
     }
     /* Without a driver, the newest CUPTI is there but cannot be loaded. */
     if (!gp_cupti_load(&error) && gp_driver_library().version)
-        record_fault(self, &error);
+        record_cuda_error(self, &error);
 
     const gp_device *device;
     for (int ordinal = 0; !self->out_of_memory && (device = gp_device_get(ordinal)); ordinal++) {

@@ -1,4 +1,4 @@
-/* The doctor behind the public one, whose header has the contracts. No argument may be NULL. */
+/* Implements <gpuprof/doctor.h>, which has the contracts. No argument may be NULL. */
 #ifndef GP_DOCTOR_DOCTOR_H
 #define GP_DOCTOR_DOCTOR_H
 

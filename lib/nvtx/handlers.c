@@ -122,7 +122,7 @@ static int push(const message *read)
     return gp_range_depth(domain_of(read->domain)) - 1;
 }
 
-/* A range that was refused gets an id that ends nothing, since 0 would say that no tool listens. */
+/* A refused range gets an id that matches no range, since 0 would mean that no tool listens. */
 static nvtxRangeId_t start(const message *read)
 {
     uint64_t id = UINT64_MAX;
@@ -274,7 +274,9 @@ static const NvtxFunctionPointer payload_handlers[] = {
     [7] = (NvtxFunctionPointer)is_enabled,
 };
 
-/* NVTX calls it for each extension that the program uses. Only the payload one has ranges. */
+/*
+ * NVTX calls this for each extension that the program uses. Only the payload extension has ranges.
+ */
 int InitializeInjectionNvtxExtension(void *module_info)
 {
     const extension *module = module_info;

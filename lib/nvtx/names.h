@@ -10,7 +10,7 @@ const char *gp_nvtx_register_string(const char *text, size_t length);
 /* One name is one domain, whichever copy of NVTX creates it. NULL stands for the default domain. */
 const gp_domain *gp_nvtx_create_domain(const char *name, size_t length);
 
-/* Guards these, and the payload schemas. A fork waits for it. */
+/* Guards the strings, the domains and the payload schemas. A fork waits for this lock. */
 void gp_nvtx_lock(void);
 void gp_nvtx_unlock(void);
 

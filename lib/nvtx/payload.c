@@ -18,7 +18,7 @@ typedef struct schema_entry {
 
 /* nvtxPayloadSchemaAttr_t */
 struct gp_schema_attributes {
-    uint64_t present; /* which of the fields are */
+    uint64_t present; /* HAS_* bits: which of the fields below are set */
     const char *name;
     uint64_t type;
     uint64_t flags;
@@ -66,16 +66,16 @@ static const uint8_t type_sizes[] = {
 /* Where a schema's payloads have their message. */
 typedef struct schema {
     const char *name;
-    size_t offset; /* UNKNOWN if they have none that we can read */
+    size_t offset; /* UNKNOWN if the payloads have no message that we can read */
     bool is_pointer;
     size_t max_length;
     size_t count_offset; /* of the integer that has the message's length */
-    size_t count_size;   /* 0 without one */
+    size_t count_size;   /* 0 if there is no such integer */
 } schema;
 
 static gp_arena arena;
 static gp_map schemas;
-static uint64_t next_id = (uint64_t)1 << 32; /* lower ones are the program's to choose */
+static uint64_t next_id = (uint64_t)1 << 32; /* lower ids are the program's to choose */
 
 static uint64_t key_of(const void *domain, uint64_t id)
 {
@@ -194,7 +194,7 @@ static bool holds(const gp_payload *payload, size_t offset, size_t size)
            size <= payload->size - offset;
 }
 
-/* Its text is NULL if there is none. Every machine that runs CUDA is little-endian. */
+/* The text is NULL without a message. Reading the length assumes little-endian, as CUDA does. */
 static gp_payload_name read_message(const schema *self, const gp_payload *payload)
 {
     const char *text = NULL;

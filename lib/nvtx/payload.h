@@ -26,7 +26,7 @@ struct gp_schema_attributes;
 uint64_t gp_payload_register_schema(const void *domain,
                                     const struct gp_schema_attributes *attributes);
 
-/* The last message in the payloads; failing that the name of a schema, or an empty one. */
+/* The last message in the payloads, or else the name of one of their schemas, or else "". */
 gp_payload_name gp_payload_find_name(const void *domain, const gp_payload *payloads, size_t count);
 
 #endif

@@ -59,7 +59,8 @@ gpuprof_status gp_copies_open(const gp_domain *domain, const char *name, size_t 
     uint64_t fresh = ++last_id;
     gpuprof_status status = gp_range_open(domain, name, length, fresh);
 
-    /* Even what this copy refuses goes to the others, since each counts the ranges that it lacks.
+    /*
+     * A range that this copy refuses still goes to the others: each counts its own dropped ranges.
      */
     for (size_t i = 0; i < gp_other_copies; i++)
         (void)others[i]->open(domain, name, length, fresh);
@@ -100,7 +101,7 @@ static const char *address_in(const struct dl_phdr_info *object, ElfW(Addr) addr
     return (const char *)address; /* NOLINT(performance-no-int-to-ptr) */
 }
 
-/* NULL unless the object is a copy. */
+/* NULL unless the loaded object is a copy of libgpuprof. */
 static const void *dynamic_section_of_copy(const struct dl_phdr_info *object)
 {
     const ElfW(Dyn) *section = NULL;
@@ -186,7 +187,10 @@ static void note_open(void *data, const gp_domain *domain, const char *name, uin
         free(copy);
 }
 
-/* They are noted first, since a fork takes the locks of two copies in an order of its own. */
+/*
+ * Opens in this copy what is open in `older`. The ranges are listed first and opened afterwards:
+ * holding the locks of both copies could deadlock with a fork, which takes them in its own order.
+ */
 static void adopt_open_ranges(const gp_copy *older)
 {
     open_ranges ranges = {0};

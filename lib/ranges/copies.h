@@ -13,7 +13,7 @@
 /* Copies of different releases share this and gp_domain, so fields may only be appended. */
 typedef struct gp_copy {
     uint64_t size;
-    const void *dynamic_section; /* tells the copy among the loaded objects */
+    const void *dynamic_section; /* identifies the copy among the loaded objects */
     atomic_uint *nvtx_flags;     /* of nvtx_switch.h */
     gpuprof_status (*push)(const gp_domain *domain, const char *name, size_t length);
     bool (*pop)(const gp_domain *domain);
@@ -22,14 +22,16 @@ typedef struct gp_copy {
     void (*visit)(gp_range_visitor *visitor, void *data);
 } gp_copy;
 
-/* Exported, for a newer copy to introduce itself. Returns this one, or NULL if it knows too many.
+/*
+ * Exported, so that a copy loaded later can register itself. Returns this copy, or NULL if its list
+ * of copies is full.
  */
 const gp_copy *GpuprofMeetCopy(const gp_copy *newer);
 
-/* How many this one has met. */
+/* How many other copies this one has met. */
 extern __attribute__((visibility("hidden"))) atomic_size_t gp_other_copies;
 
-/* The slow halves of the next two. */
+/* The slow paths of gp_copies_push() and gp_copies_pop(). */
 gpuprof_status gp_copies_push_in_all(const gp_domain *domain, const char *name, size_t length);
 bool gp_copies_pop_in_all(const gp_domain *domain);
 
@@ -49,7 +51,7 @@ static inline bool gp_copies_pop(const gp_domain *domain)
     return gp_range_pop(domain);
 }
 
-/* Sets *id on success, to one that no copy gives again. */
+/* On success, sets *id to a number that no copy will give again. */
 gpuprof_status gp_copies_open(const gp_domain *domain, const char *name, size_t length,
                               uint64_t *id);
 bool gp_copies_close(const gp_domain *domain, uint64_t id);

@@ -10,7 +10,7 @@
 
 #define TOOL_VARIABLE "NVTX_INJECTION64_PATH"
 
-/* Copies of the library share these, so their values stay. */
+/* Copies of different releases share these flags, so their values must not change. */
 enum {
     HEARD = 1,
     WANTS_XLA = 2,

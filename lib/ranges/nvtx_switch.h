@@ -6,10 +6,10 @@
 
 #include "model/observed.h"
 
-/* See gpuprof_nvtx_enable(), which a mere import of the Python package calls. */
+/* Implements gpuprof_nvtx_enable(), which importing the Python package calls. */
 gpuprof_status gp_nvtx_listen(void);
 
-/* The same, for a program that has asked for NVTX's ranges, and so gets XLA's too. */
+/* The same, for a program that has asked for NVTX's ranges. It asks for XLA's ranges too. */
 gpuprof_status gp_nvtx_enable(void);
 
 /* Decides whether we take XLA's annotations, which its own profiler then loses for good. */

@@ -2,13 +2,13 @@
 
 /* These bound how often a range moves to a new path, and so keep the tree's growth linear. */
 enum {
-    MAX_OUTLIVED = 2, /* a range that outlives more older ones is concurrent */
-    MAX_MOVED = 16,   /* and so are the newer ones, when a range ends before more than these */
+    MAX_OUTLIVED = 2, /* a range that outlives more older ranges becomes concurrent */
+    MAX_MOVED = 16,   /* if a range ends below more than this, they become concurrent */
 };
 
 gp_range_node gp_range_unknown;
 
-/* The paths of the items from `index` on no longer hold. */
+/* Marks the paths of the items from `index` on as stale. */
 static void invalidate(gp_range_list *list, size_t index)
 {
     list->placed = list->is_plain ? index : GP_MIN(list->placed, index);
@@ -74,7 +74,7 @@ static bool is_start_end(const gp_listed_range *range)
     return range->label && range->label->start_end;
 }
 
-/* Whether it is of gpuprof_range_open(). */
+/* Whether the range comes from gpuprof_range_open(). */
 static bool is_opened(const gp_listed_range *range)
 {
     return range->id && !is_start_end(range);
@@ -123,7 +123,7 @@ static bool has_concurrent_start_end_ranges(const gp_range_list *list)
 gp_range_node *gp_range_list_append(gp_range_list *list, gp_range_log *log, uint64_t id,
                                     const gp_range_label *label)
 {
-    /* Among many requests, the next one to start is their sibling. */
+    /* Where start/end ranges already overlap, a new one is their sibling, not their child. */
     bool concurrent = label->start_end && has_concurrent_start_end_ranges(list);
     gp_listed_range *range = &list->items[list->count];
 
@@ -145,7 +145,7 @@ void gp_range_list_cut(gp_range_list *list, gp_range_log *log, size_t index)
         gp_listed_range *range = &list->items[i];
 
         *range = range[1];
-        /* A block in which start/end ranges end is no less nested for that. */
+        /* A range opened with an id still counts as nested if start/end ranges end inside it. */
         bool interleaves = is_opened(range) && is_opened(&ended);
         if ((interleaves || is_start_end(range)) && !range->concurrent) {
             range->concurrent =
@@ -169,7 +169,7 @@ static uint64_t hash_label(const gp_range_label *label)
     return gp_hash(label->name, strlen(label->name), seed);
 }
 
-/* The hash stands for a snapshot: at 63 bits, a collision is not to be feared. */
+/* Snapshots are told apart by this hash alone: at 63 bits, a collision is negligible. */
 static uint64_t hash_list(gp_range_list *list, const gp_range_node *path)
 {
     const gp_range_node *nodes[] = {list->outer, path};
@@ -185,7 +185,7 @@ static uint64_t hash_list(gp_range_list *list, const gp_range_node *path)
     return hash;
 }
 
-/* Extends the chain by the ranges that it lacks. One that is mostly closed is begun afresh. */
+/* Adds a link for each range that lacks one. A chain of mostly closed links is rebuilt. */
 static bool link_all(gp_range_list *list, gp_range_tree *tree)
 {
     if (list->links > 2 * list->count) {
@@ -208,7 +208,7 @@ static bool link_all(gp_range_list *list, gp_range_tree *tree)
     return true;
 }
 
-/* Without room for a snapshot, the path must do. */
+/* Returns the plain path if there is no room for another snapshot. */
 static gp_range_node *take_snapshot(gp_range_list *list, gp_range_log *log)
 {
     gp_range_tree *tree = &log->tree;

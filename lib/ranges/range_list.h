@@ -1,11 +1,11 @@
 /*
  * Open ranges during a recording, oldest first, and the path that they give a launch.
  *
- * The path names them all, in order. When a range ends before newer ones, those move to a path
- * without it. Were that all, each of many overlapping requests would move all the others. So a
- * range that keeps outliving older ones becomes concurrent, and a path names only the newest
- * concurrent range of each kind: start/end, or opened with an id. Pushed ranges nest, and are never
- * concurrent.
+ * The path names the open ranges in order: with A, B and C open it is A/B/C. If A ends first, B and
+ * C move to the new path B/C. With many overlapping requests, each end would move all the others
+ * and flood the tree with paths. So a range that keeps outliving older ones becomes concurrent, and
+ * a path names only the newest concurrent range of each kind: start/end, or opened with an id.
+ * Pushed ranges nest, and are never concurrent.
  *
  * The caller holds the lock of ranges.c, except to read `current`.
  */
@@ -24,7 +24,7 @@ typedef struct gp_listed_range {
     gp_range_link *link;         /* once a snapshot lists it */
     uint64_t hash;               /* of the label, or 0 until a snapshot needs it */
     uint32_t span;
-    uint8_t outlived; /* how many older ranges have ended */
+    uint8_t outlived; /* how many older ranges ended while this one was open */
     bool concurrent;
     bool has_gaps; /* `path` leaves out this range or an older one */
     bool dropped;  /* it once found no room for its path; the list then owns `label` */
@@ -33,7 +33,7 @@ typedef struct gp_listed_range {
 typedef struct gp_range_list {
     gp_listed_range *items; /* the owner gives it room for all that may be open */
     size_t count;
-    size_t placed;        /* how many items have a `path` that holds; all do if `is_plain` */
+    size_t placed;        /* how many items have a valid `path`; all do if `is_plain` */
     gp_range_node *outer; /* what is open around the list: a path, a snapshot or NULL */
 
     /* The node for a launch, or &gp_range_unknown until gp_range_list_current() works it out. */
@@ -52,7 +52,10 @@ void gp_range_list_reset(gp_range_list *list);
 void gp_range_list_set_outer(gp_range_list *list, gp_range_node *outer);
 gp_range_node *gp_range_list_current(gp_range_list *list, gp_range_log *log);
 
-/* The slow halves of the next two. The first returns the range's path, or NULL if it has none. */
+/*
+ * The slow paths of gp_range_list_add() and gp_range_list_remove(). Appending returns the range's
+ * path, or NULL if it has none.
+ */
 gp_range_node *gp_range_list_append(gp_range_list *list, gp_range_log *log, uint64_t id,
                                     const gp_range_label *label);
 void gp_range_list_cut(gp_range_list *list, gp_range_log *log, size_t index);

@@ -10,17 +10,17 @@
 typedef struct gp_pushed_range {
     const gp_domain *domain;
     size_t name;     /* where it starts in `names` */
-    uint64_t serial; /* opened ranges with lower ones are older */
+    uint64_t serial; /* a range of gp_range_open() with a lower serial is older */
 } gp_pushed_range;
 
 typedef struct gp_thread_ranges {
     GP_ARRAY(gp_pushed_range) stack;
     GP_ARRAY(char) names;
-    size_t refused; /* pushes on top of the stack that it could not take */
+    size_t refused; /* pushes above the stack that failed, and still await their pops */
 
     /* Another thread may close a range of this one's, so the rest changes only under the lock. */
     _Atomic size_t opened_count;
-    unsigned recording; /* the number of the one that `list` belongs to */
+    unsigned recording; /* the number of the recording that `list` belongs to */
     uint32_t id;
     gp_range_list *list; /* `shared` or `own` */
     gp_range_list own;
@@ -28,7 +28,7 @@ typedef struct gp_thread_ranges {
 
 typedef struct gp_range_state {
     gp_spinlock lock;      /* for the rest; what is atomic may be read without it */
-    atomic_uint recording; /* its number, or 0 */
+    atomic_uint recording; /* the number of the recording under way, or 0 */
     gp_range_log *log;
     gp_range_list shared;
 } gp_range_state;
@@ -37,8 +37,7 @@ typedef struct gp_range_state {
 extern __attribute__((visibility("hidden"))) gp_range_state gp_ranges;
 extern __attribute__((visibility("hidden"))) _Thread_local gp_thread_ranges gp_own_ranges;
 
-/* Prepares for forks and for the ends of threads. Call it before taking the lock for the first
- * time. */
+/* Installs the handlers for forks and thread exits. Call it before first taking the lock. */
 void gp_ranges_add_handlers(void);
 
 /* These four need the lock. A `thread` of NULL visits the start/end ranges alone. */
@@ -101,7 +100,7 @@ static inline void gp_ranges_delist(gp_range_list *list, uint64_t id, size_t ski
         gp_ranges_close_span(&gp_ranges.log->spans.items[span]);
 }
 
-/* Under the lock: whether something records. If so, the calling thread now takes part. */
+/* Needs the lock. Whether a recording is under way; if so, the calling thread joins it. */
 static inline bool gp_ranges_join(gp_thread_ranges *thread)
 {
     return gp_ranges.log &&
@@ -109,7 +108,9 @@ static inline bool gp_ranges_join(gp_thread_ranges *thread)
             gp_ranges_join_with_own_list(thread));
 }
 
-/* The same, which takes the lock and keeps it if so. */
+/*
+ * As gp_ranges_join(), but takes the lock itself, and returns with it held if the result is true.
+ */
 static inline bool gp_ranges_lock_and_join(gp_thread_ranges *thread)
 {
     if (!atomic_load_explicit(&gp_ranges.recording, memory_order_relaxed))

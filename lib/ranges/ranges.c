@@ -1,5 +1,4 @@
-/* The ranges that are open. While nothing records, a push only copies its name, and takes no lock.
- */
+/* The open ranges. Outside a recording, a push only copies its name, and takes no lock. */
 #include "ranges/ranges.h"
 
 #include <pthread.h>

@@ -11,11 +11,14 @@
 #include "model/record.h"
 
 enum {
-    GP_MAX_OPEN_RANGES = 1024, /* each: pushed on a thread, opened on one, and started at all */
+    GP_MAX_OPEN_RANGES = 1024, /* for a thread's pushed ranges, its opened ones, and start/end */
     GP_MAX_RANGE_NAME = 4096,
 };
 
-/* An NVTX domain, which lasts for ever. NULL stands for our own ranges. Each pops only its own. */
+/*
+ * An NVTX domain, which is never freed. NULL stands for gpuprof's own ranges. A pop ends only a
+ * range of its domain.
+ */
 typedef struct gp_domain {
     const char *name; /* NULL for the default domain */
 } gp_domain;
@@ -34,14 +37,13 @@ int gp_range_depth(const gp_domain *domain);
  */
 gpuprof_status gp_range_open(const gp_domain *domain, const char *name, size_t length, uint64_t id);
 
-/* False unless it was open. Of `domain`, it only matters whether it is NULL. */
+/* False unless the range was open. Of `domain`, it only matters whether it is NULL. */
 bool gp_range_close(const gp_domain *domain, uint64_t id);
 
-/* Hears of an open range. `id` is 0 for a pushed one. */
+/* Called for each open range. `id` is 0 for a pushed one. */
 typedef void gp_range_visitor(void *data, const gp_domain *domain, const char *name, uint64_t id);
 
-/* Visits this thread's ranges and the start/end ones, oldest first. None opens or closes meanwhile.
- */
+/* Visits this thread's ranges and the start/end ranges, oldest first, with the lock held. */
 void gp_ranges_visit(gp_range_visitor *visitor, void *data);
 
 /* What a capture learns of ranges. Others may read only its nodes until the recording stops. */
@@ -55,7 +57,10 @@ typedef struct gp_range_log {
     bool first_step_done;
 } gp_range_log;
 
-/* Unless `thread_scope`, the calling thread's ranges cover the others'. One log at a time. */
+/*
+ * Starts recording into `log`; there is one recording at a time. Unless `thread_scope` is set, the
+ * calling thread's ranges also cover the launches of other threads.
+ */
 void gp_ranges_record(gp_range_log *log, bool thread_scope);
 
 /* From now on ranges still get their nodes, but their calls are not counted. */

@@ -22,7 +22,7 @@ static bool releases_differ(const gp_install *install)
            !strstr(install->driver.path, "/compat");
 }
 
-/* CUDA reads the variable up to the first item that names no GPU. */
+/* CUDA reads CUDA_VISIBLE_DEVICES up to the first item that names no GPU. */
 static bool hides_every_gpu(const gp_install *install)
 {
     const char *list = install->visible_devices;

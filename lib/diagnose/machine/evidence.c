@@ -17,7 +17,7 @@ enum {
     CAP_PERFMON = 38,
 };
 
-/* Of a desktop or server driver, of WSL2 and of Jetson. */
+/* The device files of a desktop or server driver, of WSL2 and of Jetson. */
 static const char *const device_files[] = {"/dev/nvidiactl", "/dev/dxg", "/dev/nvmap"};
 
 static const gp_launcher launchers[] = {
@@ -27,7 +27,7 @@ static const gp_launcher launchers[] = {
     {.variable = "CUDA_INJECTION64_PATH"},
 };
 
-/* Copies the first number of three digits and a dot, with all its parts. */
+/* Copies the first driver release in `text`, such as "580.65.06". */
 static void find_release(const char *text, char *release, size_t size)
 {
     for (const char *at = text; *at; at++) {
@@ -187,7 +187,7 @@ static gp_launcher gather_launcher(void)
     return (gp_launcher){0};
 }
 
-static void gather_devices(gp_evidence *evidence, int at_fault)
+static void gather_devices(gp_evidence *evidence, int failed_device)
 {
     bool alike = true;
 
@@ -197,7 +197,8 @@ static void gather_devices(gp_evidence *evidence, int at_fault)
             gp_diagnose_physical_index(device->ordinal);
         alike = alike && strcmp(device->name, evidence->devices[0]->name) == 0;
     }
-    evidence->device = at_fault < 0 && alike ? evidence->devices[0] : gp_device_get(at_fault);
+    evidence->device =
+        failed_device < 0 && alike ? evidence->devices[0] : gp_device_get(failed_device);
 }
 
 void gp_evidence_gather(gp_evidence *evidence, const gp_cuda_error *error)

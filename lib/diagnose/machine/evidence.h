@@ -1,4 +1,4 @@
-/* What the machine shows. Gathering it is the only part of a diagnosis that looks at the world. */
+/* The facts about this machine that explain an error. The rules judge them, and read no files. */
 #ifndef GP_DIAGNOSE_MACHINE_EVIDENCE_H
 #define GP_DIAGNOSE_MACHINE_EVIDENCE_H
 
@@ -6,7 +6,7 @@
 
 #include "cuda/system.h"
 
-/* A file that cannot be read says neither yes nor no. */
+/* GP_UNKNOWN when the file that would tell cannot be read. */
 typedef enum gp_answer {
     GP_UNKNOWN,
     GP_NO,
@@ -26,7 +26,7 @@ typedef struct gp_install {
     char module_release[24];     /* such as "580.65.06"; empty when unknown */
     char library_release[24];    /* the same, from the name of libcuda's file */
     const char *visible_devices; /* CUDA_VISIBLE_DEVICES; NULL when it is not set */
-    int gpus;                    /* that this process may open, if that is set; 0 when unknown */
+    int gpus;                    /* that this process may open; 0 without `visible_devices` */
     bool lacks_device_file;      /* /dev is there, and none of the driver's files may be opened */
 } gp_install;
 
@@ -40,7 +40,7 @@ typedef struct gp_rights {
     gp_answer admin_only; /* RmProfilingAdminOnly */
     gp_answer sys_admin;  /* the capability */
     bool perfmon;
-    bool user_namespace; /* whose capabilities the driver does not honour */
+    bool user_namespace; /* the driver ignores capabilities in a user namespace */
     unsigned user;
 
     /* From driver 610 on, whoever may read /dev/nvidia-caps/nvidia-cap<minor> may use counters. */
@@ -51,14 +51,14 @@ typedef struct gp_rights {
 /* A tool that started this process. */
 typedef struct gp_launcher {
     const char *name;     /* NULL when there is none, or it is not one that we know */
-    const char *variable; /* that gives it away; NULL when there is none */
+    const char *variable; /* the variable that reveals the tool; NULL without a tool */
     const char *value;
 } gp_launcher;
 
 typedef struct gp_process {
     int pid; /* 0 for none */
     char name[16];
-    const char *release; /* of a known user of counters: how to make it let go */
+    const char *release; /* for a known tool: advice on making it release the counters */
 } gp_process;
 
 /* All zero is a machine of which nothing is known. */
@@ -73,7 +73,7 @@ typedef struct gp_evidence {
     int device_count;
     const gp_device *devices[GP_MAX_DEVICES];
     int physical_indices[GP_MAX_DEVICES];
-    const gp_device *device; /* the one at fault, or one like all the others; else NULL */
+    const gp_device *device; /* the device that failed, or the first if all are alike; else NULL */
     gp_device_limits limits; /* of that device, when counters were refused */
 
     gp_process holder; /* when the counters are busy: another process that may have them */
@@ -86,7 +86,10 @@ void gp_evidence_gather(gp_evidence *evidence, const gp_cuda_error *error);
 gp_install gp_evidence_install(void);
 gp_process gp_evidence_holder(void);
 
-/* Counts the GPUs that this process may open, and gives nvidia-smi's number for one, or -1. */
+/*
+ * Counts the GPUs that this process may open. `index` gets nvidia-smi's number for the one with
+ * `pci_bus_id`, or -1.
+ */
 int gp_evidence_gpus(const char *pci_bus_id, int *index);
 
 #endif

@@ -56,7 +56,7 @@ gpuprof_cause gp_rule_restricted_platform(const gp_cuda_error *error, const gp_e
     return restrict_by(reason, ":", builder);
 }
 
-/* Much works on these, so they explain only a refusal that nothing else does. */
+/* Profiling often works on these platforms, so they are blamed only if no other rule applies. */
 gpuprof_cause gp_rule_likely_platform(const gp_cuda_error *error, const gp_evidence *evidence,
                                       gp_finding_builder *builder)
 {

@@ -1,4 +1,4 @@
-/* The evidence that other processes give. */
+/* Looks for another process that may hold the GPU's counters. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -76,7 +76,7 @@ static bool is_known_user(gp_process *process)
     return process->release != NULL;
 }
 
-/* A forked worker has our libraries without using them. */
+/* Our own children are passed over: a forked worker has our libraries mapped without using them. */
 static bool may_count(gp_process *process)
 {
     return has_loaded(process->pid, "/libnvperf_") && !is_our_child(process->pid);

@@ -1,4 +1,4 @@
-/* Which rule explains an error. What a code proves comes before what the evidence suggests. */
+/* Picks the rule that explains an error. Rules that an error code proves come before guesses. */
 #include "diagnose/machine/rules.h"
 
 #define ON(attempt) (1U << GP_ATTEMPT_##attempt)
@@ -64,7 +64,7 @@ static const struct {
     {ON_CUPTI, gp_rule_cupti_outdated},
 };
 
-/* In the vendor's words, which are what people search for. */
+/* Quotes NVIDIA's name for the error, which is what people search for. */
 static void quote_refusal(const gp_cuda_error *error, gp_text *evidence)
 {
     if (error->code <= 0 || !error->call)
