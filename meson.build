@@ -42,9 +42,12 @@ subdir('lib')
 meson.override_dependency('gpuprof', gpuprof_dep)
 
 if get_option('wheel')
+  caches = ['__pycache__']
+  foreach folder : ['_capture', '_compare', '_ffi', '_job', '_render', '_report', 'cli']
+    caches += folder / '__pycache__'
+  endforeach
   install_subdir('bindings/python/gpuprof', install_dir: python.get_install_dir(),
-                 exclude_directories: ['__pycache__', 'cli/__pycache__'],
-                 install_tag: 'python-runtime')
+                 exclude_directories: caches, install_tag: 'python-runtime')
   python.install_sources('bindings/python/pytest_gpuprof.py', pure: false)
 else
   subdir('packaging')

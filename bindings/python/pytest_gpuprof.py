@@ -21,7 +21,7 @@ import pytest
 
 if TYPE_CHECKING:
     from gpuprof import Comparison, Report
-    from gpuprof._compare_limits import Limits
+    from gpuprof._compare.limits import Limits
 
 _UPDATED = "gpuprof_updated"
 
@@ -101,7 +101,7 @@ class Baseline:
         """
         __tracebackhide__ = True
         import gpuprof
-        from gpuprof._compare_limits import parse_limits
+        from gpuprof._compare.limits import parse_limits
 
         fail_over = list(fail_over) if isinstance(fail_over, Iterator) else fail_over
         metrics = [limit.metric for limit in parse_limits(fail_over).values()]
@@ -151,7 +151,7 @@ class Baseline:
         return comparison
 
     def _folder(self, report: Report) -> Path:
-        from gpuprof._text import gpu_names
+        from gpuprof._render.text import gpu_names
 
         module = self._request.path
         gpus = re.sub(r"\W+", "-", " ".join(gpu_names(report)))
@@ -185,7 +185,7 @@ class Baseline:
         return path
 
     def _store(self, report: Report, path: Path) -> None:
-        from gpuprof._files import replacing
+        from gpuprof._report.files import replacing
 
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as draft:

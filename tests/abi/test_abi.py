@@ -35,7 +35,7 @@ EXPORTS = {
 GLIBC = r"lib(c|m|dl|pthread|rt)\.so\.\d|ld-linux.*"
 
 # Not imported, so that these tests still speak when the package cannot load the library.
-binding = SimpleNamespace(**runpy.run_path(str(ROOT / "bindings/python/gpuprof/_abi.py")))
+binding = SimpleNamespace(**runpy.run_path(str(ROOT / "bindings/python/gpuprof/_ffi/abi.py")))
 
 
 def output_of(*command):

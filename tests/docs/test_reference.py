@@ -6,15 +6,15 @@ import pytest
 from harness import ROOT
 from manual import FENCED, PAGES, table
 
-from gpuprof import _abi
-from gpuprof._options import option_table
+from gpuprof._ffi import abi
+from gpuprof._ffi.options import option_table
 
 TAKES = {
-    _abi.GPUPROF_OPTION_FLAG: "on, off",
-    _abi.GPUPROF_OPTION_NUMBER: "number",
-    _abi.GPUPROF_OPTION_TEXT: "text",
-    _abi.GPUPROF_OPTION_LIST: "list",
-    _abi.GPUPROF_OPTION_PATTERNS: "patterns",
+    abi.GPUPROF_OPTION_FLAG: "on, off",
+    abi.GPUPROF_OPTION_NUMBER: "number",
+    abi.GPUPROF_OPTION_TEXT: "text",
+    abi.GPUPROF_OPTION_LIST: "list",
+    abi.GPUPROF_OPTION_PATTERNS: "patterns",
 }
 
 

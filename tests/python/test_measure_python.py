@@ -7,7 +7,7 @@ import cuda_driver as cuda
 import pytest
 
 import gpuprof
-from gpuprof._workload import Workload
+from gpuprof._capture.workload import Workload
 
 
 @pytest.mark.counters

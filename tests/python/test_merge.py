@@ -265,7 +265,7 @@ def test_python_loads_from_pipes(tmp_path):
 
 @pytest.mark.parametrize(("line", "text"), [("y", "is not JSON"), ("{", "larger than")])
 def test_a_pipe_that_cannot_be_a_report_is_refused_before_its_end(monkeypatch, line, text):
-    monkeypatch.setattr(gpuprof._files, "_MAX_PIPED_BYTES", 4 << 20)
+    monkeypatch.setattr(gpuprof._report.files, "_MAX_PIPED_BYTES", 4 << 20)
     source = f"yes '{line}' | head -c 64M"
     with subprocess.Popen(source, shell=True, stdout=subprocess.PIPE) as process:
         with pytest.raises(gpuprof.Error, match=text):

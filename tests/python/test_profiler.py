@@ -13,7 +13,7 @@ import cuda_driver as cuda
 import pytest
 
 import gpuprof
-from gpuprof._progress import Progress, describe
+from gpuprof._capture.progress import Progress, describe
 
 
 def names(report):

@@ -9,7 +9,7 @@ import cuda_driver as cuda
 import pytest
 
 import gpuprof
-from gpuprof._library import lib
+from gpuprof._ffi.library import lib
 
 pytestmark = [pytest.mark.counters, pytest.mark.stand_in]
 

@@ -10,7 +10,8 @@ import pytest
 from generated import kernel, save
 
 import gpuprof
-from gpuprof import _files, _job
+from gpuprof._job import summary
+from gpuprof._report import files
 from gpuprof.cli import main
 
 COMMANDS = ["report big", "report big --html", "compare r.json big", "merge r.json big -o j.json"]
@@ -32,7 +33,7 @@ def bytes_read():
 def write_big(start):
     starts = {"zeros": b"", "brace": b"{", "gzip": gzip.compress(b"{")}
     Path("big").write_bytes(starts[start] if start in starts else Path(start).read_bytes())
-    os.truncate("big", _files._MAX_PIPED_BYTES + 1)
+    os.truncate("big", files._MAX_PIPED_BYTES + 1)
 
 
 @pytest.mark.parametrize("start", ["zeros", "brace", "gzip", "r.json"])
@@ -58,7 +59,7 @@ def test_so_does_python(load, start):
 def test_a_job_as_merge_wrote_it_opens_at_any_size():
     write_big("job.json")
     with open("big", "ab") as file:
-        file.write(_job.CLOSING)
+        file.write(summary.CLOSING)
     assert gpuprof.load_job("big") == gpuprof.load_job("job.json")
     assert main(["report", "big"]) == main(["merge", "r.json", "big"]) == 0
 
@@ -66,7 +67,7 @@ def test_a_job_as_merge_wrote_it_opens_at_any_size():
 @pytest.mark.parametrize("load", [gpuprof.load, gpuprof.load_job, gpuprof.merge])
 @pytest.mark.parametrize(("start", "text"), [(b"{", "unpacks to more"), (b"x", "not JSON")])
 def test_gzip_past_the_limit_takes_no_memory(monkeypatch, load, start, text):
-    monkeypatch.setattr(_files, "_MAX_UNZIPPED_BYTES", 32 << 20)
+    monkeypatch.setattr(files, "_MAX_UNZIPPED_BYTES", 32 << 20)
     Path("big.gz").write_bytes(gzip.compress(start) + gzip.compress(b" " * (1 << 20)) * 64)
     tracemalloc.start()
     try:
@@ -81,7 +82,7 @@ def test_gzip_past_the_limit_takes_no_memory(monkeypatch, load, start, text):
 def test_an_endless_stream_ends(monkeypatch, load):
     with pytest.raises(gpuprof.Error, match=r"/dev/zero\"? is not"):
         load("/dev/zero")
-    monkeypatch.setattr(_files, "_MAX_PIPED_BYTES", 4 << 20)
+    monkeypatch.setattr(files, "_MAX_PIPED_BYTES", 4 << 20)
     with subprocess.Popen(["yes", "{"], stdout=subprocess.PIPE) as process:
         with pytest.raises(gpuprof.Error, match="is larger than"):
             load(f"/dev/fd/{process.stdout.fileno()}")

@@ -205,7 +205,7 @@ def test_a_random_mix_of_calls_gives_one_report_for_each_start(gpu, options):
 
 def test_ctrl_c_during_a_start_stops_only_the_capture_that_it_began(gpu):
     def scenario():
-        library = sys.modules["gpuprof._library"].lib
+        library = sys.modules["gpuprof._ffi.library"].lib
         start, profiler = library.gpuprof_profiler_start, gpuprof.Profiler()
 
         def interrupted(handle):

@@ -45,8 +45,8 @@ class Ranges(dispatch.TorchDispatchMode):
 @pytest.fixture
 def ranges(monkeypatch):
     ranges = Ranges()
-    monkeypatch.setattr(gpuprof._ranges, "open_range", ranges.begin)
-    monkeypatch.setattr(gpuprof._ranges, "close_range", ranges.end)
+    monkeypatch.setattr(gpuprof._capture.ranges, "open_range", ranges.begin)
+    monkeypatch.setattr(gpuprof._capture.ranges, "close_range", ranges.end)
     torch.manual_seed(0)
     yield ranges
     assert ranges.open == []

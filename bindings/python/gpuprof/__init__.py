@@ -15,18 +15,17 @@ with _imports.StandardLibraryFirst():
     import importlib as _importlib
     from typing import TYPE_CHECKING
 
-    from . import _library, _ranges
-    from ._compare import compare
-    from ._compare_result import Comparison, Difference
-    from ._doctor import Checkup, Diagnosis, Installation, doctor
-    from ._errors import CaptureWarning, Error
-    from ._job import Imbalance, Job, Rank, Straggler, load_job
-    from ._merge import merge
-    from ._metrics import Plan, describe_metric, list_metrics, plan
-    from ._profiler import Profiler, detach, measure, profile
-    from ._ranges import range as range  # not in __all__: import * would hide the built-in
-    from ._report import Report, load
-    from ._rows import (
+    from . import _pickles
+    from ._capture import ranges as _ranges
+    from ._capture.doctor import Checkup, Diagnosis, Installation, doctor
+    from ._capture.metrics import Plan, describe_metric, list_metrics, plan
+    from ._capture.profiler import Profiler, detach, measure, profile
+    from ._capture.ranges import range as range  # not in __all__: import * would hide the built-in
+    from ._compare.compare import compare
+    from ._compare.result import Comparison, Difference
+    from ._ffi import library as _library
+    from ._ffi.errors import CaptureWarning, Error
+    from ._ffi.rows import (
         Accounting,
         Capture,
         Device,
@@ -42,6 +41,9 @@ with _imports.StandardLibraryFirst():
         Value,
         Verdict,
     )
+    from ._job.merge import merge
+    from ._job.summary import Imbalance, Job, Rank, Straggler, load_job
+    from ._report.report import Report, load
 
 __all__ = [
     "Accounting",
@@ -89,6 +91,7 @@ __version__: str = _library.decode(_library.lib.gpuprof_version())
 
 # Tracebacks and pickles then use the public names.
 Error.__module__ = CaptureWarning.__module__ = __name__
+_pickles.register_old_modules()
 
 _ranges.enable_nvtx()
 

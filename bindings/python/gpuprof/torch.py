@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 import torch
 from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
 
-from . import _ranges
+from ._capture import ranges as _ranges
 
 __all__ = ["Annotation", "annotate"]
 

@@ -21,7 +21,7 @@ with StandardLibraryFirst():
     from collections.abc import Sequence
     from typing import NoReturn
 
-    from .._escape import visible
+    from .._ffi.escape import visible
     from . import compare, doctor, merge, metrics, report, run
     from ._output import complain
 

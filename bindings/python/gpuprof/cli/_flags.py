@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from .. import _abi
-from .._errors import refusal
-from .._options import Option, option_table
+from .._ffi import abi
+from .._ffi.errors import refusal
+from .._ffi.options import Option, option_table
 
 # Nsight Compute's names for our options.
 _ALIASES = {
@@ -133,13 +133,13 @@ def _help(option: Option) -> str:
 
 def _shape(option: Option) -> dict[str, Any]:
     """Values stay text, so that C judges them and words the error."""
-    if option.type == _abi.GPUPROF_OPTION_FLAG:
+    if option.type == abi.GPUPROF_OPTION_FLAG:
         return {"action": "store_const", "const": True}
     metavars = {
-        _abi.GPUPROF_OPTION_NUMBER: "N",
-        _abi.GPUPROF_OPTION_CHOICE: f"{{{option.choices}}}",
-        _abi.GPUPROF_OPTION_LIST: "LIST",
-        _abi.GPUPROF_OPTION_PATTERNS: "PATTERN",
+        abi.GPUPROF_OPTION_NUMBER: "N",
+        abi.GPUPROF_OPTION_CHOICE: f"{{{option.choices}}}",
+        abi.GPUPROF_OPTION_LIST: "LIST",
+        abi.GPUPROF_OPTION_PATTERNS: "PATTERN",
     }
     action = "append" if option.repeats else "store"
     text = "FILE" if option.name == "output" else "TEXT"

@@ -9,8 +9,8 @@ import sys
 from contextlib import suppress
 from typing import Any, Protocol, TextIO
 
-from .._errors import Error, refusal
-from .._files import is_same_file
+from .._ffi.errors import Error, refusal
+from .._report.files import is_same_file
 
 
 class _Result(Protocol):

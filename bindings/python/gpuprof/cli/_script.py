@@ -13,7 +13,7 @@ from importlib.machinery import PathFinder, SourceFileLoader
 from importlib.util import find_spec
 from typing import Any, cast
 
-from .._escape import visible
+from .._ffi.escape import visible
 from ._modules import hide_imports
 
 # What `python -m` itself calls. The public run_module() puts __main__ back when it returns, and

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import argparse
 
-from .._compare import SCOPES, compare
+from .._compare.compare import SCOPES, compare
 from ._output import refuse_printing_into, show_result
 
 STATUSES = {"pass": 0, "regression": 1, "could_not_measure": 3}

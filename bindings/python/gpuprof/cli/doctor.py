@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import argparse
 
-from .._doctor import doctor
+from .._capture.doctor import doctor
 from ._output import show_result
 
 

@@ -9,7 +9,7 @@ import argparse
 import os
 import sys
 
-from .._merge import merge
+from .._job.merge import merge
 from ._output import is_stdout, refuse_printing_into, show_result
 
 

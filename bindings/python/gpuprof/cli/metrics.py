@@ -13,10 +13,10 @@ from __future__ import annotations
 import argparse
 from dataclasses import asdict
 
-from .._errors import Error, refusal
-from .._escape import visible
-from .._metrics import Plan, describe_metric, list_metrics, plan
-from .._rows import Metric
+from .._capture.metrics import Plan, describe_metric, list_metrics, plan
+from .._ffi.errors import Error, refusal
+from .._ffi.escape import visible
+from .._ffi.rows import Metric
 from ._output import complain, show, show_json
 
 _WIDEST_NAME = 32

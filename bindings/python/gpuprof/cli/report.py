@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 import os
 
-from .._errors import refusal
-from .._files import kind_of, rereadable
-from .._job import load_job
-from .._report import CSV_FORMATS, load
+from .._ffi.errors import refusal
+from .._job.summary import load_job
+from .._report.files import kind_of, rereadable
+from .._report.report import CSV_FORMATS, load
 from ._output import refuse_printing_into, show_file, show_result
 
 

@@ -13,13 +13,13 @@ import sys
 from contextlib import suppress
 from importlib.machinery import all_suffixes
 
-from .._doctor import doctor
-from .._errors import Error, refusal
-from .._files import check_output, starts_with
-from .._library import lib, read_text
-from .._profiler import Profiler
-from .._report import Report
-from .._threads import signals_blocked
+from .._capture.doctor import doctor
+from .._capture.profiler import Profiler
+from .._capture.threads import signals_blocked
+from .._ffi.errors import Error, refusal
+from .._ffi.library import lib, read_text
+from .._report.files import check_output, starts_with
+from .._report.report import Report
 from . import _script
 from ._flags import add_option_flags, options_of
 from ._output import complain, show, show_json

@@ -1,0 +1,1 @@
+"""Compares two reports against limits (docs/comparing.md)."""

@@ -1,0 +1,1 @@
+"""The boundary with libgpuprof: its declarations, its errors, and its structs as Python values."""

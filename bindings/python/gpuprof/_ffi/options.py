@@ -1,0 +1,72 @@
+"""C's option table, and Python values as its text."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import re
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+from . import abi
+from .errors import refusal
+from .library import encode, lib, read
+
+
+class Option(NamedTuple):
+    name: str
+    default_value: str
+    choices: str
+    help: str
+    type: int
+
+    @property
+    def repeats(self) -> bool:
+        return self.type in (abi.GPUPROF_OPTION_LIST, abi.GPUPROF_OPTION_PATTERNS)
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+
+@cache
+def option_table() -> dict[str, Option]:
+    rows = (
+        Option(**read(abi.gpuprof_option, lib.gpuprof_option_describe, index))
+        for index in range(lib.gpuprof_option_count())
+    )
+    return {option.name: option for option in rows}
+
+
+def _text(value: object) -> bytes:
+    if isinstance(value, bool):
+        return b"on" if value else b"off"
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, re.Pattern):
+        raise refusal(f'An option takes no compiled pattern. Write "regex:{value.pattern}".')
+    return encode(value if isinstance(value, (bytes, os.PathLike)) else str(value))
+
+
+def as_texts(value: object) -> tuple[bytes, ...]:
+    """An option's value as C takes it: no text for None, and one for each item of a list."""
+    if value is None:
+        return ()
+    if isinstance(value, (str, bytes)) or not isinstance(value, Iterable):
+        return (_text(value),)
+    return tuple(map(_text, value))
+
+
+def as_flag(value: object) -> bool | None:
+    """What a flag's value means, or None when it is unset."""
+    word = b"".join(as_texts(value)).strip().lower()
+    return word not in (b"0", b"off", b"false", b"no") if word else None
+
+
+def set_option(profiler: ctypes.c_void_p, name: str, value: object) -> None:
+    """Replaces an option's value. C judges both the name and the value."""
+    first, *others = as_texts(value) or (b"",)
+    lib.gpuprof_profiler_set(profiler, encode(name), first)
+    for text in others:
+        lib.gpuprof_profiler_add(profiler, encode(name), text)

@@ -1,0 +1,198 @@
+"""The rows of a report. Fields are those of the C structs; what is unknown is None."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .escape import visible
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Why a result is empty, partial or refused, and what to do about it."""
+
+    cause: str
+    severity: str  # "error", "warning" or "info"
+    message: str
+    evidence: str
+    fix: str
+
+    def __str__(self) -> str:
+        """One line, and then any commands of the fix, each on an indented line."""
+        fix, *commands = self.fix.split("\n  ")
+        evidence = self.evidence.replace("\n", " ")  # the doctor's may be a list
+        line = " ".join(filter(None, (f"{self.cause}:", self.message, evidence, fix)))
+        return "\n  ".join(map(visible, (line, *commands)))
+
+
+@dataclass(frozen=True)
+class Metric:
+    """Something that can be measured, or a set of such things."""
+
+    name: str
+    unit: str
+    description: str
+    kind: str  # "portable", "set" or "perfworks"
+    rollup: str  # how launches combine: "sum", "weighted", "min" or "max"
+
+
+@dataclass(frozen=True)
+class Value:
+    """A metric's value, and how far to trust it."""
+
+    value: float | None
+    error_bound: float | None  # of an estimate, in the metric's unit
+    spread: float | None  # largest less smallest, over repeated runs
+    quality: str  # "exact", "estimated", "inflated" or "missing"
+    reason: str | None  # why it is missing, incomplete or in doubt
+    incomplete: bool  # this total leaves out launches that have no value
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What limits a kernel (docs/verdicts.md)."""
+
+    bound: str  # "dram", "tensor", "latency", ...; "unknown" without the values to judge by
+    faults: tuple[str, ...]  # "uncoalesced", "bank_conflicts", "spills", "divergence"
+    roof_percent: float | None  # how near it runs to the limit of its busiest unit
+    recoverable_ns: float | None  # an estimate, over all its launches
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Hint:
+    """What the timeline and the launch shapes show, with or without counters."""
+
+    kind: str  # "idle_gaps", "launch_bound", "small_grid", "low_occupancy", ...
+    subject: str  # a kernel's name or a range's path; empty for the whole capture
+    message: str
+    recoverable_ns: float | None  # an estimate
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """The selected launches of one function on one device."""
+
+    name: str  # without namespace, template arguments or parameters
+    demangled_name: str
+    mangled_name: str
+    launches: int
+    device: int
+    verdict: Verdict
+    duration_ns: int | None
+    metrics: dict[str, float | None] = field(hash=False)
+    details: dict[str, Value] = field(hash=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One selected kernel launch."""
+
+    name: str
+    range: str  # the path of its innermost range; empty outside all ranges
+    kernel: int  # its index in Report.kernels
+    start_ns: int  # since the capture began
+    grid: tuple[int, int, int]
+    block: tuple[int, int, int]
+    registers: int | None  # per thread
+    shared_bytes: int | None  # per block
+    device: int
+    stream: int
+    graph: int  # the number of its CUDA graph; 0 when launched directly
+    duration_ns: int | None
+    metrics: dict[str, float | None] = field(hash=False)
+    details: dict[str, Value] = field(hash=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Range:
+    """All calls of one range at one place in the tree. Totals include its children."""
+
+    name: str
+    path: str
+    calls: int
+    launches: int
+    parent: int | None  # its index in Report.ranges
+    duration_ns: int | None  # of its launches, on the GPU
+    metrics: dict[str, float | None] = field(hash=False)
+    details: dict[str, Value] = field(hash=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """A copy or a memset."""
+
+    kind: str  # "memset", "host_to_device", "device_to_host", "device_to_device", ...
+    range: str
+    bytes: int
+    start_ns: int
+    duration_ns: int
+    device: int
+    stream: int
+
+
+class Point(NamedTuple):
+    """A track has this value until its next point."""
+
+    time_ns: int  # since the capture began
+    value: float | None  # None where nothing was sampled
+
+
+@dataclass(frozen=True)
+class Track:
+    """The course of one sampled metric on one device."""
+
+    name: str
+    unit: str  # what adds up is given as a rate, such as "byte/s"
+    device: int
+    points: list[Point] = field(hash=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Accounting:
+    """Where every kernel launch went. ``seen`` is the sum of the other counts."""
+
+    seen: int
+    failed: int
+    skipped_before_match: int
+    rejected_by_device: int
+    rejected_by_kernel: int
+    rejected_by_range: int
+    skipped: int
+    over_kernel_limit: int
+    over_launch_count: int
+    measured: int
+    lost: int
+
+
+@dataclass(frozen=True)
+class Device:
+    """A GPU that the process could see."""
+
+    name: str
+    chip: str
+    uuid: str
+    ordinal: int  # CUDA's number for it, after CUDA_VISIBLE_DEVICES
+    physical_index: int | None  # nvidia-smi's number for it
+    compute_major: int
+    compute_minor: int
+    multiprocessors: int
+    l2_bytes: int
+
+
+@dataclass(frozen=True)
+class Capture:
+    """How and where a capture ran."""
+
+    mode: str  # the mode that held: "trace" after a fallback
+    cache: str
+    host: str
+    library_version: str
+    driver_version: str
+    cupti_version: str
+    start_unix_ns: int
+    duration_ns: int  # on the wall clock
+    passes: int
+    pid: int
+    rank: int | None

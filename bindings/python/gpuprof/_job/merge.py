@@ -1,0 +1,243 @@
+"""Joins the reports of a job's ranks into one timeline, one file at a time."""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+import re
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from .._ffi.errors import Error, refusal
+from .._report.files import check_output, check_size, is_stream, kind_of, replacing
+from .._report.report import load
+from .stragglers import Tallies, find_straggler
+from .summary import CLOSING, OPENING, Job, Rank, name_ranks
+
+_MAX_RANKS = 1 << 20
+_PIDS_PER_RANK = 1000
+
+# A quote inside a name is escaped, so these match only the members that the library wrote.
+_PLACE = re.compile(rb'"pid":(\d+)(?:,"ts":(\d+)\.(\d{3})(?:,"id":(\d+))?)?')
+_PROCESS_NAME = b'{"ph":"M","name":"process_name"'
+
+
+class _Part(NamedTuple):
+    """What is kept of a rank while the others are read."""
+
+    file: str
+    copy: str  # the same report in the library's own layout, whatever the file's was
+    host: str
+    start_unix_ns: int
+    end_unix_ns: int
+    launches: int
+
+
+def merge(
+    files: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    world_size: int | None = None,
+) -> Job:
+    """Returns the summary of a job, and saves one timeline of all its ranks to ``output``.
+
+    ``files`` are reports, folders of them, or patterns such as ``"step.rank*.json"``. Reports do
+    not record the size of their job, so only ``world_size`` can show that the last are missing.
+    """
+    if world_size is not None and not 0 < world_size <= _MAX_RANKS:
+        raise refusal(f"world_size must be from 1 to {_MAX_RANKS:,}, but is {world_size}.")
+    paths = _find_reports([files] if isinstance(files, (str, os.PathLike)) else files)
+    if output is not None:
+        output = os.path.expanduser(output)
+        _check_output(output, paths)
+    if output is None or is_stream(output):
+        with tempfile.TemporaryDirectory(prefix="gpuprof-") as folder:
+            reader = _Reader(Path(folder), world_size)
+            job = reader.read_all(paths)
+            if output is not None:
+                _send(output, job, reader.parts)
+        return job
+    with replacing(output) as draft:
+        reader = _Reader(draft.parent, world_size)
+        job = reader.read_all(paths)
+        with draft.open("wb") as file:
+            _write(file, job, reader.parts)
+    return job
+
+
+def _check_output(output: str, paths: list[str]) -> None:
+    if output == "-":
+        raise refusal('output takes a path. For "-", write /dev/stdout.')
+    suffix = Path(output).suffix
+    if suffix.lower() in (".csv", ".html"):
+        raise refusal(f"Cannot save {output}: it would be JSON, not {suffix}. Save it as .json.")
+    # After `-o step.rank*.json`, the shell has made the first rank the output.
+    if kind_of(output) == "report":
+        raise refusal(f"{output} is a report, which merging would replace. Choose another output.")
+    check_output(output, paths)
+
+
+def _send(stream: str, job: Job, parts: dict[int, _Part]) -> None:
+    try:
+        with open(stream, "wb") as file:
+            _write(file, job, parts)
+    except OSError as error:
+        raise Error(f"Cannot write to {stream}: {error.strerror}.", "io") from None
+
+
+def _expand(path: Path) -> list[Path]:
+    if os.path.isdir(path):
+        return sorted([*path.glob("*.json"), *path.glob("*.json.gz")])
+    matches = [] if os.path.exists(path) else sorted(glob.glob(str(path)))
+    return [Path(match) for match in matches] or [path]
+
+
+def _find_reports(files: Iterable[str | os.PathLike[str]]) -> list[str]:
+    found: dict[str, str] = {}
+    for path in files:
+        for each in _expand(Path(os.path.expanduser(path))):
+            # The second `gpuprof merge *.json` finds the output of the first.
+            if kind_of(each) != "job":
+                check_size(each)
+                found.setdefault(os.path.realpath(each), str(each))
+    if not found:
+        raise refusal("There are no reports to merge. Name the file of each rank, or their folder.")
+    return list(found.values())
+
+
+def _events(path: str) -> Iterator[bytes]:
+    with open(path, "rb") as file:
+        for line in file:
+            if line == b'  "traceEvents": [\n':
+                break
+        for line in file:
+            if line == b"  ]\n":
+                break
+            yield line.strip(b" ,\n")
+
+
+class _Reader:
+    def __init__(self, folder: Path, world_size: int | None) -> None:
+        self.parts: dict[int, _Part] = {}
+        self._folder = folder
+        self._world_size = world_size
+        self._tallies = Tallies()
+        self._unranked: bool | None = None
+        self._ranks_option = ""
+        self._modes: dict[str, list[int]] = defaultdict(list)
+        self._findings: dict[str, tuple[str, list[int]]] = {}
+
+    def read_all(self, paths: list[str]) -> Job:
+        for path in paths:
+            self._read(path)
+        return self._job()
+
+    def _read(self, path: str) -> None:
+        report = load(path)
+        capture = report.capture
+        rank = self._rank_of(path, capture.rank)
+        copy = os.path.join(self._folder, f"{rank}.json")
+        report.save(copy)
+        self._tallies.add(rank, report.to_dict(), _events(copy))
+
+        start, launches = capture.start_unix_ns, report.accounting.measured
+        end = start + capture.duration_ns
+        self.parts[rank] = _Part(path, copy, capture.host, start, end, launches)
+        self._modes[capture.mode].append(rank)
+        self._ranks_option = str(report.settings.get("ranks", self._ranks_option))
+        for finding in report.findings:
+            if finding.severity != "info":
+                first = f"On rank {rank}: {finding.message} {finding.fix}"
+                self._findings.setdefault(finding.cause, (first, []))[1].append(rank)
+
+    def _rank_of(self, path: str, rank: int | None) -> int:
+        if self._unranked not in (None, rank is None):
+            other = next(iter(self.parts.values())).file
+            raise refusal(f"Only one of {other} and {path} has a rank. Merge the files of one job.")
+        self._unranked = rank is None
+        if rank is None:
+            rank = len(self.parts)
+        if rank in self.parts:
+            raise refusal(
+                f"{self.parts[rank].file} and {path} are both rank {rank}. One may be left from "
+                "another run or another capture. Leave it out."
+            )
+        size = self._world_size or _MAX_RANKS
+        if rank >= size:
+            raise refusal(f"{path} is rank {rank}, which a job of {size:,} ranks does not have.")
+        return rank
+
+    def _job(self) -> Job:
+        origin = min(part.start_unix_ns for part in self.parts.values())
+        ranks = [
+            Rank(rank, part.host, part.file, part.start_unix_ns - origin, part.launches)
+            for rank, part in sorted(self.parts.items())
+        ]
+        size = self._world_size or ranks[-1].rank + 1
+        missing = [rank for rank in range(size) if rank not in self.parts]
+        rows = (self._tallies.total(), self._tallies.ranges(), self._tallies.kernels())
+        warnings = list(self._warnings(missing))
+        return Job(origin, ranks, missing, warnings, find_straggler(*rows), *rows)
+
+    def _warnings(self, missing: list[int]) -> Iterator[str]:
+        if missing:
+            option = f" The option ranks was {self._ranks_option}." if self._ranks_option else ""
+            yield f"There is no report of {name_ranks(missing)}.{option}"
+        if self._unranked:
+            yield "The reports have no ranks, so they are numbered in the order given."
+        first = min(self.parts, key=lambda rank: self.parts[rank].end_unix_ns)
+        last = max(self.parts, key=lambda rank: self.parts[rank].start_unix_ns)
+        if self.parts[first].end_unix_ns < self.parts[last].start_unix_ns:
+            yield (
+                f"The capture of rank {first} ended before that of rank {last} began. The files "
+                "are of different runs, or the hosts' clocks disagree."
+            )
+        if "exact" in self._modes:
+            yield (
+                f"Exact counters slowed {name_ranks(self._modes['exact'])}, and whoever waited for "
+                "them. Look for stragglers in a traced or sampled capture."
+            )
+        for cause, (example, ranks) in self._findings.items():
+            yield f"{cause} on {name_ranks(set(ranks))}. {example}"
+        if self._tallies.untimed_ranks:
+            yield (
+                f"Some ranges or kernels lack their full time on "
+                f"{name_ranks(self._tallies.untimed_ranks)}, and are compared without them. "
+                "Records were lost, max_launches was reached, or the file is only a summary."
+            )
+
+
+def _write(file: BinaryIO, job: Job, parts: dict[int, _Part]) -> None:
+    file.write(OPENING + json.dumps(job.to_dict()).encode() + b',\n  "traceEvents": [')
+    separator = b"\n    "
+    for rank in job.ranks:
+        copy = parts[rank.rank].copy
+        for event in _moved(_events(copy), rank):
+            file.write(separator + event)
+            separator = b",\n    "
+        os.remove(copy)
+    file.write(CLOSING)
+
+
+def _moved(events: Iterable[bytes], rank: Rank) -> Iterator[bytes]:
+    """The events on the job's clock, and in processes of the rank's own."""
+
+    def move(found: re.Match[bytes]) -> bytes:
+        pid, micro, nano, identifier = found.groups()
+        text = b'"pid":%d' % (rank.rank * _PIDS_PER_RANK + int(pid))
+        if micro:
+            text += b',"ts":%d.%03d' % divmod(int(micro + nano) + rank.start_ns, 1000)
+        # A plain id would pair the start of one rank's range with the end of another's.
+        return text + b',"id2":{"local":%b}' % identifier if identifier else text
+
+    for line in events:
+        event = _PLACE.sub(move, line, 1)
+        if event.startswith(_PROCESS_NAME):
+            data = json.loads(event)
+            data["args"]["name"] = f"Rank {rank.rank} on {rank.host}: {data['args']['name']}"
+            event = json.dumps(data, separators=(",", ":")).encode()
+        yield event

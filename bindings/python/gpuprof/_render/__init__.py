@@ -1,0 +1,1 @@
+"""Presents results: text, HTML, the roofline and pandas tables."""

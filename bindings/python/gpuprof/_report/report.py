@@ -1,0 +1,282 @@
+"""Reports, live or loaded: a view of the C object that makes rows when they are asked for."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+import weakref
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, Literal, overload
+
+from .._ffi import abi
+from .._ffi.errors import Error
+from .._ffi.library import decode, encode, lib, read, read_all, read_text
+from .._ffi.options import option_table
+from .._ffi.rows import (
+    Accounting,
+    Capture,
+    Device,
+    Finding,
+    Hint,
+    Kernel,
+    Launch,
+    Metric,
+    Point,
+    Range,
+    Track,
+    Transfer,
+    Value,
+    Verdict,
+)
+from .._render import frames, html, roofline
+from .._render.text import table_name, visible
+from .files import is_gzip, rereadable, unzip
+
+CSV_FORMATS = {
+    "kernels": abi.GPUPROF_FORMAT_KERNEL_CSV,
+    "launches": abi.GPUPROF_FORMAT_LAUNCH_CSV,
+    "ranges": abi.GPUPROF_FORMAT_RANGE_CSV,
+}
+
+
+class Report:
+    """What a capture measured. Get one from ``Profiler.report`` or ``load``.
+
+    It never changes, outlives its profiler, and can be pickled. ``str()`` gives the table.
+    """
+
+    def __init__(self, handle: ctypes.c_void_p) -> None:
+        self._handle = handle
+        # Not at exit, where the program's own handlers may still want to read it.
+        weakref.finalize(self, lib.gpuprof_report_free, handle).atexit = False
+
+    @cached_property
+    def kernels(self) -> list[Kernel]:
+        """A row per mangled name and device, longest total duration first."""
+        rows = read_all(abi.gpuprof_kernel, "gpuprof_report_kernel", self._handle)
+        return [
+            Kernel(
+                **row,
+                verdict=self._verdict(index),
+                **self._measurements(lib.gpuprof_report_kernel_metric, index),
+            )
+            for index, row in enumerate(rows)
+        ]
+
+    @property
+    def launches(self) -> Sequence[Launch]:
+        """A row per selected launch, in launch order. Each is made when it is read."""
+        return _Launches(self)
+
+    @cached_property
+    def ranges(self) -> list[Range]:
+        """The tree of ranges, depth first. Totals include children."""
+        rows = read_all(abi.gpuprof_range, "gpuprof_report_range", self._handle)
+        return [
+            Range(**row, **self._measurements(lib.gpuprof_report_range_metric, index))
+            for index, row in enumerate(rows)
+        ]
+
+    @cached_property
+    def transfers(self) -> list[Transfer]:
+        """Copies and memsets, in the order they were issued."""
+        rows = read_all(abi.gpuprof_transfer, "gpuprof_report_transfer", self._handle)
+        return [Transfer(**row) for row in rows]
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """Why anything is missing, most severe first."""
+        rows = read_all(abi.gpuprof_finding, "gpuprof_report_finding", self._handle)
+        return [Finding(**row) for row in rows]
+
+    @cached_property
+    def hints(self) -> list[Hint]:
+        """What the timeline and the launch shapes show, most time recoverable first."""
+        rows = read_all(abi.gpuprof_hint, "gpuprof_report_hint", self._handle)
+        return [Hint(**row) for row in rows]
+
+    @cached_property
+    def tracks(self) -> list[Track]:
+        """The course of each metric over a sampled capture."""
+        rows = read_all(abi.gpuprof_track, "gpuprof_report_track", self._handle)
+        for index, row in enumerate(rows):
+            row["points"] = [self._point(index, each) for each in range(row["points"])]
+        return [Track(**row) for row in rows]
+
+    @cached_property
+    def accounting(self) -> Accounting:
+        """Where every kernel launch went."""
+        fields = read(abi.gpuprof_accounting, lib.gpuprof_report_accounting, self._handle)
+        return Accounting(**fields)
+
+    @cached_property
+    def devices(self) -> list[Device]:
+        """The devices that the process could see, by ordinal."""
+        rows = read_all(abi.gpuprof_device, "gpuprof_report_device", self._handle)
+        return [Device(**row) for row in rows]
+
+    @cached_property
+    def capture(self) -> Capture:
+        """How and where the capture ran."""
+        return Capture(**read(abi.gpuprof_capture, lib.gpuprof_report_capture, self._handle))
+
+    @cached_property
+    def settings(self) -> dict[str, str | list[str]]:
+        """The options that were set, fit for ``profile(**report.settings)``."""
+        values: dict[str, list[str]] = {}
+        for row in read_all(abi.gpuprof_setting, "gpuprof_report_setting", self._handle):
+            values.setdefault(row["name"], []).append(row["value"])
+        patterns = {
+            name for name, row in option_table().items() if row.type == abi.GPUPROF_OPTION_PATTERNS
+        }
+        return {
+            name: items if name in patterns or len(items) > 1 else items[0]
+            for name, items in values.items()
+        }
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        """The metrics that every row has, with their units."""
+        rows = read_all(abi.gpuprof_metric, "gpuprof_report_metric", self._handle)
+        return [Metric(**row) for row in rows]
+
+    @property
+    def totals(self) -> dict[str, float | None]:
+        """Each metric over all selected launches."""
+        return {name: detail.value for name, detail in self.total_details.items()}
+
+    @cached_property
+    def total_details(self) -> dict[str, Value]:
+        """The totals, each with its quality."""
+        return self._details(lib.gpuprof_report_total_metric)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Saves JSON that ``load`` and Perfetto open, or the kernels if the path ends in .csv."""
+        lib.gpuprof_report_save(self._handle, encode(os.path.expanduser(path)))
+
+    def to_csv(self, rows: Literal["kernels", "launches", "ranges"] = "kernels") -> str:
+        """One of the three tables as CSV."""
+        return self._format(CSV_FORMATS[table_name(rows, CSV_FORMATS)])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The summary as plain data: all but the rows per launch (docs/report-format.md)."""
+        summary: dict[str, Any] = json.loads(self._format(abi.GPUPROF_FORMAT_SUMMARY))
+        return summary
+
+    def to_pandas(
+        self, rows: Literal["kernels", "launches", "ranges", "transfers"] = "kernels"
+    ) -> Any:
+        """One of the tables as a DataFrame, with a column for each metric. Missing is NaN."""
+        return frames.to_pandas(self, rows)
+
+    def to_html(self, title: str = "GPU profile") -> str:
+        """One page that needs no network, with the findings, the roofline and sortable tables."""
+        return html.page(self, title)
+
+    def plot_roofline(self, ax: Any = None) -> Any:
+        """Draws a capture of metrics="roofline" on matplotlib axes, or new ones, and gives them."""
+        return roofline.plot_roofline(self, ax)
+
+    def _repr_html_(self) -> str:
+        return html.fragment(self)
+
+    def __str__(self) -> str:
+        return self._format(abi.GPUPROF_FORMAT_TABLE).rstrip("\n")
+
+    def __repr__(self) -> str:
+        return visible(
+            f"<gpuprof.Report mode={self.capture.mode} measured={self.accounting.measured} "
+            f"findings={[finding.cause for finding in self.findings]}>"
+        )
+
+    def __reduce__(self) -> tuple[Callable[[bytes], Report], tuple[bytes]]:
+        return parse, (self._format(abi.GPUPROF_FORMAT_JSON).encode(),)
+
+    def _format(self, format: int) -> str:
+        return read_text(lib.gpuprof_report_format, self._handle, format)
+
+    def _details(self, function: Callable[..., None], *row: int) -> dict[str, Value]:
+        details = {}
+        for metric in self.metrics:
+            fields = read(abi.gpuprof_value, function, self._handle, *row, encode(metric.name))
+            fields["incomplete"] = bool(fields["incomplete"])
+            details[metric.name] = Value(**fields)
+        return details
+
+    def _measurements(self, function: Callable[..., None], index: int) -> dict[str, Any]:
+        details = self._details(function, index)
+        duration = details["duration_ns"].value
+        return {
+            "duration_ns": None if duration is None else round(duration),
+            "metrics": {name: detail.value for name, detail in details.items()},
+            "details": details,
+        }
+
+    def _verdict(self, index: int) -> Verdict:
+        fields = read(abi.gpuprof_verdict, lib.gpuprof_report_kernel_verdict, self._handle, index)
+        bits = fields.pop("faults")
+        found = (bit for bit in range(bits.bit_length()) if bits >> bit & 1)
+        return Verdict(**fields, faults=tuple(decode(lib.gpuprof_fault_name(bit)) for bit in found))
+
+    def _point(self, track: int, index: int) -> Point:
+        fields = read(abi.gpuprof_point, lib.gpuprof_report_track_point, self._handle, track, index)
+        return Point(**fields)
+
+    def _launch(self, index: int) -> Launch:
+        row = read(abi.gpuprof_launch, lib.gpuprof_report_launch, self._handle, index)
+        return Launch(**row, **self._measurements(lib.gpuprof_report_launch_metric, index))
+
+
+class _Launches(Sequence[Launch]):
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._indices = range(lib.gpuprof_report_launch_count(report._handle))
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    @overload
+    def __getitem__(self, index: int) -> Launch: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Launch]: ...
+    def __getitem__(self, index: int | slice) -> Launch | list[Launch]:
+        if isinstance(index, slice):
+            return [self._report._launch(each) for each in self._indices[index]]
+        if not -len(self) <= index < len(self):
+            raise IndexError(f"there is no launch {index}: the report has {len(self)}")
+        return self._report._launch(self._indices[index])
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, (_Launches, list)):
+            return NotImplemented
+        return len(self) == len(other) and all(a == b for a, b in zip(self, other))
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} launches>"
+
+
+def parse(data: bytes) -> Report:
+    handle = ctypes.c_void_p()
+    lib.gpuprof_report_parse(data, len(data), handle)
+    return Report(handle)
+
+
+def load(path: str | os.PathLike[str]) -> Report:
+    """Reads a saved report, gzipped or not. It needs no GPU."""
+    with rereadable(os.fsdecode(os.path.expanduser(path))) as file:
+        return _load_file(file)
+
+
+def _load_file(path: str) -> Report:
+    name = encode(path)
+    if is_gzip(name):
+        data = unzip(path)
+        try:
+            return parse(data)
+        except Error as error:
+            raise Error(f"{path}: {error}", error.status) from None
+    handle = ctypes.c_void_p()
+    lib.gpuprof_report_load(name, handle)
+    return Report(handle)
