@@ -139,6 +139,17 @@ def test_start_and_end_ranges_pair_within_their_rank(tmp_path):
     assert found == [(phase, pid, {"local": 1}) for pid in (1, 1001) for phase in "be"]
 
 
+def test_sections_of_a_later_version_change_nothing(tmp_path):
+    save_job(tmp_path, 2, slow=1, host_ms=20, nccl=True)
+    merge(tmp_path)
+    before = (tmp_path / "job.json").read_bytes()
+    root = json.loads((tmp_path / "rank1.json").read_text())
+    root["gpuprof"]["later"] = [{"pid": 1, "ts": 2.5}]
+    (tmp_path / "rank1.json").write_text(json.dumps({"first": {"pid": 1}, **root, "last": []}))
+    merge(tmp_path)
+    assert (tmp_path / "job.json").read_bytes() == before
+
+
 def test_missing_ranks_are_said(tmp_path):
     for rank in (0, 4):
         save_rank(tmp_path, rank)

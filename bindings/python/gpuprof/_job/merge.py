@@ -5,7 +5,6 @@ from __future__ import annotations
 import glob
 import json
 import os
-import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -15,22 +14,21 @@ from typing import BinaryIO, NamedTuple
 from .._ffi.errors import Error, refusal
 from .._report.files import check_output, check_size, is_stream, kind_of, replacing
 from .._report.report import load
+from .events import Event, read_events
 from .stragglers import Tallies, find_straggler
 from .summary import CLOSING, OPENING, Job, Rank, name_ranks
 
 _MAX_RANKS = 1 << 20
 _PIDS_PER_RANK = 1000
 
-# A quote inside a name is escaped, so these match only the members that the library wrote.
-_PLACE = re.compile(rb'"pid":(\d+)(?:,"ts":(\d+)\.(\d{3})(?:,"id":(\d+))?)?')
-_PROCESS_NAME = b'{"ph":"M","name":"process_name"'
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class _Part(NamedTuple):
     """What is kept of a rank while the others are read."""
 
     file: str
-    copy: str  # the same report in the library's own layout, whatever the file's was
+    copy: str  # the same report as the library writes it, whatever the file's encoding was
     host: str
     start_unix_ns: int
     end_unix_ns: int
@@ -109,17 +107,6 @@ def _find_reports(files: Iterable[str | os.PathLike[str]]) -> list[str]:
     return list(found.values())
 
 
-def _events(path: str) -> Iterator[bytes]:
-    with open(path, "rb") as file:
-        for line in file:
-            if line == b'  "traceEvents": [\n':
-                break
-        for line in file:
-            if line == b"  ]\n":
-                break
-            yield line.strip(b" ,\n")
-
-
 class _Reader:
     def __init__(self, folder: Path, world_size: int | None) -> None:
         self.parts: dict[int, _Part] = {}
@@ -142,7 +129,7 @@ class _Reader:
         rank = self._rank_of(path, capture.rank)
         copy = os.path.join(self._folder, f"{rank}.json")
         report.save(copy)
-        self._tallies.add(rank, report.to_dict(), _events(copy))
+        self._tallies.add(rank, report.to_dict(), read_events(copy))
 
         start, launches = capture.start_unix_ns, report.accounting.measured
         end = start + capture.duration_ns
@@ -216,28 +203,21 @@ def _write(file: BinaryIO, job: Job, parts: dict[int, _Part]) -> None:
     separator = b"\n    "
     for rank in job.ranks:
         copy = parts[rank.rank].copy
-        for event in _moved(_events(copy), rank):
-            file.write(separator + event)
+        for event in read_events(copy):
+            _move(event, rank)
+            file.write(separator + _to_json(event).encode())
             separator = b",\n    "
         os.remove(copy)
     file.write(CLOSING)
 
 
-def _moved(events: Iterable[bytes], rank: Rank) -> Iterator[bytes]:
-    """The events on the job's clock, and in processes of the rank's own."""
-
-    def move(found: re.Match[bytes]) -> bytes:
-        pid, micro, nano, identifier = found.groups()
-        text = b'"pid":%d' % (rank.rank * _PIDS_PER_RANK + int(pid))
-        if micro:
-            text += b',"ts":%d.%03d' % divmod(int(micro + nano) + rank.start_ns, 1000)
+def _move(event: Event, rank: Rank) -> None:
+    """Puts an event on the job's clock, and in a process of the rank's own."""
+    event["pid"] += rank.rank * _PIDS_PER_RANK
+    if "ts" in event:
+        event["ts"] = (round(event["ts"] * 1000) + rank.start_ns) / 1000
+    if "id" in event:
         # A plain id would pair the start of one rank's range with the end of another's.
-        return text + b',"id2":{"local":%b}' % identifier if identifier else text
-
-    for line in events:
-        event = _PLACE.sub(move, line, 1)
-        if event.startswith(_PROCESS_NAME):
-            data = json.loads(event)
-            data["args"]["name"] = f"Rank {rank.rank} on {rank.host}: {data['args']['name']}"
-            event = json.dumps(data, separators=(",", ":")).encode()
-        yield event
+        event["id2"] = {"local": event.pop("id")}
+    if event["ph"] == "M" and event["name"] == "process_name":
+        event["args"]["name"] = f"Rank {rank.rank} on {rank.host}: {event['args']['name']}"

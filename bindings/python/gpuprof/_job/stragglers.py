@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import json
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable
@@ -11,12 +10,12 @@ from typing import Any, NamedTuple
 
 from .._ffi.library import encode, lib
 from .._render.text import cut, kernel_labels, quantity
+from .events import Event
 from .summary import Imbalance, Straggler
 
 _COLLECTIVE_RANGE = re.compile(
     r"^(nccl|gloo|mpi)[:_@]|(all_?reduce|all_?gather|reduce_?scatter|all_?to_?all|barrier)$", re.I
 )
-_KERNEL_ROW = re.compile(rb'"kernel_row":(\d+)')
 
 # A shorter delay makes no straggler. The share is of the longest range, or of all kernels.
 _LEAST_DELAY_NS = 1e6
@@ -83,8 +82,7 @@ class Tallies:
         self._collective_ranges: set[str] = set()
         self.untimed_ranks: set[int] = set()  # those that lack the time of a range or kernel
 
-    def add(self, rank: int, summary: dict[str, Any], events: Iterable[bytes]) -> None:
-        """``events`` are the lines of the saved report, each a JSON object."""
+    def add(self, rank: int, summary: dict[str, Any], events: Iterable[Event]) -> None:
         start = int(summary["capture"]["start_unix_ns"])
         self._origin = start if self._origin is None else self._origin
         kernels = summary["kernels"]
@@ -95,21 +93,18 @@ class Tallies:
         }
         calls: dict[int, _Time] = defaultdict(lambda: _Time(0, rank))
         waits: dict[int, float] = defaultdict(float)
-        for line in events:
-            if line.startswith(b'{"cat":"range"'):
-                event = json.loads(line)
-                if (row := event.get("args", {}).get("range_row")) is not None:
-                    ns, _, lead, number = calls[row]
-                    lead += start - self._origin + 1000 * event["ts"]
-                    calls[row] = _Time(ns + event["args"]["duration_ns"], rank, lead, number + 1)
-            elif line.startswith(b'{"cat":"kernel"'):
+        for event in events:
+            category, args = event.get("cat"), event.get("args", {})
+            if category == "range" and (row := args.get("range_row")) is not None:
+                ns, _, lead, number = calls[row]
+                lead += start - self._origin + 1000 * event["ts"]
+                calls[row] = _Time(ns + args["duration_ns"], rank, lead, number + 1)
+            elif category == "kernel":
                 if not collectives:
-                    break
-                found = _KERNEL_ROW.search(line)
-                if found and int(found[1]) in collectives:
-                    event = json.loads(line)
-                    collectives[int(found[1])] -= 1
-                    waits[event["args"].get("range_row", -1)] += 1000 * event["dur"]
+                    break  # the calls of ranges all come before the first launch
+                if args["kernel_row"] in collectives:
+                    collectives[args["kernel_row"]] -= 1
+                    waits[args.get("range_row", -1)] += 1000 * event["dur"]
 
         self._add_kernels(rank, kernels, collectives)
         self._add_ranges(
