@@ -253,6 +253,8 @@ def test_a_job_loads_as_other_tools_leave_it(tmp_path):
         ("gzip -c job.json", 0, "Rank 1"),
         ("gzip -c rank0.json", 0, "gemm"),
         ("head -c 999 job.json", 2, "/dev/stdin is damaged"),
+        ("gzip -c job.json | head -c 99", 2, "/dev/stdin: The gzip data is damaged"),
+        ("echo y | gzip", 2, '"/dev/stdin" is not JSON'),
     ],
 )
 def test_a_job_or_a_report_can_be_piped(gpu, source, status, text):
@@ -272,16 +274,6 @@ def test_python_loads_from_pipes(tmp_path):
     save_job(tmp_path, 2, slow=1, host_ms=20)
     assert merge(tmp_path) == piped(gpuprof.load_job, "job.json")
     assert piped(gpuprof.load, "rank1.json").capture.rank == 1
-
-
-@pytest.mark.parametrize(("line", "text"), [("y", "is not JSON"), ("{", "larger than")])
-def test_a_pipe_that_cannot_be_a_report_is_refused_before_its_end(monkeypatch, line, text):
-    monkeypatch.setattr(gpuprof._report.files, "_MAX_PIPED_BYTES", 4 << 20)
-    source = f"yes '{line}' | head -c 64M"
-    with subprocess.Popen(source, shell=True, stdout=subprocess.PIPE) as process:
-        with pytest.raises(gpuprof.Error, match=text):
-            gpuprof.load(f"/dev/fd/{process.stdout.fileno()}")
-        assert process.stdout.read(1)
 
 
 def test_256_ranks_take_no_more_memory_than_their_list(tmp_path):

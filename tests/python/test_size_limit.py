@@ -33,7 +33,7 @@ def bytes_read():
 def write_big(start):
     starts = {"zeros": b"", "brace": b"{", "gzip": gzip.compress(b"{")}
     Path("big").write_bytes(starts[start] if start in starts else Path(start).read_bytes())
-    os.truncate("big", files._MAX_PIPED_BYTES + 1)
+    os.truncate("big", files._MAX_BYTES + 1)
 
 
 @pytest.mark.parametrize("start", ["zeros", "brace", "gzip", "r.json"])
@@ -56,6 +56,15 @@ def test_so_does_python(load, start):
     assert bytes_read() - before < 4 << 20
 
 
+def test_the_library_has_the_same_limit():
+    write_big("zeros")
+    with pytest.raises(gpuprof.Error, match='"big" is larger than'):
+        gpuprof.load("big")
+    os.truncate("big", files._MAX_BYTES)
+    with pytest.raises(gpuprof.Error, match='"big" is not JSON'):
+        gpuprof.load("big")
+
+
 def test_a_job_as_merge_wrote_it_opens_at_any_size():
     write_big("job.json")
     with open("big", "ab") as file:
@@ -65,13 +74,12 @@ def test_a_job_as_merge_wrote_it_opens_at_any_size():
 
 
 @pytest.mark.parametrize("load", [gpuprof.load, gpuprof.load_job, gpuprof.merge])
-@pytest.mark.parametrize(("start", "text"), [(b"{", "unpacks to more"), (b"x", "not JSON")])
-def test_gzip_past_the_limit_takes_no_memory(monkeypatch, load, start, text):
-    monkeypatch.setattr(files, "_MAX_UNZIPPED_BYTES", 32 << 20)
-    Path("big.gz").write_bytes(gzip.compress(start) + gzip.compress(b" " * (1 << 20)) * 64)
+def test_gzip_past_the_limit_takes_no_memory(monkeypatch, load):
+    monkeypatch.setattr(files, "_MAX_GZIP_BYTES", 32 << 20)
+    Path("big.gz").write_bytes(gzip.compress(b"{") + gzip.compress(b" " * (1 << 20)) * 64)
     tracemalloc.start()
     try:
-        with pytest.raises(gpuprof.Error, match=text):
+        with pytest.raises(gpuprof.Error, match="big.gz unpacks to more"):
             load("big.gz")
         assert tracemalloc.get_traced_memory()[1] < 8 << 20
     finally:
@@ -82,7 +90,7 @@ def test_gzip_past_the_limit_takes_no_memory(monkeypatch, load, start, text):
 def test_an_endless_stream_ends(monkeypatch, load):
     with pytest.raises(gpuprof.Error, match=r"/dev/zero\"? is not"):
         load("/dev/zero")
-    monkeypatch.setattr(files, "_MAX_PIPED_BYTES", 4 << 20)
+    monkeypatch.setattr(files, "_MAX_BYTES", 4 << 20)
     with subprocess.Popen(["yes", "{"], stdout=subprocess.PIPE) as process:
         with pytest.raises(gpuprof.Error, match="is larger than"):
             load(f"/dev/fd/{process.stdout.fileno()}")

@@ -44,7 +44,7 @@ def spoiled(data, keys):
 def test_every_text_of_a_saved_file(tmp_path, capsys, path):
     keys = "name demangled_name mangled_name path host file message evidence fix subject unit "
     keys += "description value chip uuid mode cache clock side library_version"
-    with gpuprof._report.files.open_unpacked(path) as file:
+    with open(path, "rb") as file:
         root = json.load(file)
     key = next((key for key in ("gpuprof", "gpuprof_job") if key in root), None)
     summary = root[key] if key else root

@@ -20,7 +20,7 @@ _NAME = b"libgpuprof"  # by which the library tells its own threads from the pro
 
 
 @contextmanager
-def signals_blocked() -> Iterator[None]:
+def _signals_blocked() -> Iterator[None]:
     """Threads started within inherit the mask, so the program's signals never go to them."""
     previous = signal.pthread_sigmask(signal.SIG_BLOCK, ())
     try:
@@ -59,7 +59,7 @@ class Ticker:
             self._is_wanted = self in _open and self._due is not None
             if self._is_wanted and not self._is_alive:
                 # A process at its limit of threads does without this one.
-                with signals_blocked(), suppress(RuntimeError):
+                with _signals_blocked(), suppress(RuntimeError):
                     start_new_thread(self._run, ())
                     self._is_alive = True
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import json
 import os
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
@@ -13,15 +12,7 @@ from typing import Any
 
 from .._ffi.errors import Error
 from .._render.text import count, cut, quantity, table, visible
-from .._report.files import (
-    check_size,
-    check_unzipped_size,
-    is_gzip,
-    kind_of,
-    may_be_json,
-    open_unpacked,
-    rereadable,
-)
+from .._report.files import check_size, kind_of, plain_file
 
 FORMAT = 1
 KEY = "gpuprof_job"
@@ -140,21 +131,16 @@ def name_ranks(ranks: Iterable[int]) -> str:
 
 def _read_summary(path: str) -> Any:
     """None if it is no job. A file as merge wrote it may have any size: its events are not read."""
-    if is_gzip(path):
-        check_unzipped_size(path)
-    with open_unpacked(path) as file:
-        start = file.read(len(OPENING))
-        if start == OPENING:
-            file.seek(file.seek(0, os.SEEK_END) - len(CLOSING))
+    with open(path, "rb") as file:
+        if file.read(len(OPENING)) == OPENING:
+            file.seek(-len(CLOSING), os.SEEK_END)
             if file.read() == CLOSING:
                 file.seek(len(OPENING))
                 line = file.readline(_LONGEST_SUMMARY)
                 if line.endswith(b"},\n"):
                     return json.loads(line[:-2])
         check_size(path)
-        if not may_be_json(start):
-            raise Error(f"{path} is not JSON. Name the file that merge wrote.", "bad_report")
-        if kind_of(path) == "report":
+        if kind_of(path) != "job":
             return None
         file.seek(0)
         root = json.load(file)
@@ -177,7 +163,7 @@ def load_job(path: str | os.PathLike[str]) -> Job:
     """Reads the summary of a file that ``merge`` wrote, gzipped or not."""
     path = os.path.expanduser(path)
     try:
-        with rereadable(path) as source:
+        with plain_file(path) as source:
             data = _read_summary(source)
         if data is None:
             message = f"{path} is not a merged job. gpuprof.load() reads the report of one rank."
@@ -205,8 +191,6 @@ def load_job(path: str | os.PathLike[str]) -> Job:
         LookupError,
         TypeError,
         RecursionError,
-        EOFError,
-        zlib.error,
     ) as error:
         message = f"{path} is damaged or truncated ({error}). Merge the ranks again."
         raise Error(message, "bad_report") from None

@@ -9,22 +9,23 @@ import shutil
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from io import BufferedIOBase, BytesIO
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import IO, Literal
+from typing import Literal
 
 from .._ffi.errors import Error, refusal
 from .._ffi.library import encode, lib
 
-_MAX_PIPED_BYTES = 8 << 30  # the library's limit for a file
-_MAX_UNZIPPED_BYTES = 4 << 30
-_BEST_GZIP_RATIO = 1032
-_GZIP_MAGIC = b"\x1f\x8b"
+# They bound the copies in TMPDIR, and the files of jobs, which the library does not read.
+_MAX_BYTES = 8 << 30
+_MAX_GZIP_BYTES = 4 << 30
+_PIECE_BYTES = 1 << 16
 _TELLING_KEY = re.compile(rb'"(gpuprof_job|gpuprof|accounting)"\s*:')
 
 
-def starts_with(path: str | bytes | os.PathLike[str], magic: bytes) -> bool:
+def starts_with(path: str | os.PathLike[str], magic: bytes) -> bool:
     """False for a pipe, which can be read only once, and for a file that cannot be read."""
     if not os.path.isfile(path):
         return False
@@ -35,18 +36,17 @@ def starts_with(path: str | bytes | os.PathLike[str], magic: bytes) -> bool:
         return False
 
 
-def is_gzip(path: str | bytes | os.PathLike[str]) -> bool:
-    return starts_with(path, _GZIP_MAGIC)
+def _is_gzip(path: str | os.PathLike[str]) -> bool:
+    return starts_with(path, b"\x1f\x8b")
 
 
-def open_unpacked(path: str | os.PathLike[str]) -> BufferedIOBase:
-    return gzip.open(path) if is_gzip(path) else open(path, "rb")
+def _is_pipe(path: str) -> bool:
+    return is_stream(path) and Path(path).is_fifo()
 
 
-def may_be_json(start: bytes) -> bool:
-    """Whether a file that starts so may hold a JSON object, in UTF-8 or UTF-16."""
-    first = start.lstrip(b" \t\r\n\0\xef\xbb\xbf\xfe\xff")[:1]  # past byte order marks
-    return first in (b"{", b"") and not start.startswith(bytes(4))
+def is_stream(path: str | os.PathLike[str]) -> bool:
+    """Whether it is a pipe or a device."""
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
 def _too_large(path: str | os.PathLike[str], how: str, limit: int) -> Error:
@@ -57,48 +57,19 @@ def _too_large(path: str | os.PathLike[str], how: str, limit: int) -> Error:
 
 def check_size(path: str | os.PathLike[str]) -> None:
     """Refuses a regular file that is past the limit, without reading it."""
-    limit = _MAX_UNZIPPED_BYTES if is_gzip(path) else _MAX_PIPED_BYTES
+    limit = _MAX_GZIP_BYTES if _is_gzip(path) else _MAX_BYTES
     if os.path.isfile(path) and os.path.getsize(path) > limit:
         raise _too_large(path, "is larger than", limit)
 
 
 def _pieces(path: str | os.PathLike[str]) -> Iterator[bytes]:
-    """A regular file, unpacked. Of what is not JSON only the start, which is enough to refuse."""
-    limit = _MAX_UNZIPPED_BYTES if is_gzip(path) else _MAX_PIPED_BYTES
-    with open_unpacked(path) as file:
-        start = file.read1(1 << 16)
-        yield start
-        check_size(path)
-        size = len(start)
-        if not may_be_json(start):
-            return
-        while piece := file.read1(1 << 20):
-            size += len(piece)
-            if size > limit:
-                raise _too_large(path, "unpacks to more than", limit)
-            yield piece
-
-
-def check_unzipped_size(path: str | os.PathLike[str]) -> None:
-    """Gzip records no size past 4 GiB, so this unpacks a file that is large enough to hold that.
-
-    It keeps nothing, so that a file past the limit takes no memory.
-    """
-    check_size(path)
-    if os.path.getsize(path) * _BEST_GZIP_RATIO > _MAX_UNZIPPED_BYTES:
-        for _ in _pieces(path):
-            pass
-
-
-def unzip(path: str) -> bytes:
-    data = BytesIO()
-    try:
-        check_unzipped_size(path)
-        data.writelines(_pieces(path))
-    except (OSError, EOFError, zlib.error) as error:
-        message = f"{path}: The gzip data is damaged or truncated ({error}). Copy the file again."
-        raise Error(message, "bad_report") from None
-    return data.getvalue()
+    """The content of a file or a pipe, unpacked if it is a gzip file. Raises past the limit."""
+    is_gzip = _is_gzip(path)
+    limit = _MAX_GZIP_BYTES if is_gzip else _MAX_BYTES
+    with gzip.open(path) if is_gzip else open(path, "rb") as file:
+        yield from islice(iter(partial(file.read, _PIECE_BYTES), b""), limit // _PIECE_BYTES)
+        if file.read(1):
+            raise _too_large(path, "unpacks to more than" if is_gzip else "is larger than", limit)
 
 
 def kind_of(path: str | os.PathLike[str]) -> Literal["report", "job"] | None:
@@ -109,45 +80,47 @@ def kind_of(path: str | os.PathLike[str]) -> Literal["report", "job"] | None:
     with suppress(OSError, EOFError, zlib.error):
         for piece in _pieces(path):
             text = text[-256:] + piece.translate(None, b"\0")  # the zeros of UTF-16
-            if b'"' in text and (found := _TELLING_KEY.search(text)):
+            if found := _TELLING_KEY.search(text):
                 return "job" if found[1] == b"gpuprof_job" else "report"
+            check_size(path)
     return None
 
 
-def is_stream(path: str | os.PathLike[str]) -> bool:
-    """Whether it is a pipe or a device."""
-    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
-
-
-def _copy_pipe(path: str, copy: IO[bytes]) -> None:
-    """Of what is neither JSON nor gzip it takes only the start, which is enough to refuse it."""
-    with open(path, "rb") as pipe:
-        start = pipe.read(1 << 20)
-        copy.write(start)
-        is_packed = start.startswith(_GZIP_MAGIC)
-        limit = _MAX_UNZIPPED_BYTES if is_packed else _MAX_PIPED_BYTES
-        goes_on = is_packed or may_be_json(start)
-        while goes_on and copy.write(pipe.read(1 << 20)):
-            if copy.tell() > limit:
-                raise _too_large(path, "is larger than", limit)
-    copy.flush()
-
-
 @contextmanager
-def rereadable(path: str) -> Iterator[str]:
-    """The path, or that of a copy if it is a pipe. An error about the copy names the pipe."""
-    if not is_stream(path):
-        yield path
-        return
-    with tempfile.NamedTemporaryFile(prefix="gpuprof-") as copy:
+def _temporary_copy(path: str) -> Iterator[str]:
+    """An error about the copy names the original."""
+    check_size(path)
+    with ExitStack() as stack:
         try:
-            _copy_pipe(path, copy.file)
+            copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="gpuprof-"))
+            with open(copy.name, "wb") as file:
+                file.writelines(_pieces(path))
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise Error(
+                f"{path}: The gzip data is damaged or truncated ({error}). Copy the file again.",
+                "bad_report",
+            ) from None
         except OSError as error:
-            raise Error(f"Cannot copy {path} to {copy.name}: {error.strerror}.", "io") from None
+            raise Error(
+                f"Cannot copy {path} to a temporary file: {error.strerror}. Set TMPDIR to a folder "
+                "with room for it.",
+                "io",
+            ) from None
         try:
             yield copy.name
         except Error as error:
             raise Error(str(error).replace(copy.name, path), error.status) from None
+
+
+@contextmanager
+def plain_file(path: str) -> Iterator[str]:
+    """The path itself, or for a pipe or a gzip file that of an unpacked copy."""
+    with ExitStack() as copies:
+        if _is_pipe(path):
+            path = copies.enter_context(_temporary_copy(path))
+        if _is_gzip(path):
+            path = copies.enter_context(_temporary_copy(path))
+        yield path
 
 
 def is_same_file(a: str | os.PathLike[str] | int, b: str | os.PathLike[str] | int) -> bool:

@@ -11,7 +11,6 @@ from functools import cached_property
 from typing import Any, Literal, overload
 
 from .._ffi import abi
-from .._ffi.errors import Error
 from .._ffi.library import decode, encode, lib, read, read_all, read_text
 from .._ffi.options import option_table
 from .._ffi.rows import (
@@ -32,7 +31,7 @@ from .._ffi.rows import (
 )
 from .._render import frames, html, roofline
 from .._render.text import table_name, visible
-from .files import is_gzip, rereadable, unzip
+from .files import plain_file
 
 CSV_FORMATS = {
     "kernels": abi.GPUPROF_FORMAT_KERNEL_CSV,
@@ -265,18 +264,7 @@ def parse(data: bytes) -> Report:
 
 def load(path: str | os.PathLike[str]) -> Report:
     """Reads a saved report, gzipped or not. It needs no GPU."""
-    with rereadable(os.fsdecode(os.path.expanduser(path))) as file:
-        return _load_file(file)
-
-
-def _load_file(path: str) -> Report:
-    name = encode(path)
-    if is_gzip(name):
-        data = unzip(path)
-        try:
-            return parse(data)
-        except Error as error:
-            raise Error(f"{path}: {error}", error.status) from None
     handle = ctypes.c_void_p()
-    lib.gpuprof_report_load(name, handle)
+    with plain_file(os.fsdecode(os.path.expanduser(path))) as file:
+        lib.gpuprof_report_load(encode(file), handle)
     return Report(handle)

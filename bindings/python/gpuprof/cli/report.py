@@ -7,7 +7,7 @@ import os
 
 from .._ffi.errors import refusal
 from .._job.summary import load_job
-from .._report.files import kind_of, rereadable
+from .._report.files import kind_of, plain_file
 from .._report.report import CSV_FORMATS, load
 from ._output import refuse_printing_into, show_file, show_result
 
@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.rows and (arguments.json or arguments.html):
         raise refusal("--rows chooses the table of --csv. Leave it out, or use --csv.")
     refuse_printing_into(arguments.file)
-    with rereadable(os.path.expanduser(arguments.file)) as file:
+    with plain_file(os.path.expanduser(arguments.file)) as file:
         if kind_of(file) == "job":
             return _show_job(file, arguments)
         report = load(file)

@@ -15,7 +15,6 @@ from importlib.machinery import all_suffixes
 
 from .._capture.doctor import doctor
 from .._capture.profiler import Profiler
-from .._capture.threads import signals_blocked
 from .._ffi.errors import Error, refusal
 from .._ffi.library import lib, read_text
 from .._report.files import check_output, starts_with
@@ -48,8 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
         _script.print_traceback(error)
         return 1
     pid = os.getpid()
-    with signals_blocked():  # for the threads that CUPTI starts
-        profiler.start()
+    profiler.start()
     ending: BaseException | None = None
     try:
         program()
