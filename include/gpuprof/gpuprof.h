@@ -25,6 +25,7 @@
 #include <gpuprof/range.h>
 #include <gpuprof/report.h>
 #include <gpuprof/status.h>
+#include <gpuprof/text.h>
 #include <gpuprof/verdict.h>
 
 #endif

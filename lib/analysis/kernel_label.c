@@ -92,41 +92,33 @@ static size_t short_list_length(const char *arguments)
     return 0;
 }
 
-static twins twins_of(const gpuprof_report *report, const gpuprof_kernel *kernel)
+/* Returns false once there is no room for another. */
+static bool add_twin(twins *found, const char *demangled_name, const char *namesake)
 {
-    twins found = {.count = 0};
-
-    for (size_t i = 0; i < report->kernels.count && found.count < MAX_TWINS; i++) {
-        const gpuprof_kernel *other = &report->kernels.items[i];
-        if (strcmp(other->name, kernel->name) == 0 &&
-            strcmp(other->demangled_name, kernel->demangled_name) != 0)
-            found.names[found.count++] = other->demangled_name;
-    }
-    return found;
+    if (strcmp(namesake, demangled_name) != 0)
+        found->names[found->count++] = namesake;
+    return found->count < MAX_TWINS;
 }
 
 /* What follows the name in the demangled one, from "<" or "("; NULL when nothing does. */
-static const char *arguments_of(const gpuprof_kernel *kernel)
+static const char *arguments_of(const char *name, const char *demangled_name)
 {
-    size_t length = strlen(kernel->name);
+    size_t length = strlen(name);
 
-    for (const char *at = kernel->demangled_name;
-         length && (at = strstr(at, kernel->name)) && at < kernel->demangled_name + MAX_SCANNED;
-         at++) {
+    for (const char *at = demangled_name;
+         length && (at = strstr(at, name)) && at < demangled_name + MAX_SCANNED; at++) {
         if (at[length] == '<' || at[length] == '(')
             return at + length;
     }
     return NULL;
 }
 
-void gp_kernel_label_add(gp_text *text, const gpuprof_report *report, size_t row)
+static void add_label(gp_text *text, const char *name, const char *demangled_name, twins others)
 {
-    const gpuprof_kernel *kernel = &report->kernels.items[row];
-    const char *arguments = arguments_of(kernel);
-    twins others = twins_of(report, kernel);
+    const char *arguments = arguments_of(name, demangled_name);
 
-    gp_text_add(text, kernel->name);
-    if (!arguments || (!others.count && (*arguments != '<' || strlen(kernel->name) > VAGUE_NAME)))
+    gp_text_add(text, name);
+    if (!arguments || (!others.count && (*arguments != '<' || strlen(name) > VAGUE_NAME)))
         return;
 
     size_t whole = short_list_length(arguments);
@@ -145,4 +137,30 @@ void gp_kernel_label_add(gp_text *text, const gpuprof_report *report, size_t row
     }
     if (words)
         gp_text_add(text, *arguments == '<' ? ">" : ")");
+}
+
+void gp_kernel_label_add(gp_text *text, const gpuprof_report *report, size_t row)
+{
+    const gpuprof_kernel *kernel = &report->kernels.items[row];
+    twins others = {.count = 0};
+
+    for (size_t i = 0; i < report->kernels.count; i++) {
+        const gpuprof_kernel *other = &report->kernels.items[i];
+        if (strcmp(other->name, kernel->name) == 0 &&
+            !add_twin(&others, kernel->demangled_name, other->demangled_name))
+            break;
+    }
+    add_label(text, kernel->name, kernel->demangled_name, others);
+}
+
+void gp_kernel_label_add_among(gp_text *text, const char *name, const char *demangled_name,
+                               const char *const *namesakes, size_t count)
+{
+    twins others = {.count = 0};
+
+    for (size_t i = 0; i < count; i++) {
+        if (!add_twin(&others, demangled_name, namesakes[i]))
+            break;
+    }
+    add_label(text, name, demangled_name, others);
 }

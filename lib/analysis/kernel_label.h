@@ -10,4 +10,8 @@
  */
 void gp_kernel_label_add(gp_text *text, const gpuprof_report *report, size_t row);
 
+/* The same without a report. `namesakes` are the demangled names of the kernels called `name`. */
+void gp_kernel_label_add_among(gp_text *text, const char *name, const char *demangled_name,
+                               const char *const *namesakes, size_t count);
+
 #endif

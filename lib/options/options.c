@@ -1,6 +1,7 @@
 #include "options/options.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/spelling.h"
@@ -202,6 +203,40 @@ gpuprof_status gp_options_add(gp_options *options, const char *name, const char 
         return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT, "%s takes one value, so set it instead.",
                        row->name);
     return append(row, value, &options->values[row - gp_option_rows]);
+}
+
+/* The reverse of parse_number(), for a flag, a number or a choice. */
+static void spell_number(const gp_option_row *row, uint64_t number, gp_text *text)
+{
+    if (row->type == GPUPROF_OPTION_NUMBER) {
+        gp_text_printf(text, "%" PRIu64, number);
+        return;
+    }
+
+    const char *choice = row->type == GPUPROF_OPTION_FLAG ? "off,on" : row->choices;
+    for (; number; number--)
+        choice += strcspn(choice, ",") + 1;
+    gp_text_add_bytes(text, choice, strcspn(choice, ","));
+}
+
+gpuprof_status gp_option_normalize(const char *name, const char *value, gp_text *text)
+{
+    const gp_option_row *row = find_row(name);
+    gp_words items = {0};
+    uint64_t number;
+
+    if (!row)
+        return GPUPROF_ERROR_INVALID_ARGUMENT;
+    if (repeats(row) || row->type == GPUPROF_OPTION_TEXT) {
+        gp_text_add(text, value);
+        return GPUPROF_OK;
+    }
+
+    gpuprof_status status = append(row, value, &items);
+    if (items.count && parse_number(row, items.items[0], &number) == GPUPROF_OK)
+        spell_number(row, number, text);
+    gp_words_clear(&items);
+    return status;
 }
 
 static gpuprof_status read_variable(const gp_option_row *row, gp_words *items, bool *is_set)

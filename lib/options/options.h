@@ -4,6 +4,7 @@
 
 #include <gpuprof/profiler.h>
 
+#include "base/text.h"
 #include "model/report.h"
 #include "select/criteria.h"
 
@@ -50,6 +51,9 @@ gpuprof_option gp_option_describe(size_t index);
 /* On failure these change nothing. */
 gpuprof_status gp_options_set(gp_options *options, const char *name, const char *value);
 gpuprof_status gp_options_add(gp_options *options, const char *name, const char *value);
+
+/* Adds the value as gpuprof_option_normalize() spells it. On failure it adds nothing. */
+gpuprof_status gp_option_normalize(const char *name, const char *value, gp_text *text);
 
 /* `any` says whether some variable was set. */
 gpuprof_status gp_options_read_environment(gp_options *options, bool *any);

@@ -50,6 +50,7 @@ def ctype(declared):
     special = {
         "void": None,
         "char *": ctypes.c_char_p if name != declared else ctypes.c_void_p,
+        "char *const *": ctypes.POINTER(ctypes.c_char_p),
         "gpuprof_status": binding.gpuprof_status,
         "int (*)(void *data)": binding.WORK_FUNCTION,
         "size_t": ctypes.c_size_t,

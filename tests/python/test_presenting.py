@@ -154,15 +154,3 @@ def test_tables_sort_in_a_browser(sample, tmp_path):
         ["k9", "blank", "k10"],
         ["blank", "k9", "k10"],
     ]
-
-
-def test_the_page_and_the_table_label_kernels_alike():
-    labels = {
-        "<128, 4>(float*)": "scale<128, 4>",
-        "<128, 8>(float*)": "scale<128, 8>",
-        "<at::(anonymous namespace)::Masked<float>>(int)": "scale<Masked>",
-    }
-    result = report(*(kernel("scale", arguments=arguments) for arguments in labels))
-    for label in labels.values():
-        assert label in str(result)
-        assert label in unescape(result.to_html())

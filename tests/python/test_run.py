@@ -154,6 +154,7 @@ def test_flags_become_options(line, expected):
         ("-o r.json.gz -m app", "not .gz"),
         ("--mode exakt -m app", "exact"),
         ("--replay steps -m app", "step()"),
+        ("--replay Steps, -m app", "step()"),
         ("-o /absent/r.json -m app", "no folder /absent"),
         ("--section SourceCounters -m app", "SpeedOfLight"),
         ("--kernel-id foo -m app", "::NAME:N"),

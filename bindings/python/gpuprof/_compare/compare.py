@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from .._ffi.errors import Error, refusal
-from .._ffi.options import option_table
+from .._ffi.options import normalized, option_table
 from .._ffi.rows import Metric, Value
 from .._render.text import count, labels_of, quantity
 from .._report.report import Report, load
@@ -136,7 +136,7 @@ def _setting(report: Report, name: str) -> object:
     value = report.settings.get(name, option_table()[name].default_value)
     if isinstance(value, list):
         return sorted(set(value))
-    return int(value) if value.strip().isdecimal() else value.strip().lower() or "unset"
+    return normalized(name, value) or value or "unset"
 
 
 def _conditions(report: Report) -> dict[str, object]:

@@ -10,7 +10,7 @@ from typing import Union
 
 from .._ffi.errors import refusal
 from .._ffi.rows import Metric
-from .._render.text import PREFIXES, SYMBOLS
+from .._render.text import unit_symbols
 
 Limits = Union[str, Iterable[str], Mapping[str, Union[str, float]], None]
 
@@ -50,7 +50,7 @@ class Limit:
 
     def amount(self, metric: Metric) -> float:
         """In the metric's unit."""
-        symbols = SYMBOLS.get(metric.unit, PREFIXES)
+        symbols = unit_symbols(metric.unit)
         scales = {symbol.lower(): 1000.0**step for step, symbol in enumerate(symbols)}
         if metric.unit == "byte":
             scales.update(kib=2.0**10, mib=2.0**20, gib=2.0**30)

@@ -99,7 +99,7 @@ def _is_notable(row: Difference) -> bool:
 
 def _cells(row: Difference) -> tuple[str, ...]:
     subject = f"{row.scope[:-1]} {cut(row.name, 56)}" if row.scope != "total" else "total"
-    change = "-" if row.percent is None else f"{row.percent:+.1f}%"
+    change = quantity(None, "%") if row.percent is None else f"{row.percent:+.1f}%"
     values = (quantity(row.base, row.unit), quantity(row.new, row.unit))
     status = (row.status or "").replace("_", " ")
     return (status, subject, row.metric, *values, change, row.note)

@@ -418,6 +418,13 @@ PROTOTYPES: dict[str, tuple[Any, list[Any]]] = {
     "gpuprof_report_parse": (gpuprof_status, [c_char_p, c_size_t, POINTER(c_void_p)]),
     "gpuprof_quality_name": (c_char_p, [c_int]),
     "gpuprof_reason_name": (c_char_p, [c_int]),
+    # text.h
+    "gpuprof_quantity_format": (gpuprof_status, [c_double, c_char_p, POINTER(c_void_p)]),
+    "gpuprof_kernel_label": (
+        gpuprof_status,
+        [c_char_p, c_char_p, POINTER(c_char_p), c_size_t, POINTER(c_void_p)],
+    ),
+    "gpuprof_option_normalize": (gpuprof_status, [c_char_p, c_char_p, POINTER(c_void_p)]),
     # verdict.h
     "gpuprof_report_kernel_verdict": (
         gpuprof_status,

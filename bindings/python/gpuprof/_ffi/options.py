@@ -10,8 +10,8 @@ from functools import cache
 from typing import NamedTuple
 
 from . import abi
-from .errors import refusal
-from .library import encode, lib, read
+from .errors import Error, refusal
+from .library import encode, lib, read, read_text
 
 
 class Option(NamedTuple):
@@ -58,10 +58,17 @@ def as_texts(value: object) -> tuple[bytes, ...]:
     return tuple(map(_text, value))
 
 
+def normalized(name: str, value: object) -> str | None:
+    """The library's one spelling of an option's value. Empty if unset, and None if it is wrong."""
+    try:
+        return read_text(lib.gpuprof_option_normalize, encode(name), b"".join(as_texts(value)))
+    except Error:
+        return None
+
+
 def as_flag(value: object) -> bool | None:
-    """What a flag's value means, or None when it is unset."""
-    word = b"".join(as_texts(value)).strip().lower()
-    return word not in (b"0", b"off", b"false", b"no") if word else None
+    """What a value means to any of the flags. None when it is unset, or no word of theirs."""
+    return {"on": True, "off": False}.get(normalized("take_over", value) or "")
 
 
 def set_option(profiler: ctypes.c_void_p, name: str, value: object) -> None:

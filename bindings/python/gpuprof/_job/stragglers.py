@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-import ctypes
-import re
 from collections import defaultdict
 from collections.abc import Container, Iterable
 from typing import Any, NamedTuple
 
-from .._ffi.library import encode, lib
 from .._render.text import cut, kernel_labels, quantity
+from .collectives import is_collective, is_waiting_range
 from .events import Event
 from .summary import Imbalance, Straggler
-
-_COLLECTIVE_RANGE = re.compile(
-    r"^(nccl|gloo|mpi)[:_@]|(all_?reduce|all_?gather|reduce_?scatter|all_?to_?all|barrier)$", re.I
-)
 
 # A shorter delay makes no straggler. The share is of the longest range, or of all kernels.
 _LEAST_DELAY_NS = 1e6
@@ -63,16 +57,6 @@ def _duration(row: dict[str, Any]) -> float | None:
     return None if incomplete else row["metrics"]["duration_ns"]
 
 
-def _is_collective(kernel: dict[str, Any], summary: dict[str, Any]) -> bool:
-    """By the rules of the capture, which its option ``collectives`` may have extended."""
-    patterns = [row["value"] for row in summary["settings"] if row["name"] == "collectives"]
-    answer = ctypes.c_int()
-    lib.gpuprof_kernel_is_collective(
-        encode(kernel["mangled_name"]), encode("\n".join(patterns)), ctypes.byref(answer)
-    )
-    return bool(answer)
-
-
 class Tallies:
     """The times of every range and kernel of a job."""
 
@@ -86,10 +70,11 @@ class Tallies:
         start = int(summary["capture"]["start_unix_ns"])
         self._origin = start if self._origin is None else self._origin
         kernels = summary["kernels"]
+        patterns = [row["value"] for row in summary["settings"] if row["name"] == "collectives"]
         collectives = {
             index: row["launches"]
             for index, row in enumerate(kernels)
-            if _is_collective(row, summary)
+            if is_collective(row["mangled_name"], patterns)
         }
         calls: dict[int, _Time] = defaultdict(lambda: _Time(0, rank))
         waits: dict[int, float] = defaultdict(float)
@@ -148,7 +133,7 @@ class Tallies:
             # The range "a/b" and the range "b" inside "a" are two rows of one path.
             path = row["path"] if row["path"] not in seen else f"{row['path']} (row {index})"
             seen.add(path)
-            if _COLLECTIVE_RANGE.search(row["name"]):
+            if is_waiting_range(row["name"]):
                 self._collective_ranges.add(path)
             if row["calls"]:
                 whole = calls[index].calls == row["calls"]

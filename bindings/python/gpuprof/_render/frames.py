@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import importlib
+import io
 from typing import Any
 
-from .._ffi.rows import Kernel, Launch, Range, Transfer, Value, Verdict
+from .._ffi.rows import Kernel, Launch, Range, Transfer, Verdict
 from .text import table_name
 from .view import ReportView
 
@@ -46,17 +47,10 @@ def to_pandas(report: ReportView, table: str) -> Any:
     for name in metrics:
         add(name, [row.metrics[name] for row in rows], "float | None")
     if metrics:
-        add("notes", [_notes(row.details) for row in rows], "str")
+        text = io.StringIO(report.to_csv(table))
+        notes = pandas.read_csv(text, usecols=["notes"], dtype=str, na_filter=False)["notes"]
+        add("notes", notes.tolist(), "str")
 
     frame = pandas.DataFrame(columns)
     frame.attrs["units"] = {row.name: row.unit for row in report.metrics if row.name in metrics}
     return frame
-
-
-def _notes(details: dict[str, Value]) -> str:
-    """As the CSV's last column."""
-    return " ".join(
-        ":".join(filter(None, (name, value.quality, value.incomplete * "incomplete", value.reason)))
-        for name, value in details.items()
-        if value.quality != "exact" or value.incomplete or value.reason
-    )

@@ -33,7 +33,7 @@ def verdict_chips(verdict: Verdict) -> list[Markup]:
 
 def marked(value: Value, unit: str) -> str:
     if value.value is None:
-        return "-"
+        return quantity(None, unit)
     before = "~" * (value.quality == "estimated")
     after = "+" if value.incomplete else "?" if value.reason else ""
     return before + quantity(value.value, unit) + "*" * (value.quality == "inflated") + after
@@ -62,7 +62,7 @@ def _bar(percent: float | None, color: str = GREY) -> Markup:
     if percent is None:
         return _number(None, "%")
     bar = tag("i", style=f"--hue:{color};--fill:{min(percent, 100):.0f}%")
-    return tag("td", f"{percent:.0f}%", bar, data_key=percent)
+    return tag("td", quantity(percent, "%"), bar, data_key=percent)
 
 
 def _value(value: Value, unit: str) -> Markup:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from .._ffi.rows import Accounting, Capture, Device, Finding, Hint, Kernel, Metric, Range, Value
 
@@ -30,3 +30,4 @@ class ReportView(Protocol):
     def total_details(self) -> dict[str, Value]: ...
     @property
     def totals(self) -> dict[str, float | None]: ...
+    def to_csv(self, rows: Any) -> str: ...

@@ -17,6 +17,7 @@ from .._capture.doctor import doctor
 from .._capture.profiler import Profiler
 from .._ffi.errors import Error, refusal
 from .._ffi.library import lib, read_text
+from .._ffi.options import normalized
 from .._report.files import check_output, starts_with
 from .._report.report import Report
 from . import _script
@@ -89,7 +90,7 @@ def _program(words: list[str], is_module: bool) -> list[str]:
 
 def _options(arguments: argparse.Namespace) -> dict[str, object]:
     options = options_of(arguments)
-    if options.get("replay", os.environ.get("GPUPROF_REPLAY", "")).strip().lower() == "steps":
+    if normalized("replay", options.get("replay", os.environ.get("GPUPROF_REPLAY"))) == "steps":
         raise refusal(
             "replay=steps needs the program's loop to call step(), which an unmodified script does "
             "not. Use gpuprof.profile(replay='steps') in the script, or leave --replay out."
