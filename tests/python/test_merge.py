@@ -139,7 +139,7 @@ def test_start_and_end_ranges_pair_within_their_rank(tmp_path):
     assert found == [(phase, pid, {"local": 1}) for pid in (1, 1001) for phase in "be"]
 
 
-def test_sections_of_a_later_version_change_nothing(tmp_path):
+def test_sections_that_the_library_skips_change_nothing(tmp_path):
     save_job(tmp_path, 2, slow=1, host_ms=20, nccl=True)
     merge(tmp_path)
     before = (tmp_path / "job.json").read_bytes()
@@ -148,6 +148,28 @@ def test_sections_of_a_later_version_change_nothing(tmp_path):
     (tmp_path / "rank1.json").write_text(json.dumps({"first": {"pid": 1}, **root, "last": []}))
     merge(tmp_path)
     assert (tmp_path / "job.json").read_bytes() == before
+
+
+def test_optional_sections_are_kept_for_each_rank(tmp_path, monkeypatch):
+    save_job(tmp_path, 3, slow=1, host_ms=20)
+    job = merge(tmp_path)
+    before = json.loads((tmp_path / "job.json").read_text())
+    to_dict = gpuprof.Report.to_dict
+
+    def with_a_section(report):
+        rank = report.capture.rank
+        return to_dict(report) | ({"later": [{"é": rank}]} if rank else {})
+
+    monkeypatch.setattr(gpuprof.Report, "to_dict", with_a_section)
+    assert merge(tmp_path) == job == gpuprof.load_job(tmp_path / "job.json")
+    after = json.loads((tmp_path / "job.json").read_text())
+    sections = {row["rank"]: row["sections"] for row in after["gpuprof_ranks"]}
+    later = {rank: each["later"] for rank, each in sections.items() if "later" in each}
+    assert later == {1: [{"é": 1}], 2: [{"é": 2}]}
+    assert "kernels" not in sections[1]
+    assert after["traceEvents"] == before["traceEvents"]
+    with pytest.raises(gpuprof.Error, match="merged job"):
+        gpuprof.load(tmp_path / "job.json")
 
 
 def test_missing_ranks_are_said(tmp_path):

@@ -32,7 +32,6 @@ def cells_of(page):
         ("arithmetic_intensity", 0.05, "0.05"),
         ("duration_ns", 7.2e12, "7200 s"),
         ("dram_read_bytes", 1.07e9, "1.07 GB"),
-        ("dram_read_bytes", None, "–"),  # noqa: RUF001
     ],
 )
 def test_a_quantity_is_the_same_everywhere(metric, value, text):
@@ -41,6 +40,12 @@ def test_a_quantity_is_the_same_everywhere(metric, value, text):
     assert re.search(cell, str(made), re.MULTILINE)
     assert text in cells_of(made.to_html())
     assert re.search(f"{metric} +{cell}", str(gpuprof.compare(made, made)))
+
+
+def test_so_is_a_missing_value():
+    made = report(kernel("k", dram_read_bytes=None))
+    assert "\N{EN DASH}" in str(made).split()
+    assert "\N{EN DASH}" in cells_of(made.to_html())
 
 
 def test_a_limit_takes_every_symbol_that_is_shown():

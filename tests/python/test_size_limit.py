@@ -79,7 +79,7 @@ def test_gzip_past_the_limit_takes_no_memory(monkeypatch, load):
     Path("big.gz").write_bytes(gzip.compress(b"{") + gzip.compress(b" " * (1 << 20)) * 64)
     tracemalloc.start()
     try:
-        with pytest.raises(gpuprof.Error, match="big.gz unpacks to more"):
+        with pytest.raises(gpuprof.Error, match=r"big\.gz unpacks to more"):
             load("big.gz")
         assert tracemalloc.get_traced_memory()[1] < 8 << 20
     finally:

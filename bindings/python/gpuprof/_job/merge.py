@@ -9,7 +9,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from .._ffi.errors import Error, refusal
 from .._report.files import check_output, check_size, is_stream, kind_of, replacing
@@ -21,6 +21,12 @@ from .summary import CLOSING, OPENING, Job, Rank, name_ranks
 _MAX_RANKS = 1 << 20
 _PIDS_PER_RANK = 1000
 
+# What every report's summary has. The job's summary stands for these. Other keys are carried over.
+_USUAL_KEYS = {
+    *("format", "capture", "findings", "accounting", "settings", "devices", "metrics", "totals"),
+    *("kernels", "ranges", "hints", "tracks"),
+}
+
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -29,6 +35,7 @@ class _Part(NamedTuple):
 
     file: str
     copy: str  # the same report as the library writes it, whatever the file's encoding was
+    sections: Path | None  # a file with the optional sections of its summary, if it has any
     host: str
     start_unix_ns: int
     end_unix_ns: int
@@ -129,17 +136,27 @@ class _Reader:
         rank = self._rank_of(path, capture.rank)
         copy = os.path.join(self._folder, f"{rank}.json")
         report.save(copy)
-        self._tallies.add(rank, report.to_dict(), read_events(copy))
+        summary = report.to_dict()
+        self._tallies.add(rank, summary, read_events(copy))
+        sections = self._save_sections(rank, summary)
 
         start, launches = capture.start_unix_ns, report.accounting.measured
         end = start + capture.duration_ns
-        self.parts[rank] = _Part(path, copy, capture.host, start, end, launches)
+        self.parts[rank] = _Part(path, copy, sections, capture.host, start, end, launches)
         self._modes[capture.mode].append(rank)
         self._ranks_option = str(report.settings.get("ranks", self._ranks_option))
         for finding in report.findings:
             if finding.severity != "info":
                 first = f"On rank {rank}: {finding.message} {finding.fix}"
                 self._findings.setdefault(finding.cause, (first, []))[1].append(rank)
+
+    def _save_sections(self, rank: int, summary: dict[str, Any]) -> Path | None:
+        sections = {key: value for key, value in summary.items() if key not in _USUAL_KEYS}
+        if not sections:
+            return None
+        path = self._folder / f"{rank}.sections.json"
+        path.write_text(_to_json({"rank": rank, "sections": sections}), encoding="ascii")
+        return path
 
     def _rank_of(self, path: str, rank: int | None) -> int:
         if self._unranked not in (None, rank is None):
@@ -199,7 +216,9 @@ class _Reader:
 
 
 def _write(file: BinaryIO, job: Job, parts: dict[int, _Part]) -> None:
-    file.write(OPENING + json.dumps(job.to_dict()).encode() + b',\n  "traceEvents": [')
+    file.write(OPENING + json.dumps(job.to_dict()).encode() + b",\n")
+    _write_sections(file, [path for rank in job.ranks if (path := parts[rank.rank].sections)])
+    file.write(b'  "traceEvents": [')
     separator = b"\n    "
     for rank in job.ranks:
         copy = parts[rank.rank].copy
@@ -209,6 +228,14 @@ def _write(file: BinaryIO, job: Job, parts: dict[int, _Part]) -> None:
             separator = b",\n    "
         os.remove(copy)
     file.write(CLOSING)
+
+
+def _write_sections(file: BinaryIO, paths: list[Path]) -> None:
+    if paths:
+        file.write(b'  "gpuprof_ranks": [')
+        for index, path in enumerate(paths):
+            file.write((b",\n    " if index else b"\n    ") + path.read_bytes())
+        file.write(b"\n  ],\n")
 
 
 def _move(event: Event, rank: Rank) -> None:

@@ -10,8 +10,6 @@ import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -67,9 +65,14 @@ def _pieces(path: str | os.PathLike[str]) -> Iterator[bytes]:
     is_gzip = _is_gzip(path)
     limit = _MAX_GZIP_BYTES if is_gzip else _MAX_BYTES
     with gzip.open(path) if is_gzip else open(path, "rb") as file:
-        yield from islice(iter(partial(file.read, _PIECE_BYTES), b""), limit // _PIECE_BYTES)
-        if file.read(1):
-            raise _too_large(path, "unpacks to more than" if is_gzip else "is larger than", limit)
+        size = 0
+        # read() would go through any amount of gzip's padding to fill a piece.
+        while piece := file.read1(_PIECE_BYTES):
+            size += len(piece)
+            if size > limit:
+                how = "unpacks to more than" if is_gzip else "is larger than"
+                raise _too_large(path, how, limit)
+            yield piece
 
 
 def kind_of(path: str | os.PathLike[str]) -> Literal["report", "job"] | None:
