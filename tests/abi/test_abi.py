@@ -35,7 +35,7 @@ EXPORTS = {
 GLIBC = r"lib(c|m|dl|pthread|rt)\.so\.\d|ld-linux.*"
 
 # Not imported, so that these tests still speak when the package cannot load the library.
-binding = SimpleNamespace(**runpy.run_path(str(ROOT / "bindings/python/gpuprof/_abi.py")))
+binding = SimpleNamespace(**runpy.run_path(str(ROOT / "bindings/python/gpuprof/_ffi/abi.py")))
 
 
 def output_of(*command):
@@ -50,6 +50,7 @@ def ctype(declared):
     special = {
         "void": None,
         "char *": ctypes.c_char_p if name != declared else ctypes.c_void_p,
+        "char *const *": ctypes.POINTER(ctypes.c_char_p),
         "gpuprof_status": binding.gpuprof_status,
         "int (*)(void *data)": binding.WORK_FUNCTION,
         "size_t": ctypes.c_size_t,

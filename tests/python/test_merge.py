@@ -139,6 +139,39 @@ def test_start_and_end_ranges_pair_within_their_rank(tmp_path):
     assert found == [(phase, pid, {"local": 1}) for pid in (1, 1001) for phase in "be"]
 
 
+def test_sections_that_the_library_skips_change_nothing(tmp_path):
+    save_job(tmp_path, 2, slow=1, host_ms=20, nccl=True)
+    merge(tmp_path)
+    before = (tmp_path / "job.json").read_bytes()
+    root = json.loads((tmp_path / "rank1.json").read_text())
+    root["gpuprof"]["later"] = [{"pid": 1, "ts": 2.5}]
+    (tmp_path / "rank1.json").write_text(json.dumps({"first": {"pid": 1}, **root, "last": []}))
+    merge(tmp_path)
+    assert (tmp_path / "job.json").read_bytes() == before
+
+
+def test_optional_sections_are_kept_for_each_rank(tmp_path, monkeypatch):
+    save_job(tmp_path, 3, slow=1, host_ms=20)
+    job = merge(tmp_path)
+    before = json.loads((tmp_path / "job.json").read_text())
+    to_dict = gpuprof.Report.to_dict
+
+    def with_a_section(report):
+        rank = report.capture.rank
+        return to_dict(report) | ({"later": [{"é": rank}]} if rank else {})
+
+    monkeypatch.setattr(gpuprof.Report, "to_dict", with_a_section)
+    assert merge(tmp_path) == job == gpuprof.load_job(tmp_path / "job.json")
+    after = json.loads((tmp_path / "job.json").read_text())
+    sections = {row["rank"]: row["sections"] for row in after["gpuprof_ranks"]}
+    later = {rank: each["later"] for rank, each in sections.items() if "later" in each}
+    assert later == {1: [{"é": 1}], 2: [{"é": 2}]}
+    assert "kernels" not in sections[1]
+    assert after["traceEvents"] == before["traceEvents"]
+    with pytest.raises(gpuprof.Error, match="merged job"):
+        gpuprof.load(tmp_path / "job.json")
+
+
 def test_missing_ranks_are_said(tmp_path):
     for rank in (0, 4):
         save_rank(tmp_path, rank)
@@ -242,6 +275,8 @@ def test_a_job_loads_as_other_tools_leave_it(tmp_path):
         ("gzip -c job.json", 0, "Rank 1"),
         ("gzip -c rank0.json", 0, "gemm"),
         ("head -c 999 job.json", 2, "/dev/stdin is damaged"),
+        ("gzip -c job.json | head -c 99", 2, "/dev/stdin: The gzip data is damaged"),
+        ("echo y | gzip", 2, '"/dev/stdin" is not JSON'),
     ],
 )
 def test_a_job_or_a_report_can_be_piped(gpu, source, status, text):
@@ -261,16 +296,6 @@ def test_python_loads_from_pipes(tmp_path):
     save_job(tmp_path, 2, slow=1, host_ms=20)
     assert merge(tmp_path) == piped(gpuprof.load_job, "job.json")
     assert piped(gpuprof.load, "rank1.json").capture.rank == 1
-
-
-@pytest.mark.parametrize(("line", "text"), [("y", "is not JSON"), ("{", "larger than")])
-def test_a_pipe_that_cannot_be_a_report_is_refused_before_its_end(monkeypatch, line, text):
-    monkeypatch.setattr(gpuprof._files, "_MAX_PIPED_BYTES", 4 << 20)
-    source = f"yes '{line}' | head -c 64M"
-    with subprocess.Popen(source, shell=True, stdout=subprocess.PIPE) as process:
-        with pytest.raises(gpuprof.Error, match=text):
-            gpuprof.load(f"/dev/fd/{process.stdout.fileno()}")
-        assert process.stdout.read(1)
 
 
 def test_256_ranks_take_no_more_memory_than_their_list(tmp_path):

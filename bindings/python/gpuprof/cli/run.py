@@ -13,13 +13,13 @@ import sys
 from contextlib import suppress
 from importlib.machinery import all_suffixes
 
-from .._doctor import doctor
-from .._errors import Error, refusal
-from .._files import check_output, starts_with
-from .._library import lib, read_text
-from .._profiler import Profiler
-from .._report import Report
-from .._threads import signals_blocked
+from .._capture.doctor import doctor
+from .._capture.profiler import Profiler
+from .._ffi.errors import Error, refusal
+from .._ffi.library import lib, read_text
+from .._ffi.options import normalized
+from .._report.files import check_output, starts_with
+from .._report.report import Report
 from . import _script
 from ._flags import add_option_flags, options_of
 from ._output import complain, show, show_json
@@ -48,8 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         _script.print_traceback(error)
         return 1
     pid = os.getpid()
-    with signals_blocked():  # for the threads that CUPTI starts
-        profiler.start()
+    profiler.start()
     ending: BaseException | None = None
     try:
         program()
@@ -91,7 +90,7 @@ def _program(words: list[str], is_module: bool) -> list[str]:
 
 def _options(arguments: argparse.Namespace) -> dict[str, object]:
     options = options_of(arguments)
-    if options.get("replay", os.environ.get("GPUPROF_REPLAY", "")).strip().lower() == "steps":
+    if normalized("replay", options.get("replay", os.environ.get("GPUPROF_REPLAY"))) == "steps":
         raise refusal(
             "replay=steps needs the program's loop to call step(), which an unmodified script does "
             "not. Use gpuprof.profile(replay='steps') in the script, or leave --replay out."
