@@ -55,7 +55,7 @@ static void evict(eviction *self, const gp_context *context, void *stream)
     if (!self->is_broken && !gp_stream_captures_are_open() &&
         !gp_stream_captures_hold_legacy_stream()) {
         evict_once_idle(self, context, stream);
-        gp_recorder_add_pause(self->spec->recorder, since_ns);
+        gp_recorder_add_pause(self->spec->recorder, since_ns, gp_clock_now());
     }
     pthread_rwlock_unlock(&self->in_progress);
 }

@@ -5,6 +5,7 @@
 #include "collect/exit_guard.h"
 #include "cuda/stream_captures.h"
 #include "diagnose/diagnose.h"
+#include "select/device.h"
 
 /* What could not be released. During a capture these are only ever closed, under this lock. */
 static pthread_mutex_t closing_lock = PTHREAD_MUTEX_INITIALIZER;

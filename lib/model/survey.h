@@ -51,18 +51,13 @@ typedef struct gp_survey {
     bool is_sampled;    /* the counters are shares of samples */
 } gp_survey;
 
-static inline void gp_pace_add(gp_pace *pace, const gp_pace *part)
-{
-    pace->kernel_ns += part->kernel_ns;
-    pace->gap_ns += part->gap_ns;
-    pace->launches += part->launches;
-}
+/* Of one launch. A duration that is not known is NaN. */
+gp_kernel_survey gp_kernel_survey_of(const gp_shape *shape, double duration_ns,
+                                     const gp_device *device);
+void gp_kernel_survey_add(gp_kernel_survey *survey, const gp_kernel_survey *part);
 
-static inline void gp_survey_clear(gp_survey *survey)
-{
-    gp_array_clear(&survey->kernels);
-    gp_array_clear(&survey->paces);
-    gp_array_clear(&survey->idle);
-}
+void gp_pace_add(gp_pace *pace, const gp_pace *part);
+
+void gp_survey_clear(gp_survey *survey);
 
 #endif

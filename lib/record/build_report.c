@@ -91,7 +91,7 @@ static bool add_transfer_totals(const builder *self)
         gp_transfer_total total = self->slice->transfer_totals[kind];
 
         total.kind = kind;
-        if (total.count && !gp_array_push(&self->report->transfer_totals, total))
+        if (total.count && !gp_report_add_transfer_total(self->report, total))
             return false;
     }
     return true;

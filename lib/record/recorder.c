@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "base/clock.h"
 #include "record/timeline.h"
 
 struct gp_recorder {
@@ -353,13 +352,12 @@ void gp_recorder_add_transfer(gp_recorder *recorder, const gp_record *transfer)
     unlock(recorder);
 }
 
-void gp_recorder_add_pause(gp_recorder *recorder, uint64_t since_ns)
+void gp_recorder_add_pause(gp_recorder *recorder, uint64_t start_ns, uint64_t end_ns)
 {
-    gp_record pause = {
-        .kind = GP_RECORD_HOST_CALL, .start_ns = since_ns, .is_timed = true, .is_ours = true};
+    gp_record pause = {start_ns, end_ns - start_ns, .kind = GP_RECORD_HOST_CALL, .is_timed = true,
+                       .is_ours = true};
 
     lock(recorder);
-    pause.duration_ns = gp_clock_now() - since_ns;
     gp_timeline_add(&recorder->timeline, &pause, &recorder->slice);
     unlock(recorder);
 }

@@ -66,8 +66,8 @@ bool gp_recorder_accepts(gp_recorder *recorder, const gp_record *transfer);
 /* Keeps it if they do. One that is not timed counts as a dropped record. */
 void gp_recorder_add_transfer(gp_recorder *recorder, const gp_record *transfer);
 
-/* The profiler has held up a thread of the program from `since_ns` until now. */
-void gp_recorder_add_pause(gp_recorder *recorder, uint64_t since_ns);
+/* The profiler has held up a thread of the program for that time. */
+void gp_recorder_add_pause(gp_recorder *recorder, uint64_t start_ns, uint64_t end_ns);
 
 void gp_recorder_tally(gp_recorder *recorder, gp_tally tally, uint64_t count);
 

@@ -70,31 +70,6 @@ bool gp_totals_append_values(const gp_columns *columns, const gp_total *totals, 
     return true;
 }
 
-static void merge_kernel_sums(gp_kernel_sums *sums, const gp_kernel_sums *part)
-{
-    sums->launches += part->launches;
-    sums->survey.shaped_ns += part->survey.shaped_ns;
-    sums->survey.block_ns += part->survey.block_ns;
-    if (part->survey.device)
-        sums->survey.device = part->survey.device;
-    if (part->survey.longest_ns > sums->survey.longest_ns) {
-        sums->survey.longest_ns = part->survey.longest_ns;
-        sums->survey.longest_shape = part->survey.longest_shape;
-    }
-}
-
-static gp_kernel_sums sums_of(const gp_shape *shape, double duration_ns, const gp_device *device)
-{
-    gp_kernel_sums sums = {1, {device, *shape, .longest_ns = duration_ns > 0 ? duration_ns : 0}};
-    double blocks = gp_shape_blocks(shape);
-
-    if (device && blocks > 0) {
-        sums.survey.shaped_ns = sums.survey.longest_ns;
-        sums.survey.block_ns = sums.survey.longest_ns * GP_MIN(blocks, device->multiprocessors);
-    }
-    return sums;
-}
-
 static bool make_room(gp_slice *self, size_t kernels, size_t origins)
 {
     size_t width = self->launches.width;
@@ -117,8 +92,10 @@ bool gp_slice_add_launch(gp_slice *slice, const gp_record *launch, const gp_term
     for (size_t column = 0; values && column < width; column++)
         values[column] = terms[column].value;
 
-    gp_kernel_sums sums = sums_of(launch->shape, terms[GP_DURATION].value.value, device);
-    merge_kernel_sums(&slice->kernels.items[launch->kernel], &sums);
+    gp_kernel_survey survey =
+        gp_kernel_survey_of(launch->shape, terms[GP_DURATION].value.value, device);
+    gp_kernel_survey_add(&slice->kernels.items[launch->kernel].survey, &survey);
+    slice->kernels.items[launch->kernel].launches++;
     add_terms(slice, &slice->kernel_totals.items[launch->kernel * width], terms);
     slice->origins.items[launch->origin].selected++;
     if (launch->origin != GP_NO_ORIGIN)
@@ -190,8 +167,10 @@ static void merge_sums(gp_slice *self, const gp_slice *later)
     add_counts(self->range_calls.items, later->range_calls.items, later->range_calls.count);
     merge_totals(self, &self->kernel_totals, &later->kernel_totals);
     merge_totals(self, &self->origin_totals, &later->origin_totals);
-    for (size_t i = 0; i < later->kernels.count; i++)
-        merge_kernel_sums(&self->kernels.items[i], &later->kernels.items[i]);
+    for (size_t i = 0; i < later->kernels.count; i++) {
+        self->kernels.items[i].launches += later->kernels.items[i].launches;
+        gp_kernel_survey_add(&self->kernels.items[i].survey, &later->kernels.items[i].survey);
+    }
     for (size_t i = 0; i < later->origins.count; i++) {
         self->origins.items[i].seen += later->origins.items[i].seen;
         self->origins.items[i].selected += later->origins.items[i].selected;

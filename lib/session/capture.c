@@ -176,7 +176,7 @@ gpuprof_status gp_capture_snapshot(gp_capture *capture, bool since_last, gpuprof
         *report = report_on(capture, &capture->past, &now, false);
 
     /* The calling thread may be the one that feeds the GPU. */
-    gp_recorder_add_pause(capture->recorder, cut.until_ns);
+    gp_recorder_add_pause(capture->recorder, cut.until_ns, gp_clock_now());
     return *report ? GPUPROF_OK : gp_out_of_memory();
 }
 

@@ -38,6 +38,7 @@ with _imports.StandardLibraryFirst():
         Range,
         Track,
         Transfer,
+        TransferTotal,
         Value,
         Verdict,
     )
@@ -72,6 +73,7 @@ __all__ = [
     "Straggler",
     "Track",
     "Transfer",
+    "TransferTotal",
     "Value",
     "Verdict",
     "compare",

@@ -227,7 +227,7 @@ static void start_sampling(pm_thread *self, int device)
 
     if (!cover(self, device, true, &refusal))
         gp_collectors_fall_back(self->spec->collectors, &refusal);
-    gp_recorder_add_pause(self->spec->recorder, since_ns);
+    gp_recorder_add_pause(self->spec->recorder, since_ns, gp_clock_now());
 }
 
 static bool must_wait(const gp_pm_channel *channel)
@@ -248,7 +248,7 @@ static gp_claim before(void *data, gp_call *call)
         uint64_t since_ns = gp_clock_now();
         while (must_wait(&self->channels[device]))
             gp_clock_sleep(POLL_NS);
-        gp_recorder_add_pause(self->spec->recorder, since_ns);
+        gp_recorder_add_pause(self->spec->recorder, since_ns, gp_clock_now());
     }
     return GP_IGNORES;
 }

@@ -146,7 +146,7 @@ static void add_note(gp_tracer *self, const gp_call *call, bool is_cancelled)
         uint64_t since_ns = gp_clock_now();
         lock(self);
         unlock(self);
-        gp_recorder_add_pause(self->recorder, since_ns);
+        gp_recorder_add_pause(self->recorder, since_ns, gp_clock_now());
     }
 }
 

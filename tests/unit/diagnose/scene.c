@@ -22,8 +22,7 @@ scene *scene_begin(void)
     now = (scene){
         .machine = healthy_machine(),
         .observed = {.criteria = &now.criteria,
-                     .symbols = &now.symbols,
-                     .ranges = &now.ranges,
+                     .symbol_launches = now.symbol_launches,
                      .range_launches = now.range_launches,
                      .nvtx = GP_NVTX_HEARD},
         .report = gp_report_new(),
@@ -56,12 +55,12 @@ void scene_launch(const char *mangled_name, const gp_range_node *range, int time
     gp_symbol *symbol = gp_symbols_intern(&now.symbols, mangled_name);
     gp_candidate candidate = {.place = {range, now.device, "GPU-a0a0a0a0-a0a0"}, .symbol = symbol};
 
-    REQUIRE(symbol);
+    REQUIRE(symbol && symbol->id < GP_COUNT_OF(now.symbol_launches));
     REQUIRE(now.selector || gp_selector_new(&now.criteria, &now.selector) == GPUPROF_OK);
     while (times--) {
         ++*tallies[gp_selector_decide(now.selector, &candidate)];
         counts->seen++;
-        symbol->launches++;
+        now.symbol_launches[symbol->id]++;
         now.observed.device_launches[now.device]++;
         if (range)
             now.range_launches[range->id]++;
@@ -87,6 +86,10 @@ const char *scene_judge(void)
 {
     gp_findings *findings = &now.report->findings;
 
+    now.observed.symbols = (const gp_symbol *const *)now.symbols.symbols.items;
+    now.observed.symbol_count = now.symbols.symbols.count;
+    now.observed.ranges = (const gp_range_node *const *)now.ranges.nodes.items;
+    now.observed.range_count = now.ranges.nodes.count;
     gp_findings_clear(findings);
     gp_text_clear(&verdict);
     REQUIRE(gp_judge_capture(&now.observed, &now.machine, now.report));

@@ -14,6 +14,7 @@ typedef struct scene {
 
     gp_symbols symbols;
     gp_range_tree ranges;
+    uint64_t symbol_launches[64];
     uint64_t range_launches[16];
     gp_selector *selector;
 } scene;

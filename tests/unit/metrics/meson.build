@@ -1,8 +1,7 @@
 unit_tests += {'totals': files('totals.c')}
 
 foreach name : ['verdicts', 'hints', 'occupancy']
-  test(name, executable('test-' + name, name + '.c', 'fixture.c', dependencies: internal_dep,
-                        link_args: '-Wl,--wrap=gp_device_get'), suite: 'unit')
+  unit_tests += {name: files(name + '.c', 'fixture.c')}
 endforeach
 
 test('metric-docs', executable('test-metric-docs', 'docs.c', dependencies: internal_dep),

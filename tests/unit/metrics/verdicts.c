@@ -14,11 +14,11 @@ static const gpuprof_verdict *judge(gpuprof_report *report)
     return report->verdicts.items;
 }
 
-static gpuprof_report *one_launch(const char *mode, const char *values)
+static gpuprof_report *one_launch(const char *values)
 {
-    gpuprof_report *report = report_with(mode, values);
+    gpuprof_report *report = report_with(values);
 
-    add_launch(report, 0, 90000, 1000);
+    add_launch(report, 90000, 1000);
     return report;
 }
 
@@ -50,8 +50,8 @@ static void test_bounds(void)
     };
 
     for (size_t i = 0; i < GP_COUNT_OF(cases); i++) {
-        gpuprof_report *report = report_with("exact", cases[i].values);
-        add_launch(report, 0, cases[i].duration_ns, cases[i].blocks);
+        gpuprof_report *report = report_with(cases[i].values);
+        add_launch(report, cases[i].duration_ns, cases[i].blocks);
 
         const gpuprof_verdict *verdict = judge(report);
         bool unknown = cases[i].bound == GPUPROF_BOUND_UNKNOWN;
@@ -87,7 +87,7 @@ static void test_faults_and_time_recoverable(void)
     };
 
     for (size_t i = 0; i < GP_COUNT_OF(cases); i++) {
-        gpuprof_report *report = one_launch("exact", cases[i].values);
+        gpuprof_report *report = one_launch(cases[i].values);
         const gpuprof_verdict *verdict = judge(report);
         check_at(verdict->faults == cases[i].faults &&
                      fabs(verdict->recoverable_ns - cases[i].recoverable_ns) < 1,
@@ -98,7 +98,7 @@ static void test_faults_and_time_recoverable(void)
 
 static void test_inflated_values_decide_nothing(void)
 {
-    gpuprof_report *report = one_launch("exact", UNITS(91, 0, 0, 0, 0) "warp_efficiency=25");
+    gpuprof_report *report = one_launch(UNITS(91, 0, 0, 0, 0) "warp_efficiency=25");
 
     for (size_t i = 0; i + 1 < report->metrics.count; i++)
         report->kernel_values.items[i].quality = GPUPROF_QUALITY_INFLATED;
@@ -112,7 +112,8 @@ static void test_inflated_values_decide_nothing(void)
 
 static void test_estimates_count_unless_loose(void)
 {
-    gpuprof_report *report = one_launch("sampled", UNITS(91, 0, 0, 0, 0));
+    gpuprof_report *report = one_launch(UNITS(91, 0, 0, 0, 0));
+    report->survey.is_sampled = true;
     gp_value *dram = kernel_value(report, "dram_utilization");
 
     dram->quality = GPUPROF_QUALITY_ESTIMATED;
@@ -126,12 +127,12 @@ static void test_estimates_count_unless_loose(void)
 
 static void test_grids_are_weighted_by_time(void)
 {
-    gpuprof_report *report = one_launch("exact", QUIET);
+    gpuprof_report *report = one_launch(QUIET);
 
-    add_launch(report, 0, 6000, 1);
-    add_launch(report, 0, 6000, 1);
+    add_launch(report, 6000, 1);
+    add_launch(report, 6000, 1);
     CHECK(judge(report)->bound == GPUPROF_BOUND_LATENCY);
-    add_launch(report, 0, 1e6, 1);
+    add_launch(report, 1e6, 1);
     CHECK_CONTAINS(judge(report)->evidence, "(1 block in the longest launch)");
     gp_report_free(report);
 }

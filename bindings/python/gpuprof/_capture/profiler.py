@@ -148,6 +148,20 @@ class Profiler:
         self._refuse_if_forked()
         lib.gpuprof_profiler_step(self._handle)
 
+    def snapshot(self, *, since_last: bool = False) -> Report:
+        """A report of the capture so far, which goes on. Any thread may ask while others launch.
+
+        With ``since_last`` it holds only what has been added since the snapshot before. It waits
+        up to ``max_wait`` for selected work that is still running, and is not saved to ``output``.
+        """
+        self._refuse_if_forked()
+        made = ctypes.c_void_p()
+        if since_last:
+            lib.gpuprof_profiler_snapshot_since_last(self._handle, made)
+        else:
+            lib.gpuprof_profiler_snapshot(self._handle, made)
+        return Report(made)
+
     def stop(self) -> Report:
         """Waits for the launches that were selected, ends the capture, and returns its report.
 

@@ -168,6 +168,16 @@ class gpuprof_range(Structure):
     )
 
 
+class gpuprof_transfer_total(Structure):
+    _fields_ = (
+        ("size", c_uint64),
+        ("kind", c_char_p),
+        ("count", c_uint64),
+        ("bytes", c_uint64),
+        ("duration_ns", c_uint64),
+    )
+
+
 class gpuprof_transfer(Structure):
     _fields_ = (
         ("size", c_uint64),
@@ -358,6 +368,8 @@ PROTOTYPES: dict[str, tuple[Any, list[Any]]] = {
     "gpuprof_profiler_read_environment": (gpuprof_status, [c_void_p]),
     "gpuprof_profiler_output_path": (gpuprof_status, [c_void_p, POINTER(c_void_p)]),
     "gpuprof_profiler_start": (gpuprof_status, [c_void_p]),
+    "gpuprof_profiler_snapshot": (gpuprof_status, [c_void_p, POINTER(c_void_p)]),
+    "gpuprof_profiler_snapshot_since_last": (gpuprof_status, [c_void_p, POINTER(c_void_p)]),
     "gpuprof_profiler_stop": (gpuprof_status, [c_void_p, POINTER(c_void_p)]),
     "gpuprof_profiler_close": (gpuprof_status, [c_void_p, POINTER(c_void_p)]),
     "gpuprof_profiler_is_running": (c_int, [c_void_p]),
@@ -401,6 +413,11 @@ PROTOTYPES: dict[str, tuple[Any, list[Any]]] = {
     "gpuprof_report_total_metric": (gpuprof_status, [c_void_p, c_char_p, POINTER(gpuprof_value)]),
     "gpuprof_report_transfer_count": (c_size_t, [c_void_p]),
     "gpuprof_report_transfer": (gpuprof_status, [c_void_p, c_size_t, POINTER(gpuprof_transfer)]),
+    "gpuprof_report_transfer_total_count": (c_size_t, [c_void_p]),
+    "gpuprof_report_transfer_total": (
+        gpuprof_status,
+        [c_void_p, c_size_t, POINTER(gpuprof_transfer_total)],
+    ),
     "gpuprof_report_track_count": (c_size_t, [c_void_p]),
     "gpuprof_report_track": (gpuprof_status, [c_void_p, c_size_t, POINTER(gpuprof_track)]),
     "gpuprof_report_track_point": (

@@ -120,6 +120,16 @@ class Range:
 
 
 @dataclass(frozen=True)
+class TransferTotal:
+    """All copies or memsets of one kind, whether max_launches kept their rows or not."""
+
+    kind: str
+    count: int
+    bytes: int
+    duration_ns: int
+
+
+@dataclass(frozen=True)
 class Transfer:
     """A copy or a memset."""
 

@@ -26,6 +26,7 @@ from .._ffi.rows import (
     Range,
     Track,
     Transfer,
+    TransferTotal,
     Value,
     Verdict,
 )
@@ -83,6 +84,12 @@ class Report:
         """Copies and memsets, in the order they were issued."""
         rows = read_all(abi.gpuprof_transfer, "gpuprof_report_transfer", self._handle)
         return [Transfer(**row) for row in rows]
+
+    @cached_property
+    def transfer_totals(self) -> list[TransferTotal]:
+        """The copies and memsets of each kind that occurred, added up."""
+        rows = read_all(abi.gpuprof_transfer_total, "gpuprof_report_transfer_total", self._handle)
+        return [TransferTotal(**row) for row in rows]
 
     @cached_property
     def findings(self) -> list[Finding]:

@@ -1,0 +1,4 @@
+foreach name : ['recorder', 'gaps']
+  test(name, executable('test-' + name, name + '.c', 'recording.c', dependencies: internal_dep,
+                        link_args: '-Wl,--wrap=gp_device_get'), suite: 'unit')
+endforeach
