@@ -13,3 +13,11 @@ foreach name : ['environment', 'nvtx', 'nvtx_payload', 'profiler', 'range_cap', 
        env: sim_env, depends: sim_libraries, timeout: name == 'range_cap' ? 120 : 30,
        suite: name == 'range_threads' ? ['capture', 'threads'] : ['capture'])
 endforeach
+
+# The one row that gives the collector of stopwatch.c a mode.
+modes_with_stopwatch = configure_file(
+  input: '../../lib/collect/modes.c', output: 'modes_with_stopwatch.h', capture: true,
+  command: ['sed', '/^    {"exact"/i {"stopwatch", .collectors = {&stopwatch}},', '@INPUT@'])
+test('capture-stopwatch',
+     executable('capture-stopwatch', 'stopwatch.c', dependencies: [program_dep, internal_dep]),
+     env: sim_env, depends: sim_libraries, suite: 'capture')

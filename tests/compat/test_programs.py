@@ -18,7 +18,7 @@ import pytest
 import gpuprof
 import pytest_gpuprof
 from gpuprof import cli
-from gpuprof._ffi.options import option_table
+from gpuprof._options import option_table
 
 HERE = Path(__file__).parent
 C_PROGRAMS = sorted(HERE.glob("*/*.c"))

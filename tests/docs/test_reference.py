@@ -7,7 +7,7 @@ from harness import ROOT
 from manual import FENCED, PAGES, table
 
 from gpuprof._ffi import abi
-from gpuprof._ffi.options import option_table
+from gpuprof._options import option_table
 
 TAKES = {
     abi.GPUPROF_OPTION_FLAG: "on, off",

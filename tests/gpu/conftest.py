@@ -37,6 +37,11 @@ def _needs_gpu():
 
 
 @pytest.fixture(scope="session")
+def build_folder():
+    return BUILD
+
+
+@pytest.fixture(scope="session")
 def link_flags():
     """What nvcc needs for a program that calls gpuprof."""
     return f"-I{ROOT}/include", f"-L{BUILD}/lib", "-lgpuprof", f"-Xlinker=-rpath={BUILD}/lib"

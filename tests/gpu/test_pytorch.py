@@ -24,7 +24,8 @@ def test_the_step_has_the_kernels_that_torch_sees(run_python):
                 continue
             with gpuprof.profile(mode=mode) as p:
                 reference.step()
-            assert p.report.findings == [], p.report
+            expected = ["unseen_work"] if mode == "exact" else []  # of the step's memsets
+            assert [finding.cause for finding in p.report.findings] == expected, p.report
             rows = p.report.launches
             assert all(0 < row.start_ns < p.report.capture.duration_ns for row in rows)
             names = [kernel.demangled_name for kernel in p.report.kernels]
@@ -223,7 +224,7 @@ def test_steps_agree_with_kernel_replay(run_python):
                     steps += 1
             with gpuprof.profile(metrics=NINE_PASS, launch_count=20) as replayed:
                 reference.step()
-        assert stepped.report.findings == [], stepped.report
+        assert [each.cause for each in stepped.report.findings] == ["unseen_work"], stepped.report
         rows = [[(row.name, row.metrics) for row in p.report.launches] for p in (stepped, replayed)]
         print(json.dumps([steps, *rows]))
     """)

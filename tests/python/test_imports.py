@@ -16,15 +16,16 @@ PACKAGE = Path(__file__).parents[2] / "bindings/python/gpuprof"
 MAY_IMPORT = {
     "_imports": "",
     "_ffi": "",
+    "_options": "_ffi",
     "_render": "_ffi",
-    "_report": "_ffi _render",
-    "_capture": "_ffi _report",
-    "_compare": "_ffi _render _report",
+    "_report": "_ffi _options _render",
+    "_capture": "_ffi _options _report",
+    "_compare": "_ffi _options _render _report",
     "_job": "_ffi _render _report",
     "_pickles": "_ffi _capture _compare",
     "torch": "_capture",
     "__init__": "_imports _ffi _report _capture _compare _job _pickles torch",
-    "cli": "__init__ _imports _ffi _render _report _capture _compare _job",
+    "cli": "__init__ _imports _ffi _options _render _report _capture _compare _job",
     "__main__": "cli",
 }
 

@@ -13,8 +13,8 @@ import pytest
 from generated import kernel, report, save
 
 import gpuprof
-from gpuprof._ffi.options import as_flag
 from gpuprof._job.collectives import is_waiting_range
+from gpuprof._options import as_flag
 from gpuprof._render.text import unit_symbols
 
 LONG = "float const*, float const*, float*"

@@ -53,6 +53,7 @@ static int run(void *data)
     for (int i = 0; i < PROFILERS; i++) {
         REQUIRE(!succeeded(gpuprof_profiler_start(profilers[i])));
         REQUIRE(!succeeded(gpuprof_profiler_step(profilers[i])));
+        REQUIRE(!succeeded(gpuprof_profiler_snapshot(profilers[i], &(gpuprof_report *){NULL})));
         REQUIRE(!succeeded(gpuprof_profiler_stop(profilers[i], NULL)));
     }
     REQUIRE(!succeeded(gpuprof_profiler_set(self->profiler, "kernels", "b")));
@@ -81,7 +82,7 @@ static void call_at_random(caller *self, bool may_close)
     gpuprof_progress progress = {.size = sizeof progress};
     gpuprof_report *report = NULL;
 
-    switch (rand_r(&self->seed) % 10) {
+    switch (rand_r(&self->seed) % 11) {
     case 0:
         starts += succeeded(gpuprof_profiler_start(profiler));
         break;
@@ -105,6 +106,11 @@ static void call_at_random(caller *self, bool may_close)
         if (may_close)
             OK(gpuprof_profiler_close(profiler, &report));
         break;
+    case 7:
+        if (succeeded(gpuprof_profiler_snapshot(profiler, &report)))
+            checked_accounting(report);
+        gpuprof_report_free(report);
+        return;
     default:
         succeeded(gpuprof_profiler_stop(profiler, &report));
     }

@@ -85,6 +85,9 @@ static outcome capture(const program *gpu, const char *mode)
         for (int step = 0; step < STEPS; step++) {
             work(gpu);
             gpuprof_profiler_step(profiler);
+            if (gpuprof_profiler_snapshot(profiler, &report) == GPUPROF_OK)
+                check_values(report);
+            gpuprof_report_free(report);
         }
         CHECK(gpuprof_profiler_stop(profiler, &report) != GPUPROF_OK || report);
     }

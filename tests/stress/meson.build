@@ -44,3 +44,9 @@ foreach mode : every_mode
   test('calls-' + mode, calls, args: [mode, mode == 'trace' ? '1000' : '100'],
        env: sim_threads_env, depends: sim_libraries, suite: ['stress', 'threads'], timeout: 120)
 endforeach
+
+snapshots = executable('snapshots', 'snapshots.c', dependencies: [program_dep, gpuprof_dep])
+foreach mode : every_mode
+  test('snapshots-' + mode, snapshots, args: [mode, mode == 'exact' ? '40' : '400'],
+       env: sim_threads_env, depends: sim_libraries, suite: ['stress', 'threads'], timeout: 120)
+endforeach

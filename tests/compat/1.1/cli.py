@@ -11,3 +11,9 @@ line = "run --json --metrics roofline --collectives ring_* --max-wait 1s --silen
 command = [sys.executable, "-m", "gpuprof", *shlex.split(line)]
 summary = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)
 assert [finding["cause"] for finding in summary["findings"]] == ["replay_unsafe"], summary
+
+Path("two.py").write_text("import cuda_driver as cuda\ncuda.launch('a')\ncuda.launch('b')\n")
+line = "run --max-launches 1 --keep last -o last.json two.py"
+subprocess.run([sys.executable, "-m", "gpuprof", *shlex.split(line)], check=True)
+events = json.loads(Path("last.json").read_text())["traceEvents"]
+assert [event["name"] for event in events if event["ph"] == "X"] == ["b"], events

@@ -3,7 +3,7 @@
 #include "../check.h"
 #include "metrics/table.h"
 
-static const gp_device h100 = {
+const gp_device h100 = {
     .compute_major = 9,
     .multiprocessors = 132,
     .max_threads_per_sm = 2048,

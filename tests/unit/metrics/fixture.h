@@ -5,6 +5,8 @@
 #include "analysis/judge.h"
 #include "metrics/engine.h"
 
+extern const gp_device h100;
+
 /* One kernel, "work", without launches. `values` is such as "dram_utilization=91 waves=2". */
 gpuprof_report *report_with(const char *values);
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from .._ffi.errors import CaptureWarning, Error
 from .._ffi.library import lib
-from .._ffi.options import as_flag, as_texts, set_option
+from .._options import as_flag, as_texts, set_option
 from .._report.report import Report
 from . import peers
 from .cupti_search import offer_site_packages

@@ -13,7 +13,7 @@ from types import FrameType
 from typing import Any, TypeVar, cast, overload
 
 from .._ffi.library import lib
-from .._ffi.options import as_flag
+from .._options import as_flag
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

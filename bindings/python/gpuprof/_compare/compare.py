@@ -9,8 +9,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from .._ffi.errors import Error, refusal
-from .._ffi.options import normalized, option_table
 from .._ffi.rows import Metric, Value
+from .._options import normalized, option_table
 from .._render.text import count, labels_of, quantity
 from .._report.report import Report, load
 from .limits import Limit, Limits, parse_limits

@@ -35,7 +35,7 @@ class _Part(NamedTuple):
 
     file: str
     copy: str  # the same report as the library writes it, whatever the file's encoding was
-    sections: Path | None  # a file with the optional sections of its summary, if it has any
+    sections: str | None  # a file with the optional sections of its summary, if it has any
     host: str
     start_unix_ns: int
     end_unix_ns: int
@@ -150,12 +150,13 @@ class _Reader:
                 first = f"On rank {rank}: {finding.message} {finding.fix}"
                 self._findings.setdefault(finding.cause, (first, []))[1].append(rank)
 
-    def _save_sections(self, rank: int, summary: dict[str, Any]) -> Path | None:
+    def _save_sections(self, rank: int, summary: dict[str, Any]) -> str | None:
         sections = {key: value for key, value in summary.items() if key not in _USUAL_KEYS}
         if not sections:
             return None
-        path = self._folder / f"{rank}.sections.json"
-        path.write_text(_to_json({"rank": rank, "sections": sections}), encoding="ascii")
+        path = os.path.join(self._folder, f"{rank}.sections.json")
+        with open(path, "w", encoding="ascii") as file:
+            file.write(_to_json({"rank": rank, "sections": sections}))
         return path
 
     def _rank_of(self, path: str, rank: int | None) -> int:
@@ -230,11 +231,11 @@ def _write(file: BinaryIO, job: Job, parts: dict[int, _Part]) -> None:
     file.write(CLOSING)
 
 
-def _write_sections(file: BinaryIO, paths: list[Path]) -> None:
+def _write_sections(file: BinaryIO, paths: list[str]) -> None:
     if paths:
         file.write(b'  "gpuprof_ranks": [')
         for index, path in enumerate(paths):
-            file.write((b",\n    " if index else b"\n    ") + path.read_bytes())
+            file.write((b",\n    " if index else b"\n    ") + Path(path).read_bytes())
         file.write(b"\n  ],\n")
 
 

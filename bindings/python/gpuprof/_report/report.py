@@ -12,7 +12,6 @@ from typing import Any, Literal, overload
 
 from .._ffi import abi
 from .._ffi.library import decode, encode, lib, read, read_all, read_text
-from .._ffi.options import option_table
 from .._ffi.rows import (
     Accounting,
     Capture,
@@ -30,6 +29,7 @@ from .._ffi.rows import (
     Value,
     Verdict,
 )
+from .._options import option_table
 from .._render import frames, html, roofline
 from .._render.text import table_name, visible
 from .files import plain_file

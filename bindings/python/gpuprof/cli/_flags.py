@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from .._ffi import abi
 from .._ffi.errors import refusal
-from .._ffi.options import Option, option_table
+from .._options import Option, option_table
 
 # Nsight Compute's names for our options.
 _ALIASES = {

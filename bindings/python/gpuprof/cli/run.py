@@ -17,7 +17,7 @@ from .._capture.doctor import doctor
 from .._capture.profiler import Profiler
 from .._ffi.errors import Error, refusal
 from .._ffi.library import lib, read_text
-from .._ffi.options import normalized
+from .._options import normalized
 from .._report.files import check_output, starts_with
 from .._report.report import Report
 from . import _script

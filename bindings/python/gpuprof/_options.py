@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
-from . import abi
-from .errors import Error, refusal
-from .library import encode, lib, read, read_text
+from ._ffi import abi
+from ._ffi.errors import Error, refusal
+from ._ffi.library import encode, lib, read, read_text
 
 
 class Option(NamedTuple):

@@ -1,0 +1,65 @@
+"""Snapshots of a real model, and beside threads that keep CUPTI's buffers full."""
+
+import pytest
+
+
+@pytest.mark.parametrize(("mode", "launches"), [("trace", 4000), ("exact", 20), ("sampled", 400)])
+def test_the_parts_add_up_while_32_threads_launch(run, build_folder, mode, launches):
+    print(run(build_folder / "tests/stress/snapshots", mode, launches).stdout)
+
+
+@pytest.mark.usefixtures("needs_torch")
+def test_a_snapshot_after_each_step_has_that_step(run_python):
+    result = run_python("""
+        import json, time, gpuprof, workloads
+
+        reference = workloads.Reference(gpuprof.range)
+        graph = reference.forward_graph()
+        result = {}
+        for name, work, options in [
+            ("trace", reference.step, {}),
+            ("graph", graph.replay, {}),
+            ("exact", reference.step, {"metrics": "dram_read_bytes"}),
+            ("sampled", reference.step, {"metrics": "dram_read_bytes", "mode": "sampled"}),
+        ]:
+            parts, took_s = [], []
+            with gpuprof.profile(**options) as p:
+                for _ in range(3):
+                    work()
+                    began = time.perf_counter()
+                    parts.append(p.snapshot(since_last=True))
+                    took_s.append(time.perf_counter() - began)
+            result[name] = {
+                "launches": [each.accounting.measured for each in (*parts, p.report)],
+                "totals": [each.totals for each in (*parts, p.report)],
+                "causes": sorted({f.cause for each in (*parts, p.report) for f in each.findings}),
+                "took_s": took_s,
+            }
+        print(json.dumps(result))
+    """)
+    print(result)
+
+    for name, each in result.items():
+        *parts, final = each["launches"]
+        assert parts == [final / 3] * 3
+        assert final > 100
+        assert each["causes"] == (["unseen_work"] if name == "exact" else [])
+        *parts, final = each["totals"]
+        for metric, total in final.items():
+            assert sum(part[metric] for part in parts) == pytest.approx(total)
+            assert [part[metric] for part in parts] == pytest.approx([total / 3] * 3, rel=0.1)
+
+
+@pytest.mark.usefixtures("needs_torch")
+def test_evicting_before_each_kernel_of_a_step_is_not_idle_time(run_python):
+    result = run_python("""
+        import json, gpuprof, workloads
+
+        reference = workloads.Reference()
+        with gpuprof.profile(cache="cold") as p:
+            reference.step()
+        print(json.dumps([p.report.capture.cache, [(h.kind, h.message) for h in p.report.hints]]))
+    """)
+    cache, hints = result
+    assert cache == "cold"
+    assert not {"idle_gaps", "launch_bound"} & dict(hints).keys()
