@@ -217,7 +217,7 @@ gpuprof_status gpuprof_report_kernel(const gpuprof_report *report, size_t index,
 gpuprof_status gpuprof_report_kernel_metric(const gpuprof_report *report, size_t index,
                                             const char *metric, gpuprof_value *value);
 
-/* In launch order. Only the first max_launches are kept; the totals count all. */
+/* In launch order. The options max_launches and keep choose those kept; the totals count all. */
 size_t gpuprof_report_launch_count(const gpuprof_report *report);
 gpuprof_status gpuprof_report_launch(const gpuprof_report *report, size_t index,
                                      gpuprof_launch *launch);
@@ -235,7 +235,7 @@ gpuprof_status gpuprof_report_range_metric(const gpuprof_report *report, size_t 
 gpuprof_status gpuprof_report_total_metric(const gpuprof_report *report, const char *metric,
                                            gpuprof_value *value);
 
-/* In the order they were issued. Only the first max_launches are kept. */
+/* In the order they were issued. The options max_launches and keep choose those kept. */
 size_t gpuprof_report_transfer_count(const gpuprof_report *report);
 gpuprof_status gpuprof_report_transfer(const gpuprof_report *report, size_t index,
                                        gpuprof_transfer *transfer);

@@ -1,4 +1,4 @@
-/* A finding while it is being written. All zero is an empty draft. */
+/* A finding while it is being written. All zero is empty. */
 #ifndef GP_DIAGNOSE_FINDING_BUILDER_H
 #define GP_DIAGNOSE_FINDING_BUILDER_H
 
@@ -21,11 +21,11 @@ typedef struct gp_finding_builder {
 /* Adds an option as it is typed, such as kernels="gemm*" or kernels=["a", "b"]. */
 void gp_say_option(gp_text *text, const char *option, const gp_words *values);
 
-/* Points `finding` at the draft's strings. False if memory ran out while it was written. */
+/* Points `finding` at the builder's strings. False if memory ran out while it was written. */
 bool gp_finding_builder_read(const gp_finding_builder *builder, gpuprof_severity severity,
                              gpuprof_finding *finding);
 
-/* Adds the draft to `findings` and empties it. False when out of memory. */
+/* Adds the finding to `findings` and empties the builder. False when out of memory. */
 bool gp_finding_builder_file(gp_finding_builder *builder, gpuprof_severity severity,
                              gp_findings *findings);
 

@@ -1,6 +1,6 @@
 /*
  * Attaching CUPTI to the process and taking it out again, at moments when that can do no harm.
- * docs/architecture.md has the measurements behind the rules. Call these with the process's lock.
+ * docs/cupti.md has the measurements behind the rules. Call these with the process's lock.
  */
 #ifndef GP_SESSION_ATTACH_H
 #define GP_SESSION_ATTACH_H

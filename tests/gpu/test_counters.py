@@ -67,7 +67,9 @@ def test_traffic_is_right_and_results_unchanged(build_cuda, profile, any_cupti, 
     kernels = by_name(report)
 
     assert output == "1\n"
-    assert report.findings == []
+    assert [each.message for each in report.findings] == [
+        "This report leaves out 3 copies or memsets."
+    ]
     assert report.capture.passes == (1 if metrics == ONE_PASS else 9)
     assert kernels["read_256_mib"][READS] == pytest.approx(256 * MIB, rel=0.01)
     assert kernels["read_512_mib"][READS] == pytest.approx(512 * MIB, rel=0.01)

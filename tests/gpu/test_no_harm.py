@@ -337,7 +337,8 @@ def test_pinned_batches_are_bit_identical(run_python):
             result[workers] = is_same, p.report.capture.mode, findings
         print(json.dumps(result))
     """)
-    is_same, mode, [(cause, severity, fix)] = result["2"]
+    is_same, mode, [(cause, severity, fix), first_copy] = result["2"]
+    assert first_copy[:2] == ["unseen_work", "info"]  # it came before the fallback
     assert (is_same, mode, cause, severity) == (True, "trace", "replay_unsafe", "error")
     assert 'replay="steps"' in fix
 

@@ -51,15 +51,22 @@ def test_a_snapshot_after_each_step_has_that_step(run_python):
 
 
 @pytest.mark.usefixtures("needs_torch")
-def test_evicting_before_each_kernel_of_a_step_is_not_idle_time(run_python):
+def test_evicting_before_each_kernel_of_a_model_is_not_idle_time(run_python):
+    """Eager steps do wait for the host. These products, queued far ahead, never do."""
     result = run_python("""
-        import json, gpuprof, workloads
+        import json, gpuprof, torch
 
-        reference = workloads.Reference()
-        with gpuprof.profile(cache="cold") as p:
-            reference.step()
-        print(json.dumps([p.report.capture.cache, [(h.kind, h.message) for h in p.report.hints]]))
+        layer = torch.nn.Sequential(torch.nn.Linear(8192, 8192), torch.nn.GELU()).cuda()
+        x = torch.randn(1024, 8192, device="cuda")
+        layer(x)
+        result = {}
+        for cache in ("warm", "cold"):
+            with gpuprof.profile(cache=cache) as p, torch.no_grad():
+                for _ in range(30):
+                    for _ in range(30):
+                        x.neg_()
+                    layer(x)
+            result[p.report.capture.cache] = {h.kind: h.message for h in p.report.hints}
+        print(json.dumps(result))
     """)
-    cache, hints = result
-    assert cache == "cold"
-    assert not {"idle_gaps", "launch_bound"} & dict(hints).keys()
+    assert not {"idle_gaps", "launch_bound"} & {*result["warm"], *result["cold"]}, result

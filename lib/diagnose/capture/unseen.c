@@ -86,7 +86,7 @@ void gp_check_untraced_transfers(gp_capture_check *check)
     gp_say(&builder->message, "This report leaves out %s.",
            gp_counted(calls, "copy or memset", "copies or memsets").text);
     gp_say(&builder->evidence,
-           "Only a trace records them, and tracing is off while exact counters run.");
+           "Only a trace records them, and tracing was off for the sake of exact counters.");
     gp_say(&builder->fix, "To see them, capture again with mode=\"trace\" or mode=\"sampled\".");
     gp_capture_check_file(check, GPUPROF_CAUSE_UNSEEN_WORK, GPUPROF_SEVERITY_INFO);
 }
