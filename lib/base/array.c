@@ -32,3 +32,16 @@ bool gp_array_fill_to(void *items, size_t *count, size_t *capacity, size_t neede
     *count = needed;
     return true;
 }
+
+void gp_array_sort_items(void *items, size_t count, size_t item_size,
+                         int (*compare)(const void *, const void *))
+{
+    const char *item = items;
+
+    for (size_t i = 1; i < count; i++, item += item_size) {
+        if (compare(item, item + item_size) > 0) {
+            qsort(items, count, item_size, compare);
+            return;
+        }
+    }
+}

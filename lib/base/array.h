@@ -55,15 +55,20 @@
     ((array)->items = (from)->items, (array)->count = (from)->count, \
      (array)->capacity = (from)->capacity, (void)memset((from), 0, sizeof *(from)))
 
-#define gp_array_sort(array, compare)                                                       \
-    ((array)->count > 1                                                                     \
-         ? qsort((void *)(array)->items, (array)->count, sizeof *(array)->items, (compare)) \
-         : (void)0)
+/* Takes only one pass over an array that is in order already. */
+#define gp_array_sort(array, compare)                                                 \
+    ((array)->count > 1 ? gp_array_sort_items((void *)(array)->items, (array)->count, \
+                                              sizeof *(array)->items, (compare))      \
+                        : (void)0)
 
 #define gp_array_clear(array) \
     (free((void *)(array)->items), (void)memset((array), 0, sizeof *(array)))
 
-/* For the macros. `items` is the address of the array's pointer. */
+/* For the macros. */
+void gp_array_sort_items(void *items, size_t count, size_t item_size,
+                         int (*compare)(const void *, const void *));
+
+/* The same, but `items` is the address of the array's pointer. */
 bool gp_array_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
 bool gp_array_fill_to(void *items, size_t *count, size_t *capacity, size_t needed,
                       size_t item_size);

@@ -4,9 +4,9 @@ enum {
     MOST_PERIODS = 1 << 15
 };
 
-static bool runs_into(const gp_busy_period *period, const gp_busy_period *next)
+static bool runs_into(const gp_busy_period *earlier, const gp_busy_period *next)
 {
-    return period->start_ns <= next->start_ns && next->start_ns < period->end_ns + GP_LONG_GAP_NS;
+    return earlier->start_ns <= next->start_ns && next->start_ns < earlier->end_ns + GP_LONG_GAP_NS;
 }
 
 static void join(gp_busy_period *period, const gp_busy_period *next)
@@ -22,17 +22,16 @@ static void join(gp_busy_period *period, const gp_busy_period *next)
 
 bool gp_busy_time_add(gp_busy_time *busy, const gp_busy_period *period)
 {
-    gp_busy_period *last =
-        busy->periods.count ? &busy->periods.items[busy->periods.count - 1] : NULL;
+    size_t count = busy->periods.count;
 
     if (period->first_work.kernel != GP_NO_KERNEL) {
         if (!busy->first_kernel_ns || period->start_ns < busy->first_kernel_ns)
             busy->first_kernel_ns = period->start_ns;
         busy->last_kernel_ns = GP_MAX(busy->last_kernel_ns, period->end_ns);
     }
-    if (!last || !runs_into(last, period))
+    if (count == 0 || !runs_into(&busy->periods.items[count - 1], period))
         return gp_array_push(&busy->periods, *period);
-    join(last, period);
+    join(&busy->periods.items[count - 1], period);
     return true;
 }
 
@@ -119,13 +118,9 @@ static int compare_periods(const void *a, const void *b)
 void gp_busy_time_tidy(gp_busy_time *busy)
 {
     gp_busy_period *periods = busy->periods.items;
-    size_t sorted = 1;
     size_t kept = 0;
 
-    while (sorted < busy->periods.count && periods[sorted - 1].start_ns <= periods[sorted].start_ns)
-        sorted++;
-    if (sorted < busy->periods.count)
-        gp_array_sort(&busy->periods, compare_periods);
+    gp_array_sort(&busy->periods, compare_periods);
     for (size_t i = 0; i < busy->periods.count; i++) {
         if (kept && runs_into(&periods[kept - 1], &periods[i]))
             join(&periods[kept - 1], &periods[i]);

@@ -115,9 +115,10 @@ bool gp_range_rows_add(const gp_slice *slice, gpuprof_report *report, uint32_t *
 {
     size_t count = slice->legend.ranges.count;
     size_t width = gp_columns_count(slice->columns);
-    tree self = {slice, slice->legend.ranges.items, count, width, .rows = rows};
+    tree self = {slice, slice->legend.ranges.items, count, .width = width};
     uint32_t *ids = calloc(count + 1, sizeof *ids);
 
+    self.rows = rows;
     self.branches = calloc(count + 1, sizeof *self.branches);
     self.totals = calloc(count + 1, width * sizeof *self.totals);
 

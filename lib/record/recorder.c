@@ -194,6 +194,16 @@ uint32_t gp_recorder_origin(gp_recorder *recorder, const gp_range_node *range)
     return origin;
 }
 
+void gp_recorder_reserve(gp_recorder *recorder, size_t launches)
+{
+    if (recorder->has_filters)
+        return;
+    lock(recorder);
+    gp_rows_reserve(&recorder->slice.launches, launches);
+    gp_timeline_reserve(&recorder->timeline, launches);
+    unlock(recorder);
+}
+
 static gp_place place_of(const gp_recorder *self, const gp_record *record)
 {
     const gp_device *device = gp_device_get(record->device);

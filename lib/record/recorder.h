@@ -41,6 +41,9 @@ bool gp_recorder_copy_spans(gp_recorder *recorder, const gp_slice *slice, gp_spa
 const gp_symbol *gp_recorder_symbol(gp_recorder *recorder, const char *mangled_name);
 uint32_t gp_recorder_origin(gp_recorder *recorder, const gp_range_node *range);
 
+/* A hint that about so many launches follow at once. Their room is then made in one step. */
+void gp_recorder_reserve(gp_recorder *recorder, size_t launches);
+
 /* Runs the filters, and uses up skips and limits. Undo gives those back for a launch that failed.
  */
 gp_decision gp_recorder_decide(gp_recorder *recorder, const gp_entry *launch);

@@ -89,6 +89,13 @@ static bool store(gp_rows *self, size_t row, const gp_record *record, gp_value *
     return true;
 }
 
+void gp_rows_reserve(gp_rows *rows, size_t count)
+{
+    count = GP_MIN(count, rows->limit.most - rows->records.count);
+    (void)(gp_array_reserve(&rows->records, count) &&
+           gp_array_reserve(&rows->values, count * rows->width));
+}
+
 static bool append(gp_rows *self, const gp_record *record, gp_value **values)
 {
     if (!gp_array_reserve(&self->records, 1) || !gp_array_reserve(&self->values, self->width) ||
@@ -123,6 +130,7 @@ bool gp_rows_add(gp_rows *rows, const gp_record *record, gp_value **values)
 
 bool gp_rows_merge(gp_rows *rows, const gp_rows *others)
 {
+    gp_rows_reserve(rows, others->records.count);
     for (size_t row = 0; row < others->records.count; row++) {
         gp_value *values;
 

@@ -29,6 +29,9 @@ typedef struct gp_rows {
     GP_ARRAY(gp_row_key) heap; /* once a row has had to give way: the next to do so is first */
 } gp_rows;
 
+/* Makes room for more rows, as far as the limit and the memory allow. */
+void gp_rows_reserve(gp_rows *rows, size_t count);
+
 /*
  * Copies the record and its shape if it is to be kept, and then points *values at the place for
  * its values. Otherwise that is NULL. False when out of memory.

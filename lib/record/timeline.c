@@ -52,13 +52,8 @@ static void sweep(gp_timeline *self, size_t count, gp_slice *slice)
 {
     gp_interval *waiting = self->waiting.items;
     bool has_room = gp_array_fill(&slice->busy, self->device_count);
-    size_t sorted = 1;
 
-    while (sorted < self->waiting.count && waiting[sorted - 1].start_ns <= waiting[sorted].start_ns)
-        sorted++;
-    if (sorted < self->waiting.count)
-        gp_array_sort(&self->waiting, compare_intervals);
-
+    gp_array_sort(&self->waiting, compare_intervals);
     for (size_t i = 0; has_room && i < count; i++) {
         if (!waiting[i].is_pause)
             occupy(self, waiting[i].device, &waiting[i], slice);
@@ -93,6 +88,12 @@ void gp_timeline_add(gp_timeline *timeline, const gp_record *record, gp_slice *s
     }
     if (gp_array_push(&timeline->waiting, interval) && timeline->waiting.count == MOST_WAITING)
         sweep(timeline, MOST_WAITING / 2, slice);
+}
+
+void gp_timeline_reserve(gp_timeline *timeline, size_t count)
+{
+    (void)gp_array_reserve(&timeline->waiting,
+                           GP_MIN(count, MOST_WAITING - timeline->waiting.count));
 }
 
 void gp_timeline_flush(gp_timeline *timeline, gp_slice *slice)

@@ -33,6 +33,8 @@ typedef struct gp_timeline {
  */
 void gp_timeline_add(gp_timeline *timeline, const gp_record *record, gp_slice *slice);
 
+void gp_timeline_reserve(gp_timeline *timeline, size_t count);
+
 /* Lets nothing wait any longer. */
 void gp_timeline_flush(gp_timeline *timeline, gp_slice *slice);
 

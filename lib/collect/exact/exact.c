@@ -14,9 +14,9 @@ static gpuprof_status create(const gp_collector_spec *spec, void **data)
     self->trial_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     self->refusal_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     for (size_t i = 0; i < GP_MAX_DEVICES; i++) {
-        self->devices[i] = (gp_exact_device){.lock = PTHREAD_MUTEX_INITIALIZER,
-                                             .spec = spec,
-                                             .resources = &spec->resources->devices[i]};
+        self->devices[i].lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+        self->devices[i].spec = spec;
+        self->devices[i].resources = &spec->resources->devices[i];
     }
     return gp_hazards_new(spec, &self->hazards);
 }

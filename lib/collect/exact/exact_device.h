@@ -4,6 +4,7 @@
 
 #include "base/watchdog.h"
 #include "collect/collector.h"
+#include "record/recent.h"
 
 typedef struct gp_exact_device gp_exact_device;
 
@@ -61,6 +62,8 @@ struct gp_exact_device {
     gp_decision decision;
     gp_loss loss;
     gp_wait held; /* while it is counted */
+
+    gp_recent recent;
 };
 
 static inline const gp_counters *gp_exact_device_counters(const gp_exact_device *device)

@@ -125,14 +125,15 @@ static void decide(gp_exact *self, gp_exact_device *device, const gp_call *call)
 
     device->entry.shape = call->shape;
     *record = (gp_record){
-        .origin = gp_recorder_origin(recorder, gp_ranges_current()),
+        .origin = gp_recent_origin(&device->recent, recorder, gp_ranges_current()),
         .order = atomic_fetch_add_explicit(&self->launches, 1, memory_order_relaxed),
         .graph = gp_call_graph_number(call),
         .device = (int16_t)call->context.device,
     };
     if (record->graph)
         snprintf(graph_name, sizeof graph_name, "CUDA graph %u", record->graph);
-    record->symbol = gp_recorder_symbol(recorder, record->graph ? graph_name : call->symbol);
+    record->symbol =
+        gp_recent_symbol(&device->recent, recorder, record->graph ? graph_name : call->symbol);
     device->decision = record->symbol ? gp_recorder_decide(recorder, &device->entry) : GP_DECISIONS;
 
     if (!device->first_stream)

@@ -27,25 +27,14 @@ static int compare_staged(const void *left, const void *right)
                              &((const gp_staged *)right)->entry.record);
 }
 
-static void sort(gp_staging *self)
-{
-    const gp_staged *staged = self->records.items;
-    size_t sorted = 1;
-
-    while (sorted < self->records.count &&
-           compare_staged(&staged[sorted - 1], &staged[sorted]) <= 0)
-        sorted++;
-    if (sorted < self->records.count)
-        gp_array_sort(&self->records, compare_staged);
-}
-
 void gp_staging_settle(gp_staging *staging, size_t most, uint64_t horizon_ns)
 {
     gp_staged *staged = staging->records.items;
     size_t count = staging->records.count;
     size_t settled = 0;
 
-    sort(staging);
+    gp_array_sort(&staging->records, compare_staged);
+    gp_recorder_reserve(staging->recorder, GP_MIN(count, most));
     for (size_t i = 0; staging->join.mark && i < count; i++)
         staging->join.mark(staging->join.data, &staged[i]);
     for (; settled < GP_MIN(count, most); settled++) {
@@ -80,8 +69,10 @@ void gp_staging_mark_unfinished(gp_staging *staging)
     gp_map by_stream = {0};
     uint64_t latest_start_ns = 0;
 
-    sort(staging);
-    for (size_t i = 0; staging->join.mark && i < staging->records.count; i++) {
+    if (!staging->join.mark)
+        return;
+    gp_array_sort(&staging->records, compare_staged);
+    for (size_t i = 0; i < staging->records.count; i++) {
         const gp_record *record = &staging->records.items[i].entry.record;
         gp_map_value *known = gp_map_insert(&by_stream, (uint64_t)record->stream + 1);
         if (!known || !gp_array_fill(&tails, by_stream.count) || !tails.items)

@@ -6,11 +6,11 @@
 #include "collect/trace/expected.h"
 #include "collect/trace/graph_bodies.h"
 #include "cuda/activity.h"
+#include "record/recent.h"
 
 enum {
     STAGED_RECORDS = 1 << 15, /* are sorted together */
     NOTED_CALLS = 1 << 16,    /* before a launching thread has to index them itself */
-    RECENT_NAMES = 256,
 };
 
 typedef struct note {
@@ -42,14 +42,7 @@ struct gp_tracer {
     uint64_t unexpected_kernels;
     uint32_t latest_call; /* these two are correlations */
     uint32_t marked_call;
-
-    /* These spare most calls to the recorder. */
-    const gp_range_node *last_range;
-    uint32_t last_origin;
-    struct {
-        const char *name;
-        const gp_symbol *symbol;
-    } recent[RECENT_NAMES];
+    gp_recent recent;
 };
 
 gp_tracer *gp_tracer_new(gp_recorder *recorder, _Atomic uint64_t *launches)
@@ -88,15 +81,11 @@ static void index_note(gp_tracer *self, const note *call)
         gp_expected_cancel(&self->expected, call->correlation);
         return;
     }
-    if (call->range != self->last_range) {
-        self->last_range = call->range;
-        self->last_origin = gp_recorder_origin(self->recorder, call->range);
-    }
     if (!self->latest_call || gp_correlation_is_up_to(self->latest_call, call->correlation))
         self->latest_call = call->correlation;
 
-    gp_expected_call expected = {call->correlation, self->last_origin, call->work,
-                                 call->is_awaited};
+    uint32_t origin = gp_recent_origin(&self->recent, self->recorder, call->range);
+    gp_expected_call expected = {call->correlation, origin, call->work, call->is_awaited};
     if (!gp_expected_add(&self->expected, &expected))
         gp_recorder_lose_unknown(self->recorder, call->work == GP_WORK_KERNEL, GP_LOSS_MEMORY);
 }
@@ -214,19 +203,6 @@ static bool place(gp_tracer *self, const gp_activity_record *activity, gp_record
     return true;
 }
 
-/* CUPTI passes a kernel's name at the same address each time, and comparing beats hashing. */
-static const gp_symbol *symbol_of(gp_tracer *self, const char *name)
-{
-    size_t slot = ((uintptr_t)name * 0x9e3779b97f4a7c15U >> 56) % RECENT_NAMES;
-    const gp_symbol *symbol = self->recent[slot].symbol;
-
-    if (self->recent[slot].name == name && symbol &&
-        strcmp(symbol->names[GP_NAME_MANGLED], name) == 0)
-        return symbol;
-    self->recent[slot].name = name;
-    return self->recent[slot].symbol = gp_recorder_symbol(self->recorder, name);
-}
-
 static void stage(gp_tracer *self, const gp_activity_record *activity)
 {
     gp_staged staged = {.entry = activity->entry};
@@ -240,7 +216,7 @@ static void stage(gp_tracer *self, const gp_activity_record *activity)
 
     bool is_launch = activity->symbol && !record->is_ours;
     if (is_launch)
-        record->symbol = symbol_of(self, activity->symbol);
+        record->symbol = gp_recent_symbol(&self->recent, self->recorder, activity->symbol);
     if (is_launch && record->is_timed)
         gp_dependents_trim(&self->dependents, record, activity->correlation);
     if ((!is_launch || record->symbol) && gp_array_push(&self->staging.records, staged))
