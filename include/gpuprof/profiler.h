@@ -87,15 +87,15 @@ gpuprof_status gpuprof_profiler_stop(gpuprof_profiler *profiler, gpuprof_report 
  * option "output". Any thread may call this while others launch.
  *
  * It waits up to "max_wait" for the selected work that was issued before the call. A finding counts
- * the launches that it still lacks then; they are in the next snapshot or the final report.
+ * the work that it still lacks then; that is in a later snapshot or the final report.
  *
  * GPUPROF_ERROR_INVALID_STATE unless this profiler was started and is capturing. Since 1.1.
  */
 gpuprof_status gpuprof_profiler_snapshot(gpuprof_profiler *profiler, gpuprof_report **report);
 
 /*
- * The same, but only of what has been added since the last snapshot of either kind. Each launch is
- * in exactly one such part, and the final report has them all. Since 1.1.
+ * The same, but only of what has been added since the last snapshot of either kind. No launch is
+ * in two such parts, and the final report has them all. Since 1.1.
  */
 gpuprof_status gpuprof_profiler_snapshot_since_last(gpuprof_profiler *profiler,
                                                     gpuprof_report **report);

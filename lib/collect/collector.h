@@ -63,8 +63,8 @@ typedef struct gp_cut {
 
 /* How the capture has gone so far. It starts as zero, and each collector adds what it knows. */
 typedef struct gp_outcome {
-    uint64_t pending_launches; /* issued before a cut, and still with the collector */
-    bool has_counters;         /* they have worked on some device */
+    uint64_t pending_work; /* launches and copies from before the cut that it still has */
+    bool has_counters;     /* they have worked on some device */
     bool has_evicted;
     bool has_failed_to_evict;
     uint64_t lengthened_interval_ns;

@@ -1,5 +1,6 @@
 #include "collect/collectors.h"
 
+#include "base/clock.h"
 #include "collect/exit_guard.h"
 #include "collect/modes.h"
 #include "diagnose/diagnose.h"
@@ -260,11 +261,16 @@ static void context_ends(void *data, const void *handle)
     gp_resources_release_leftovers_of(handle);
 }
 
+static void has_synchronized(void *data)
+{
+    gp_recorder_add_synchronization(((gp_collectors *)data)->spec.recorder, gp_clock_now());
+}
+
 gp_listener gp_collectors_listener(gp_collectors *collectors)
 {
     return (gp_listener){
-        collectors,    before,           after,       failed, stream_capture_begins,
-        graph_is_made, memory_is_pinned, context_ends};
+        collectors,    before,           after,        failed,          stream_capture_begins,
+        graph_is_made, memory_is_pinned, context_ends, has_synchronized};
 }
 
 uint64_t gp_collectors_step(gp_collectors *collectors)

@@ -261,6 +261,10 @@ static void on_exit_of(thread_state *thread, const gp_site *site, const CUpti_Ca
             report_failure(site, data, result);
         break;
     case GP_SITE_TRANSFER:
+    case GP_SITE_SYNCHRONIZE:
+        if (site->waits && thread->is_inside_gate)
+            listener.has_synchronized(listener.data);
+        break;
     case GP_SITE_DESTROY_STREAM:
     case GP_SITE_DESTROY_STREAMS:
         break;
@@ -440,6 +444,11 @@ int gp_hooks_context_error(void)
     for (size_t i = 0; error == CUDA_SUCCESS && i < contexts.count; i++)
         error = gp_context_error(&contexts.items[i]);
     return error;
+}
+
+bool gp_hooks_thread_gives_work(void)
+{
+    return this_thread.subscription == subscription;
 }
 
 bool gp_hooks_in_call(void)

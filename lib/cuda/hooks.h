@@ -24,6 +24,7 @@ typedef struct gp_listener {
     void (*graph_is_made)(void *data, void *executable, void *graph); /* or updated */
     void (*memory_is_pinned)(void *data);
     void (*context_ends)(void *data, const void *handle);
+    void (*has_synchronized)(void *data); /* the thread has waited for the GPU */
 } gp_listener;
 
 /*
@@ -49,6 +50,9 @@ uint64_t gp_hooks_unheard_launches(void);
 
 /* After gp_hooks_quiet(): the first CUresult that a kernel has left in a context, or 0. */
 int gp_hooks_context_error(void);
+
+/* Whether the listener has heard of work from this thread, since subscribing. */
+bool gp_hooks_thread_gives_work(void);
 
 /* Whether this thread is inside a hooked call, as it can be when it runs a signal handler. */
 bool gp_hooks_in_call(void);

@@ -29,6 +29,9 @@ static const struct {
     {"cuGreenCtxDestroy", GP_SITE_DESTROY_STREAMS},
     {"cuGraphInstantiate*", GP_SITE_INSTANTIATE},
     {"cuGraphExecUpdate", GP_SITE_UPDATE_GRAPH},
+    {"cuCtxSynchronize", GP_SITE_SYNCHRONIZE},
+    {"cuStreamSynchronize", GP_SITE_SYNCHRONIZE},
+    {"cuEventSynchronize", GP_SITE_SYNCHRONIZE},
     {"cuMemHostAlloc", GP_SITE_PIN},
     {"cuMemAllocHost", GP_SITE_PIN},
     {"cuMemHostRegister", GP_SITE_PIN},
@@ -100,6 +103,7 @@ static gp_site site_named(const char *name)
     name += strspn(name, "_");
     snprintf(site.name, sizeof site.name, "%.*s", (int)strcspn(name, "_"), name);
     site.kind = kind_of(site.name);
+    site.waits = site.kind == GP_SITE_SYNCHRONIZE || strcmp(site.name, "cuMemcpyDtoH") == 0;
     return site;
 }
 

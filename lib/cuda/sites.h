@@ -18,6 +18,7 @@ typedef enum gp_site_kind {
     GP_SITE_DESTROY_STREAMS, /* all those of a green context */
     GP_SITE_INSTANTIATE,
     GP_SITE_UPDATE_GRAPH,
+    GP_SITE_SYNCHRONIZE,
     GP_SITE_PIN,
     GP_SITE_LOAD,
     GP_SITE_UNLOAD,
@@ -27,6 +28,7 @@ typedef enum gp_site_kind {
 typedef struct gp_site {
     gp_site_kind kind;
     bool per_thread;
+    bool waits;    /* it returns only when the work before it has ended */
     int stream_at; /* of a transfer: the stream's offset in the arguments, or a GP_IN_* value */
     char name[48]; /* as the program spells it: without version or _ptsz */
 } gp_site;

@@ -119,7 +119,8 @@ typedef struct gp_observed {
     gpuprof_cause metric_cause; /* of that: unknown_metric, or replay_unsafe for too many passes */
     int sync_error;             /* a CUresult that a context held at stop */
 
-    uint64_t pending_launches;       /* issued before a snapshot, and left for a later report */
+    uint64_t pending_work;           /* launches and copies from before a snapshot that it lacks */
+    bool is_snapshot;                /* the capture goes on */
     bool is_since_snapshot;          /* the report leaves out the start of the capture */
     uint64_t lengthened_interval_ns; /* what the default sample_interval changed to, if it did */
     bool thread_scope;               /* range_scope=thread */

@@ -65,9 +65,9 @@ bool gp_range_log_copy_spans(const gp_range_log *log, uint64_t start_ns, uint64_
     gp_ranges_unlock();
 
     bool is_in_order = true;
-    if (!gp_array_reserve(spans, count))
-        return false;
     for (size_t i = 0; i < count;) {
+        if (!gp_array_reserve(spans, GP_MIN(count - i, ITEMS_PER_LOCKING)))
+            return false;
         gp_ranges_lock();
         is_in_order &= log->replaced == 0;
         for (size_t end = GP_MIN(i + ITEMS_PER_LOCKING, count); i < end; i++) {

@@ -14,6 +14,7 @@ static void join(gp_busy_period *period, const gp_busy_period *next)
     period->end_ns = GP_MAX(period->end_ns, next->end_ns);
     period->work_ns += next->work_ns;
     period->paused_ns += next->paused_ns;
+    period->synchronized_ns = GP_MAX(period->synchronized_ns, next->synchronized_ns);
     if (next->first_work_ns < period->first_work_ns) {
         period->first_work_ns = next->first_work_ns;
         period->first_work = next->first_work;
@@ -33,6 +34,12 @@ bool gp_busy_time_add(gp_busy_time *busy, const gp_busy_period *period)
         return gp_array_push(&busy->periods, *period);
     join(&busy->periods.items[count - 1], period);
     return true;
+}
+
+void gp_busy_time_synchronize(gp_busy_time *busy, uint64_t end_ns)
+{
+    if (busy->periods.count)
+        busy->periods.items[busy->periods.count - 1].synchronized_ns = end_ns;
 }
 
 static void add_gaps(gp_gaps *gaps, const gp_gaps *more)
@@ -65,7 +72,7 @@ static gp_work_id next_work(const gp_busy_time *self, size_t index)
  *
  * While we pause the host, the GPU works off its queue. Left alone, the host would have been that
  * far ahead, and could have done other things with the GPU still busy. So as much of the later gaps
- * is ours too. Returns how much of that lead is left.
+ * is ours too, until the program itself waits for the GPU. Returns how much of that lead is left.
  */
 static uint64_t sum_gaps(const gp_busy_time *self, size_t count, gp_gaps *gaps)
 {
@@ -92,7 +99,11 @@ static uint64_t sum_gaps(const gp_busy_time *self, size_t count, gp_gaps *gaps)
                                                                : gaps->after_longest});
         }
         gaps->ours_ns += length_ns - GP_MAX(work_ns, host_ns);
-        lead_ns += excess(work_ns, host_ns);
+        if (period->synchronized_ns)
+            lead_ns =
+                GP_MIN(excess(work_ns, host_ns), excess(period->end_ns, period->synchronized_ns));
+        else
+            lead_ns += excess(work_ns, host_ns);
     }
     return lead_ns;
 }
@@ -104,6 +115,7 @@ static void fold(gp_busy_time *self)
     size_t half = self->periods.count / 2;
 
     periods[0].paused_ns = sum_gaps(self, half, &self->folded);
+    periods[0].synchronized_ns = 0;
     periods[0].end_ns = periods[half - 1].end_ns;
     periods[0].work_ns = periods[0].end_ns - periods[0].start_ns;
     memmove(periods + 1, periods + half, (self->periods.count - half) * sizeof *periods);

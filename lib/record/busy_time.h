@@ -23,6 +23,8 @@ typedef struct gp_busy_period {
     uint64_t paused_ns;     /* those of the profiler's pauses */
     uint64_t first_work_ns; /* when its first work started; UINT64_MAX if it is only a pause */
     gp_work_id first_work;
+    uint64_t
+        synchronized_ns; /* when the program last waited for the GPU, in it or after it; or 0 */
 } gp_busy_period;
 
 typedef struct gp_gaps {
@@ -44,6 +46,9 @@ typedef struct gp_busy_time {
 /* Periods may come in any order, and gp_busy_time_tidy() must follow. False when out of memory. */
 bool gp_busy_time_add(gp_busy_time *busy, const gp_busy_period *period);
 void gp_busy_time_tidy(gp_busy_time *busy);
+
+/* The program has waited for the GPU until then, which is after the start of the latest period. */
+void gp_busy_time_synchronize(gp_busy_time *busy, uint64_t end_ns);
 
 /* False when out of memory. */
 bool gp_busy_time_merge(gp_busy_time *busy, const gp_busy_time *other);

@@ -9,6 +9,7 @@ struct gp_recorder {
     gp_recorder_spec spec;
     bool has_filters;
     atomic_bool first_step_done;
+    atomic_bool has_paused; /* since the last synchronisation */
     _Atomic uint64_t
         tallies[GP_TALLIES];     /* since the last cut; counting never waits for the lock */
     gp_range_log range_log;      /* under the lock of lib/ranges */
@@ -184,9 +185,12 @@ uint32_t gp_recorder_origin(gp_recorder *recorder, const gp_range_node *range)
 
     if (!range)
         return origin;
+
+    gp_origin known = *gp_origins_get(&recorder->origins, GP_NO_ORIGIN);
+    known.range = range->id;
     lock(recorder);
     if (!gp_array_reserve(&recorder->range_of_origin, 1) ||
-        !gp_origins_intern(&recorder->origins, &(gp_origin){range->id}, &origin))
+        !gp_origins_intern(&recorder->origins, &known, &origin))
         gp_recorder_tally(recorder, GP_TALLY_DROPPED_RANGES, 1);
     else if (origin == recorder->range_of_origin.count)
         recorder->range_of_origin.items[recorder->range_of_origin.count++] = range;
@@ -369,6 +373,19 @@ void gp_recorder_add_pause(gp_recorder *recorder, uint64_t start_ns, uint64_t en
 
     lock(recorder);
     gp_timeline_add(&recorder->timeline, &pause, &recorder->slice);
+    recorder->has_paused = true;
+    unlock(recorder);
+}
+
+void gp_recorder_add_synchronization(gp_recorder *recorder, uint64_t end_ns)
+{
+    gp_record call = {.start_ns = end_ns, .kind = GP_RECORD_HOST_CALL, .is_timed = true};
+
+    if (!recorder->has_paused)
+        return;
+    lock(recorder);
+    gp_timeline_add(&recorder->timeline, &call, &recorder->slice);
+    recorder->has_paused = false;
     unlock(recorder);
 }
 

@@ -72,6 +72,9 @@ void gp_recorder_add_transfer(gp_recorder *recorder, const gp_record *transfer);
 /* The profiler has held up a thread of the program for that time. */
 void gp_recorder_add_pause(gp_recorder *recorder, uint64_t start_ns, uint64_t end_ns);
 
+/* The program has waited for the GPU until then. That bounds the effect of earlier pauses. */
+void gp_recorder_add_synchronization(gp_recorder *recorder, uint64_t end_ns);
+
 void gp_recorder_tally(gp_recorder *recorder, gp_tally tally, uint64_t count);
 
 /* These two make every total incomplete. `symbol` is a mangled name, or NULL. */

@@ -42,6 +42,16 @@ static void occupy(gp_timeline *self, size_t device, const gp_interval *interval
         GP_MAX(self->devices[device].busy_until_ns, interval->end_ns);
 }
 
+static void add_host_call(gp_timeline *self, const gp_interval *call, gp_slice *slice)
+{
+    for (size_t device = 0; device < self->device_count; device++) {
+        if (!call->is_pause)
+            gp_busy_time_synchronize(&slice->busy.items[device], call->end_ns);
+        else if (self->devices[device].has_had_work)
+            occupy(self, device, call, slice);
+    }
+}
+
 static int compare_intervals(const void *a, const void *b)
 {
     return GP_COMPARE(((const gp_interval *)a)->start_ns, ((const gp_interval *)b)->start_ns);
@@ -55,12 +65,10 @@ static void sweep(gp_timeline *self, size_t count, gp_slice *slice)
 
     gp_array_sort(&self->waiting, compare_intervals);
     for (size_t i = 0; has_room && i < count; i++) {
-        if (!waiting[i].is_pause)
+        if (waiting[i].is_on_host)
+            add_host_call(self, &waiting[i], slice);
+        else
             occupy(self, waiting[i].device, &waiting[i], slice);
-        for (size_t device = 0; waiting[i].is_pause && device < self->device_count; device++) {
-            if (self->devices[device].has_had_work)
-                occupy(self, device, &waiting[i], slice);
-        }
     }
     for (size_t device = 0; device < slice->busy.count; device++)
         gp_busy_time_tidy(&slice->busy.items[device]);
@@ -77,10 +85,11 @@ void gp_timeline_add(gp_timeline *timeline, const gp_record *record, gp_slice *s
         .work = {record->kind == GP_RECORD_KERNEL ? record->kernel : GP_NO_KERNEL, record->origin},
         .device = (uint8_t)record->device,
         .is_pause = record->is_ours,
+        .is_on_host = record->kind == GP_RECORD_HOST_CALL,
         .is_in_graph = record->graph != 0,
     };
 
-    if (!interval.is_pause) {
+    if (!interval.is_on_host) {
         if (record->device < 0 || record->device >= GP_MAX_DEVICES)
             return;
         timeline->devices[interval.device].has_had_work = true;

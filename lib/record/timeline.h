@@ -12,7 +12,8 @@ typedef struct gp_interval {
     uint64_t end_ns;
     gp_work_id work;
     uint8_t device;
-    bool is_pause; /* of the profiler's, which holds up the work for every device */
+    bool is_pause;   /* of the profiler's, which holds up the work for every device */
+    bool is_on_host; /* a pause, or else the end of a synchronisation of the program's */
     bool is_in_graph;
 } gp_interval;
 

@@ -159,7 +159,7 @@ static gpuprof_report *report_on(const gp_capture *self, gp_slice *slice,
 
 gpuprof_status gp_capture_snapshot(gp_capture *capture, bool since_last, gpuprof_report **report)
 {
-    gp_circumstances now = {&capture->spec, capture->spec.settings.mode,
+    gp_circumstances now = {&capture->spec, capture->spec.settings.mode, .is_snapshot = true,
                             .is_since_snapshot = since_last && capture->has_past};
     gp_cut cut = {.until_ns = gp_clock_now()};
     gp_slice slice;
@@ -175,8 +175,8 @@ gpuprof_status gp_capture_snapshot(gp_capture *capture, bool since_last, gpuprof
     if (has_legend && !since_last)
         *report = report_on(capture, &capture->past, &now, false);
 
-    /* The calling thread may be the one that feeds the GPU. */
-    gp_recorder_add_pause(capture->recorder, cut.until_ns, gp_clock_now());
+    if (capture->collectors && gp_hooks_thread_gives_work())
+        gp_recorder_add_pause(capture->recorder, cut.until_ns, gp_clock_now());
     return *report ? GPUPROF_OK : gp_out_of_memory();
 }
 

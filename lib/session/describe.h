@@ -13,6 +13,7 @@ typedef struct gp_circumstances {
     int sync_error;
     uint64_t forks;
     gp_thread child;
+    bool is_snapshot;
     bool is_since_snapshot;
 } gp_circumstances;
 

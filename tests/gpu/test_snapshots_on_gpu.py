@@ -70,3 +70,59 @@ def test_evicting_before_each_kernel_of_a_model_is_not_idle_time(run_python):
         print(json.dumps(result))
     """)
     assert not {"idle_gaps", "launch_bound"} & {*result["warm"], *result["cold"]}, result
+
+
+@pytest.mark.usefixtures("needs_torch")
+def test_host_work_after_a_wait_is_idle_time_with_a_cold_cache_too(run_python):
+    idle_ms = run_python("""
+        import json, time, gpuprof, torch
+
+        x = torch.randn(8192, 8192, device="cuda")
+        (x @ x).sum().item()
+        idle_ms = []
+        for wait in (torch.cuda.synchronize, lambda: y[0, 0].item()):
+            with gpuprof.profile(cache="cold") as p:
+                for _ in range(10):
+                    y = x @ x
+                wait()
+                time.sleep(0.08)
+                x @ x
+            idle_ms += [h.recoverable_ns / 1e6 for h in p.report.hints if h.kind == "idle_gaps"]
+        print(json.dumps(idle_ms))
+    """)
+    assert idle_ms == pytest.approx([80, 80], rel=0.2)
+
+
+@pytest.mark.usefixtures("needs_torch")
+def test_threads_may_wait_for_the_gpu_across_start_stop_and_detach(run_python):
+    assert run_python("""
+        import json, threading, gpuprof, torch
+
+        is_over, sums = threading.Event(), []
+
+        def wait_again_and_again():
+            with torch.cuda.stream(torch.cuda.Stream()):
+                count, turns = torch.zeros(1, device="cuda"), 0
+                while not is_over.is_set():
+                    torch.cuda._sleep(20_000_000)
+                    count += 1
+                    turns += 1
+                    torch.cuda.current_stream().synchronize()
+                sums.append(count.item() == turns)
+
+        with gpuprof.profile():
+            x = torch.zeros(1, device="cuda")
+        threads = [threading.Thread(target=wait_again_and_again) for _ in range(4)]
+        for thread in threads:
+            thread.start()
+        for turn in range(60):
+            with gpuprof.profile(exclude_kernels="spin_kernel") as p:
+                x += 1
+                p.snapshot()
+            if turn % 6 == 0:
+                gpuprof.detach()
+        is_over.set()
+        for thread in threads:
+            thread.join()
+        print(json.dumps([x.item(), sums]))
+    """) == [60, [True] * 4]

@@ -2,6 +2,8 @@
 
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import captures as c
 import cuda_driver as cuda
@@ -51,7 +53,7 @@ def test_work_that_outlasts_the_wait_is_announced_and_comes_later(gpu):
 
     early, final = gpu.run(scenario)
     assert (c.accounting(early), c.causes(early)) == ({}, ["device_busy"])
-    assert "lacks 1 launch " in early.findings[0].message
+    assert "lacks at least 1 launch " in early.findings[0].message
     assert final.launches[0].duration_ns == cuda.sim_duration("slow", 10 * SLOW)
     assert final.findings == []
 
@@ -167,3 +169,96 @@ def test_the_parts_add_up_while_threads_launch(gpu, options):
     assert sorted(grid for part in parts for grid in c.grids(part)) == sorted(c.grids(final))
     for metric, total in final.totals.items():
         assert sum(part.totals[metric] or 0 for part in parts) == pytest.approx(total, rel=1e-4)
+
+
+@pytest.mark.stand_in
+@pytest.mark.parametrize("by_another_thread", [False, True])
+def test_it_hides_none_of_the_programs_idle_time(gpu, by_another_thread):
+    def scenario():
+        cuda.function("k")
+        with gpuprof.profile() as p:
+            with (
+                c.repeating(p.snapshot, pause_s=0.001, threads=1)
+                if by_another_thread
+                else nullcontext()
+            ):
+                for _ in range(3):
+                    cuda.launch("k", SLOW)
+                    if not by_another_thread:
+                        p.snapshot()
+                    cuda.synchronize()
+                    time.sleep(0.04)
+        return p.report
+
+    assert [hint.kind for hint in gpu.run(scenario).hints] == ["idle_gaps"]
+
+
+@pytest.mark.parametrize(
+    "options", [{"kernels": "wanted"}, {"launch_skip": 5}, {"nvtx_include": "later/"}], ids=str
+)
+def test_what_has_yet_to_come_is_no_error(gpu, options):
+    def scenario():
+        with gpuprof.Profiler(**options) as p:
+            reports = [p.snapshot()]
+            cuda.launch("other")
+            reports += [p.snapshot(since_last=True), p.snapshot()]
+            with gpuprof.range("later"):
+                c.launch_each(["wanted"] * 9)
+        return reports
+
+    before, part, so_far = gpu.run(scenario)
+    assert c.causes(before) == c.causes(part) == ["no_launches"]
+    assert c.causes(so_far) in (["kernel_filter"], ["launch_skip"], ["nvtx_too_late"])
+    assert {each.findings[0].severity for each in (before, part, so_far)} == {"info"}
+
+
+@pytest.mark.stand_in
+def test_a_selected_copy_is_waited_for_and_an_empty_graph_is_not_pending(gpu):
+    def scenario():
+        source, target, stream = cuda.Memory(), cuda.Memory(), cuda.stream()
+        with cuda.Graph() as empty:
+            pass
+        with gpuprof.profile(exclude_kernels="slow") as p:
+            empty.launch()
+            cuda.launch("tick", stream=stream)
+            p.snapshot()
+            cuda.launch("slow", SLOW, stream=stream)
+            target.copy_from(source, stream)
+            return p.snapshot()
+
+    report = gpu.run(scenario)
+    assert (len(report.transfers), report.findings) == (1, [])
+
+
+@pytest.mark.counters
+@pytest.mark.stand_in
+def test_samples_beside_a_kernel_that_stays_are_given_and_doubted(gpu):
+    def scenario():
+        stream = cuda.stream()
+        with gpuprof.profile(exclude_kernels="resident", sample_interval="1ms", **SAMPLED) as p:
+            c.in_threads(lambda: cuda.launch("resident", RESIDENT, stream=cuda.stream()))
+            cuda.launch("tick", SLOW, stream=stream)
+            return p.snapshot()
+
+    (launch,) = gpu.run(scenario, timeout=15).launches
+    value = launch.details["dram_read_bytes"]
+    assert value.reason == "overlap"
+    assert value.error_bound >= 0.99 * value.value
+
+
+@pytest.mark.counters
+@pytest.mark.stand_in
+@pytest.mark.parametrize("options", [{"metrics": "instructions"}, {"mode": "sampled"}], ids=str)
+def test_it_returns_while_another_threads_kernel_runs(gpu, options):
+    def scenario():
+        cuda.function("slow")
+        with gpuprof.profile(max_wait="10ms", **options) as p, ThreadPoolExecutor(1) as pool:
+            cuda.launch("first")
+            early = pool.submit(lambda: time.sleep(0.5) or p.snapshot())
+            cuda.launch("slow", 40 * SLOW)
+        return early.result(), p.report
+
+    early, final = gpu.run(scenario)
+    assert "device_busy" in c.causes(early)
+    assert "slow" not in c.names(early)
+    assert c.names(final) == ["first", "slow"]

@@ -192,3 +192,18 @@ def test_a_graph_whose_kernels_are_all_left_out_is_not_waited_for(gpu):
     report, is_still_running = gpu.run(scenario, timeout=15)
     assert is_still_running
     assert (c.accounting(report), report.findings) == ({"measured": 1, "rejected_by_kernel": 1}, [])
+
+
+def test_idle_time_after_the_program_has_waited_shows_with_a_cold_cache(gpu):
+    def scenario():
+        cuda.function("k")
+        with gpuprof.profile(cache="cold") as p:
+            for _ in range(20):
+                cuda.launch("k", SLOW // 5)
+            cuda.synchronize()
+            time.sleep(0.08)
+            cuda.launch("k")
+        return p.report
+
+    (idle,) = [hint for hint in gpu.run(scenario).hints if hint.kind == "idle_gaps"]
+    assert idle.recoverable_ns > 75e6

@@ -1,6 +1,7 @@
 /* The collector of exact counters, apart from what it does around each launch. */
 #include "collect/exact/exact.h"
 
+#include "base/clock.h"
 #include "cuda/stream_captures.h"
 
 static gpuprof_status create(const gp_collector_spec *spec, void **data)
@@ -210,22 +211,41 @@ static void finish(const gp_exact *self, gp_exact_device *device)
                              self->spec->settings->max_wait_ns);
 }
 
+/* A launch holds its device until its kernel has ended, and a snapshot waits only for max_wait. */
+static bool lock_for_cut(const gp_exact *self, gp_exact_device *device, const gp_cut *cut)
+{
+    if (cut->is_last)
+        return pthread_mutex_lock(&device->lock) == 0;
+
+    uint64_t max_wait_ns = self->spec->settings->max_wait_ns;
+    uint64_t waited_ns = gp_clock_now() - cut->until_ns;
+    uint64_t deadline_ns =
+        gp_clock_read(CLOCK_REALTIME) + max_wait_ns - GP_MIN(waited_ns, max_wait_ns);
+    struct timespec deadline = {(time_t)(deadline_ns / GP_SECOND), (long)(deadline_ns % GP_SECOND)};
+    return pthread_mutex_timedlock(&device->lock, &deadline) == 0;
+}
+
 static void drain(void *data, const gp_cut *cut, gp_outcome *outcome)
 {
     gp_exact *self = data;
 
     for (gp_exact_device *device = self->devices; device < self->devices + GP_MAX_DEVICES;
          device++) {
-        pthread_mutex_lock(&device->lock);
+        if (!lock_for_cut(self, device, cut)) {
+            outcome->pending_work++;
+            outcome->has_evicted |= device->was_cold;
+            continue;
+        }
         if (cut->is_last)
             finish(self, device);
         else if (device->strategy)
-            outcome->pending_launches += device->strategy->catch_up(device);
-        outcome->has_counters |= device->has_counted;
-        outcome->has_evicted |=
+            outcome->pending_work += device->strategy->catch_up(device);
+        device->was_cold =
             self->trial != GP_REFUSED && (device->evicts || gp_exact_device_replays(device));
+        outcome->has_evicted |= device->was_cold;
         pthread_mutex_unlock(&device->lock);
     }
+    outcome->has_counters |= self->trial == GP_WORKS;
     if (self->was_refused)
         outcome->refusal = &self->refusal;
 }

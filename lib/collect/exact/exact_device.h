@@ -52,6 +52,7 @@ struct gp_exact_device {
     void *first_stream; /* of any launch */
     bool broken;        /* the counters failed, and selected launches are lost */
     bool closed;        /* launches pass unseen */
+    bool was_cold;      /* at the last cut; only the thread that cuts uses this */
     bool evicts;        /* L2, before each launch that is counted */
 
     /* With replay=steps: launches that were selected but never came to `count`. */

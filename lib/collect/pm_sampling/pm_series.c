@@ -257,6 +257,13 @@ bool gp_pm_series_estimate(gp_pm_series *series, uint64_t start_ns, uint64_t end
     return true;
 }
 
+void gp_pm_series_doubt(gp_pm_series *series, gp_reading *reading)
+{
+    for (size_t i = 0; i < series->width; i++)
+        series->error_bounds[i] = fmax(series->error_bounds[i], series->values[i]);
+    reading->reason = GPUPROF_REASON_OVERLAP;
+}
+
 /* Reads up to `most` samples from `*index` on as one, and steps past them. */
 static gp_reading read_group(gp_pm_series *self, size_t *index, size_t most)
 {
@@ -277,10 +284,11 @@ static gp_reading read_group(gp_pm_series *self, size_t *index, size_t most)
 static bool add_points(gp_pm_series *self, const gp_device *device, uint64_t report_start_ns,
                        const gpuprof_report *report, gp_track *tracks, gp_term *terms)
 {
-    size_t group = self->samples.count / TRACK_POINTS + 1;
+    size_t first = first_ending_after(self, report_start_ns);
+    size_t group = (self->samples.count - first) / TRACK_POINTS + 1;
     const gp_sample *rows = self->samples.items;
 
-    for (size_t index = first_ending_after(self, report_start_ns); index < self->samples.count;) {
+    for (size_t index = first; index < self->samples.count;) {
         uint64_t start_ns = GP_MAX(rows[index].start_ns, report_start_ns) - report_start_ns;
         gp_reading reading = read_group(self, &index, group);
         gp_point gap = {rows[index - 1].end_ns - report_start_ns, NAN};

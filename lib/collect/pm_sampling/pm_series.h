@@ -51,6 +51,9 @@ void gp_pm_series_mark(gp_pm_series *series, uint64_t start_ns, uint64_t end_ns,
 bool gp_pm_series_estimate(gp_pm_series *series, uint64_t start_ns, uint64_t end_ns,
                            gp_reading *reading);
 
+/* For the last estimate: work that has not been marked may own any part of it. */
+void gp_pm_series_doubt(gp_pm_series *series, gp_reading *reading);
+
 /* Adds a track for each metric that samples give. False when out of memory. */
 bool gp_pm_series_add_tracks(gp_pm_series *series, const gp_device *device,
                              uint64_t report_start_ns, gpuprof_report *report);

@@ -10,8 +10,9 @@
 
 enum {
     POLL_NS = 1000000,
-    ROUND_NS = 20000000,       /* at most */
-    NEIGHBOURS_NS = 100000000, /* a record waits this long for those that share its samples */
+    ROUND_NS = 20000000,        /* at most */
+    NEIGHBOURS_NS = 100000000,  /* a record waits this long for those that share its samples */
+    LONGEST_HOLD_NS = 10000000, /* a snapshot holds launches back so long for the queue to empty */
     MOST_SAMPLES = 1 << 18,
     USUAL_BACKLOG = 1 << 15,
     MOST_BACKLOG = 4 * USUAL_BACKLOG, /* records then wait no longer for those that CUPTI holds */
@@ -28,6 +29,7 @@ typedef struct pm_thread {
     pthread_cond_t wake;
     pthread_mutex_t series_lock; /* for the others */
     bool has_every_sample;
+    uint64_t delivered_ns; /* work that has run since then may be unknown so far */
     gp_pm_channel channels[GP_MAX_DEVICES];
 } pm_thread;
 
@@ -67,8 +69,11 @@ static const gp_plan *read_share(void *data, const gp_record *launch, gp_reading
     gp_pm_series *series = series_of(self, launch->device);
 
     if (series &&
-        gp_pm_series_estimate(series, launch->start_ns, gp_record_end_ns(launch), reading))
+        gp_pm_series_estimate(series, launch->start_ns, gp_record_end_ns(launch), reading)) {
+        if (gp_record_end_ns(launch) > self->delivered_ns)
+            gp_pm_series_doubt(series, reading);
         return series->plan;
+    }
 
     /* A device that was refused has a finding of its own. */
     if (series || !is_settled(self, launch->device)) {
@@ -112,8 +117,9 @@ static void bound_memory(pm_thread *self)
     gp_activity_flush();
 
     uint64_t horizon_ns = GP_MAX(sample_horizon(self), NEIGHBOURS_NS) - NEIGHBOURS_NS;
-    uint64_t delivered_ns = backlog < MOST_BACKLOG ? gp_activity_horizon() : UINT64_MAX;
-    gp_tracer_settle(self->tracer, GP_MIN(horizon_ns, delivered_ns));
+    self->delivered_ns = gp_activity_horizon();
+    gp_tracer_settle(self->tracer,
+                     backlog < MOST_BACKLOG ? GP_MIN(horizon_ns, self->delivered_ns) : horizon_ns);
     for (gp_pm_channel *channel = self->channels; channel < self->channels + GP_MAX_DEVICES;
          channel++) {
         if (is_crowded(channel))
@@ -244,28 +250,61 @@ static gp_claim before(void *data, gp_call *call)
 
     if (!is_settled(self, device) && gp_device_is_wanted(self->spec->settings, device))
         start_sampling(self, device);
-    if (is_settled(self, device) && must_wait(&self->channels[device])) {
+    if (!is_settled(self, device))
+        return GP_IGNORES;
+
+    gp_pm_channel *channel = &self->channels[device];
+    for (channel->launches_in_progress++; must_wait(channel); channel->launches_in_progress++) {
         uint64_t since_ns = gp_clock_now();
-        while (must_wait(&self->channels[device]))
+
+        channel->launches_in_progress--;
+        while (must_wait(channel))
             gp_clock_sleep(POLL_NS);
         gp_recorder_add_pause(self->spec->recorder, since_ns, gp_clock_now());
     }
-    return GP_IGNORES;
+    return GP_WATCHES;
 }
 
-/* A snapshot must stop a burst to decode it. What was launched meanwhile would have no samples. */
-static void await(void *data, const gp_cut *cut)
+static void after(void *data, const gp_call *call)
 {
-    pm_thread *self = data;
+    ((pm_thread *)data)->channels[call->context.device].launches_in_progress--;
+}
 
-    if (cut->is_last)
-        return;
-    pthread_mutex_lock(&self->series_lock);
-    for (gp_pm_channel *channel = self->channels; channel < self->channels + GP_MAX_DEVICES;
-         channel++)
-        channel->is_held =
-            channel->state == GP_CHANNEL_SAMPLING && gp_pm_channel_is_in_burst(channel);
-    pthread_mutex_unlock(&self->series_lock);
+/* Holds the device's launches back. False if its work has not ended soon after. */
+static bool hold_until_idle(gp_pm_channel *channel)
+{
+    channel->is_held = true;
+    for (uint64_t since_ns = gp_clock_now();; gp_clock_back_off(since_ns)) {
+        if (channel->launches_in_progress == 0) {
+            uint64_t flushed_ns = gp_clock_now();
+            gp_activity_flush();
+            if (gp_activity_horizon() >= flushed_ns)
+                return true;
+        }
+        if (gp_clock_now() - since_ns >= LONGEST_HOLD_NS)
+            return false;
+    }
+}
+
+/* A burst must stop to be decoded. Work that ran meanwhile would have no samples, so then it goes
+ * on. */
+static void catch_up(gp_pm_channel *channel)
+{
+    if (!gp_pm_channel_is_in_burst(channel) || hold_until_idle(channel))
+        gp_pm_channel_catch_up(channel);
+    channel->is_held = false;
+}
+
+/* Records wait for those that CUPTI still holds, unless all of that is work that was left out. */
+static void settle_for_snapshot(pm_thread *self, const gp_cut *cut)
+{
+    uint64_t sampled_ns = sample_horizon(self);
+    bool may_wait_for_ever = self->delivered_ns < cut->until_ns &&
+                             gp_criteria_filter(&self->spec->settings->criteria) &&
+                             !gp_tracer_awaits_records(self->tracer);
+
+    gp_tracer_settle(self->tracer,
+                     may_wait_for_ever ? sampled_ns : GP_MIN(sampled_ns, self->delivered_ns));
 }
 
 static void drain(void *data, const gp_cut *cut, gp_outcome *outcome)
@@ -279,8 +318,7 @@ static void drain(void *data, const gp_cut *cut, gp_outcome *outcome)
     for (gp_pm_channel *channel = self->channels; channel < self->channels + GP_MAX_DEVICES;
          channel++) {
         if (channel->state == GP_CHANNEL_SAMPLING)
-            (cut->is_last ? gp_pm_channel_stop : gp_pm_channel_catch_up)(channel);
-        channel->is_held = false;
+            (cut->is_last ? gp_pm_channel_stop : catch_up)(channel);
         if (!series_of(self, channel->device))
             continue;
         outcome->has_counters = true;
@@ -290,10 +328,9 @@ static void drain(void *data, const gp_cut *cut, gp_outcome *outcome)
 
     /* At the stop the tracer settles every record, once it has them all. */
     self->has_every_sample = cut->is_last;
-    if (!cut->is_last) {
-        uint64_t sampled_ns = sample_horizon(self);
-        gp_tracer_settle(self->tracer, GP_MIN(sampled_ns, delivered_ns));
-    }
+    self->delivered_ns = cut->is_last ? UINT64_MAX : delivered_ns;
+    if (!cut->is_last)
+        settle_for_snapshot(self, cut);
     pthread_mutex_unlock(&self->series_lock);
 }
 
@@ -316,7 +353,7 @@ const gp_collector gp_pm_sampling_collector = {
     .create = create,
     .start = start,
     .before = before,
-    .await = await,
+    .after = after,
     .drain = drain,
     .add_to_report = add_tracks,
     .free = free_pm_thread,

@@ -14,7 +14,7 @@ typedef union expectation {
         bool is_open_ended : 1;
         bool is_overdue : 1;
         bool has_record : 1;
-        bool is_awaited_launch : 1;
+        bool is_awaited : 1;
     };
 } expectation;
 
@@ -72,7 +72,7 @@ bool gp_expected_add(gp_expected *expected, const gp_expected_call *call)
     known.origin = call->origin;
     known.kernels += call->work == GP_WORK_KERNEL;
     known.is_open_ended |= call->work != GP_WORK_KERNEL;
-    known.is_awaited_launch |= call->is_awaited && call->work != GP_WORK_TRANSFER;
+    known.is_awaited |= call->is_awaited;
     value->number = known.number;
     return true;
 }
@@ -85,7 +85,7 @@ void gp_expected_cancel(gp_expected *expected, uint32_t correlation)
 
     expectation call = {value->number};
     call.kernels -= call.kernels > 0;
-    call.is_awaited_launch &= call.kernels > 0;
+    call.is_awaited &= call.kernels > 0;
     update(expected, correlation, value, call);
 }
 
@@ -128,17 +128,20 @@ uint64_t gp_expected_count_kernels(const gp_expected *expected)
     return count;
 }
 
-uint64_t gp_expected_count_awaited(const gp_expected *expected, uint32_t last_correlation)
+gp_undelivered gp_expected_count_awaited(const gp_expected *expected, uint32_t after, uint32_t last)
 {
-    uint64_t count = 0;
+    gp_undelivered count = {0};
 
     for (size_t i = 0; i < expected->calls.capacity; i++) {
         const gp_map_slot *slot = &expected->calls.slots[i];
+        uint32_t correlation = (uint32_t)(slot->key - 1);
         expectation call = {slot->value.number};
 
-        if (slot->key && call.is_awaited_launch &&
-            gp_correlation_is_up_to((uint32_t)(slot->key - 1), last_correlation))
-            count += call.kernels ? call.kernels : !call.has_record;
+        if (!slot->key || !call.is_awaited || !gp_correlation_is_up_to(correlation, last) ||
+            (after && gp_correlation_is_up_to(correlation, after)))
+            continue;
+        count.kernels += call.kernels;
+        count.open_ended += !call.kernels && !call.has_record;
     }
     return count;
 }

@@ -42,8 +42,15 @@ bool gp_expected_may_have_forgotten(const gp_expected *expected, uint32_t correl
 /* Launches of single kernels that have no record yet. */
 uint64_t gp_expected_count_kernels(const gp_expected *expected);
 
-/* Launches of kernels or graphs, up to a correlation, that are awaited and have no record yet. */
-uint64_t gp_expected_count_awaited(const gp_expected *expected, uint32_t last_correlation);
+/* Awaited calls that have no record yet. */
+typedef struct gp_undelivered {
+    uint64_t kernels;
+    uint64_t open_ended; /* these may never get one, as an empty graph does not */
+} gp_undelivered;
+
+/* Of the correlations above `after`, unless that is 0, and up to `last`. */
+gp_undelivered gp_expected_count_awaited(const gp_expected *expected, uint32_t after,
+                                         uint32_t last);
 
 void gp_expected_clear(gp_expected *expected);
 

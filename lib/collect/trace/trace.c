@@ -94,7 +94,8 @@ static void await_selected_work(const trace *self)
 
 /*
  * CUPTI gives a buffer back once all the work in it has ended. Only a forced flush would take it
- * sooner, and the running work would lose its times.
+ * sooner, and the running work would lose its times. A buffer that holds no selected work is not
+ * waited for.
  */
 static void await_records(const trace *self, uint64_t until_ns)
 {
@@ -103,7 +104,7 @@ static void await_records(const trace *self, uint64_t until_ns)
         gp_activity_flush();
         if (gp_activity_horizon() >= until_ns ||
             gp_clock_now() - until_ns >= self->spec->settings->max_wait_ns ||
-            (self->forecast && !gp_tracer_count_undelivered(self->tracer)))
+            (self->forecast && !gp_tracer_awaits_records(self->tracer)))
             return;
     }
 }
@@ -123,7 +124,8 @@ static void drain(void *data, const gp_cut *cut, gp_outcome *outcome)
     if (cut->is_last)
         gp_tracer_stop(self->tracer);
     else
-        outcome->pending_launches += gp_tracer_flush(self->tracer);
+        outcome->pending_work +=
+            gp_tracer_flush(self->tracer, gp_activity_horizon() < cut->until_ns);
 }
 
 const gp_collector gp_trace_collector = {

@@ -40,8 +40,9 @@ struct gp_tracer {
     gp_graph_bodies bodies;
     uint64_t latest_order;
     uint64_t unexpected_kernels;
-    uint32_t latest_call; /* these two are correlations */
+    uint32_t latest_call; /* these three are correlations */
     uint32_t marked_call;
+    uint32_t previously_marked_call;
     gp_recent recent;
 };
 
@@ -245,7 +246,7 @@ bool gp_tracer_start(gp_tracer *tracer, gp_cuda_error *error)
 
 size_t gp_tracer_backlog(gp_tracer *tracer)
 {
-    lock(tracer);
+    pthread_mutex_lock(&tracer->lock);
     size_t backlog = tracer->staging.records.count;
     unlock(tracer);
     return backlog;
@@ -261,19 +262,21 @@ void gp_tracer_settle(gp_tracer *tracer, uint64_t horizon_ns)
 void gp_tracer_mark_calls(gp_tracer *tracer)
 {
     lock(tracer);
+    tracer->previously_marked_call = tracer->marked_call;
     tracer->marked_call = tracer->latest_call;
     unlock(tracer);
 }
 
-uint64_t gp_tracer_count_undelivered(gp_tracer *tracer)
+bool gp_tracer_awaits_records(gp_tracer *tracer)
 {
     lock(tracer);
-    uint64_t count = gp_expected_count_awaited(&tracer->expected, tracer->marked_call);
+    gp_undelivered undelivered = gp_expected_count_awaited(
+        &tracer->expected, tracer->previously_marked_call, tracer->marked_call);
     unlock(tracer);
-    return count;
+    return undelivered.kernels || undelivered.open_ended;
 }
 
-uint64_t gp_tracer_flush(gp_tracer *tracer)
+uint64_t gp_tracer_flush(gp_tracer *tracer, bool may_hold_records)
 {
     gp_staging *staging = &tracer->staging;
 
@@ -281,10 +284,12 @@ uint64_t gp_tracer_flush(gp_tracer *tracer)
     if (!staging->join.read)
         gp_staging_settle(staging, SIZE_MAX, UINT64_MAX);
 
-    uint64_t lacking = gp_expected_count_awaited(&tracer->expected, tracer->marked_call);
+    gp_undelivered undelivered =
+        gp_expected_count_awaited(&tracer->expected, 0, tracer->marked_call);
+    uint64_t lacking = undelivered.kernels + (may_hold_records ? undelivered.open_ended : 0);
     for (size_t i = 0; i < staging->records.count; i++) {
         const gp_record *record = &staging->records.items[i].entry.record;
-        lacking += record->kind == GP_RECORD_KERNEL && !record->is_ours &&
+        lacking += !record->is_ours &&
                    gp_correlation_is_up_to((uint32_t)record->order, tracer->marked_call);
     }
     unlock(tracer);

@@ -33,12 +33,14 @@ void gp_tracer_settle(gp_tracer *tracer, uint64_t horizon_ns);
 /* For a snapshot: marks the calls so far, of which the next two speak. */
 void gp_tracer_mark_calls(gp_tracer *tracer);
 
-/* The marked launches that are awaited, and of which CUPTI has delivered no record. */
-uint64_t gp_tracer_count_undelivered(gp_tracer *tracer);
+/* Whether an awaited call that has been marked for the first time still has no record. */
+bool gp_tracer_awaits_records(gp_tracer *tracer);
 
-/* Settles what need not wait for a join. Returns the marked launches that the recorder still lacks.
+/*
+ * Settles what need not wait for a join, and returns how many marked calls the recorder still
+ * lacks. `may_hold_records` is false if CUPTI has given back every buffer from before the marking.
  */
-uint64_t gp_tracer_flush(gp_tracer *tracer);
+uint64_t gp_tracer_flush(gp_tracer *tracer, bool may_hold_records);
 
 /* Collects and settles the rest. The selected work has ended, and no call is in progress. */
 void gp_tracer_stop(gp_tracer *tracer);

@@ -5,7 +5,9 @@
 void gp_capture_check_file(gp_capture_check *check, gpuprof_cause cause, gpuprof_severity severity)
 {
     check->builder.cause = cause;
-    if (!gp_finding_builder_file(&check->builder, severity, &check->report->findings))
+    if (!gp_finding_builder_file(&check->builder,
+                                 check->is_provisional ? GPUPROF_SEVERITY_INFO : severity,
+                                 &check->report->findings))
         check->out_of_memory = true;
 }
 
@@ -62,16 +64,40 @@ static void check_pending(gp_capture_check *check)
 {
     gp_finding_builder *builder = &check->builder;
 
-    gp_say(&builder->message, "This snapshot lacks %s from before it was taken.",
-           gp_launches(check->observed->pending_launches).text);
-    gp_say(&builder->evidence,
-           "CUPTI holds back a thread's records while any of its work runs, and "
-           "counters by steps need all their passes. Nothing is lost.");
-    gp_say(&builder->fix, "Take another snapshot later, or stop the capture. To wait longer for "
+    gp_say(&builder->message, "This snapshot lacks at least %s from before it was taken.",
+           gp_counted(check->observed->pending_work, "launch or copy", "launches or copies").text);
+    gp_say(&builder->evidence, "Work is reported once its records and counters have arrived. CUPTI "
+                               "holds back a thread's records while any of its work runs.");
+    gp_say(&builder->fix, "Take another snapshot later, or stop the capture: the final report "
+                          "accounts for all. To wait longer for "
                           "running work, raise max_wait.");
     gp_capture_check_file(check, GPUPROF_CAUSE_DEVICE_BUSY,
                           check->counts->measured ? GPUPROF_SEVERITY_INFO
                                                   : GPUPROF_SEVERITY_WARNING);
+}
+
+/* A part of a capture says nothing about its filters, or about why it is empty as a whole. */
+static void check_part(gp_capture_check *check)
+{
+    gp_finding_builder *builder = &check->builder;
+
+    if (check->counts->measured || check->counts->lost || check->counts->failed)
+        return;
+    gp_say(&builder->message, "No selected kernel ran since the last snapshot.");
+    gp_say(&builder->evidence, "This report covers only that time, in which there %s %s.",
+           check->counts->seen == 1 ? "was" : "were", gp_launches(check->counts->seen).text);
+    gp_say(&builder->fix, "A plain snapshot covers the whole capture so far.");
+    gp_capture_check_file(check, GPUPROF_CAUSE_NO_LAUNCHES, GPUPROF_SEVERITY_INFO);
+}
+
+/* What is absent from a snapshot may yet come, so the reason for that is no error. */
+static void explain_absence(gp_capture_check *check, void (*explain)(gp_capture_check *))
+{
+    if (check->observed->pending_work || check->observed->is_since_snapshot)
+        return;
+    check->is_provisional = check->observed->is_snapshot;
+    explain(check);
+    check->is_provisional = false;
 }
 
 /* The last resort, so that no report is empty without a word. */
@@ -100,15 +126,13 @@ bool gp_judge_capture(const gp_observed *observed, const gp_evidence *evidence,
     if (observed->error.attempt != GP_ATTEMPT_NONE && !follows_from_crash(observed))
         check_fault(&check);
     gp_check_failures(&check);
-    if (observed->pending_launches)
+    if (observed->pending_work)
         check_pending(&check);
-    else
-        gp_check_no_launches(&check);
+    else if (observed->is_since_snapshot)
+        check_part(&check);
+    explain_absence(&check, gp_check_no_launches);
     gp_check_losses(&check);
-
-    /* The launches that a filter selected may be among those that are pending. */
-    if (!observed->pending_launches)
-        gp_check_filters(&check);
+    explain_absence(&check, gp_check_filters);
     gp_check_unseen(&check);
     if (!report->accounting.measured && !report->findings.rows.count)
         check_unexplained(&check);

@@ -10,6 +10,7 @@ typedef struct gp_capture_check {
     const gpuprof_accounting *counts;
     gpuprof_report *report;
     gp_finding_builder builder;
+    bool is_provisional; /* findings are filed as mere information */
     bool out_of_memory;
 } gp_capture_check;
 

@@ -127,13 +127,6 @@ void gp_check_no_launches(gp_capture_check *check)
     if (check->counts->seen || is_explained)
         return;
 
-    if (observed->is_since_snapshot) {
-        gp_say(&builder->message, "No kernel ran since the last snapshot.");
-        gp_say(&builder->evidence, "This report covers only that time.");
-        gp_say(&builder->fix, "A plain snapshot covers the whole capture so far.");
-        gp_capture_check_file(check, GPUPROF_CAUSE_NO_LAUNCHES, GPUPROF_SEVERITY_INFO);
-        return;
-    }
     if (gp_capture_check_tally(check, GP_TALLY_STREAM_CAPTURED_LAUNCHES)) {
         gp_say(&builder->message, "No kernel ran: the work was only recorded into a CUDA graph.");
         gp_say(&builder->evidence, "A stream capture took %s.",

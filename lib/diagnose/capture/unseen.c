@@ -81,12 +81,13 @@ void gp_check_untraced_transfers(gp_capture_check *check)
     gp_finding_builder *builder = &check->builder;
 
     /* Without any launch, the finding that says so counts the copies. */
-    if (!calls || !check->counts->seen)
+    if (!calls || !(check->counts->seen || check->observed->is_since_snapshot))
         return;
     gp_say(&builder->message, "This report leaves out %s.",
            gp_counted(calls, "copy or memset", "copies or memsets").text);
     gp_say(&builder->evidence,
-           "Only a trace records them, and tracing was off for the sake of exact counters.");
-    gp_say(&builder->fix, "To see them, capture again with mode=\"trace\" or mode=\"sampled\".");
+           "Only a trace records them, and none ran at the time. Exact counters exclude one.");
+    gp_say(&builder->fix,
+           "To see them, set mode=\"trace\" or mode=\"sampled\", which trace from the start.");
     gp_capture_check_file(check, GPUPROF_CAUSE_UNSEEN_WORK, GPUPROF_SEVERITY_INFO);
 }

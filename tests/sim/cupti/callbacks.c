@@ -169,6 +169,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
         NAME(cuLibraryGetKernel),
         NAME(cuLaunchGrid),
         NAME(cuStreamDestroy_v2),
+        NAME(cuStreamSynchronize),
+        NAME(cuCtxSynchronize),
         NAME(cuGraphInstantiateWithFlags),
         NAME(cuMemHostAlloc),
     };

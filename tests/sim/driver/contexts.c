@@ -254,9 +254,9 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
     return CUDA_SUCCESS;
 }
 
-CUresult cuCtxSynchronize(void)
+static CUresult synchronize_context(void)
 {
-    CUresult result = sim_check_context(__func__);
+    CUresult result = sim_check_context("cuCtxSynchronize");
     if (result)
         return result;
 
@@ -267,6 +267,14 @@ CUresult cuCtxSynchronize(void)
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     synchronize(&sim_current()->busy_until);
     return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronize(void)
+{
+    sim_call *call = SIM_DRIVER_CALL(cuCtxSynchronize);
+
+    sim_call_enter(call, NULL, NULL);
+    return sim_call_exit(call, synchronize_context());
 }
 
 CUstream sim_stream(CUcontext context, CUstream handle, bool per_thread)
@@ -300,9 +308,9 @@ CUresult cuStreamDestroy_v2(CUstream stream)
     return sim_call_exit(call, CUDA_SUCCESS);
 }
 
-CUresult cuStreamSynchronize(CUstream handle)
+static CUresult synchronize_stream(CUstream handle)
 {
-    CUresult result = sim_check_context(__func__);
+    CUresult result = sim_check_context("cuStreamSynchronize");
     if (result)
         return result;
 
@@ -314,4 +322,13 @@ CUresult cuStreamSynchronize(CUstream handle)
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     synchronize(&stream->busy_until);
     return CUDA_SUCCESS;
+}
+
+CUresult cuStreamSynchronize(CUstream handle)
+{
+    sim_call *call = SIM_DRIVER_CALL(cuStreamSynchronize);
+    const cuStreamSynchronize_params params = {handle};
+
+    sim_call_enter(call, &params, NULL);
+    return sim_call_exit(call, synchronize_stream(handle));
 }

@@ -129,6 +129,20 @@ static void test_our_pauses_are_not_idle_time(void)
     gp_report_free(report);
 }
 
+static void test_a_lead_ends_where_the_program_waits(void)
+{
+    for (int waits = 0; waits < 2; waits++) {
+        recording *work = recording_new(ALL_ROWS, NULL);
+
+        launch(work, "work", 0, 20 * MS);
+        recording_pause(work, 0, 20 * MS);
+        if (waits)
+            gp_recorder_add_synchronization(work->recorder, work->start_ns + 20 * MS + 5000);
+        launch(work, "work", 35 * MS, MS);
+        expect(work, waits ? "idle_gaps" : NULL, "", "15.00 ms", 15e6);
+    }
+}
+
 static void test_launch_bound(void)
 {
     expect(train(11, 7000), "launch_bound", "", "11 kernels of 2.0 us", 50000);
@@ -164,6 +178,7 @@ int main(void)
     test_a_gap_across_a_cut_is_found_and_a_late_record_fills_it();
     test_more_gaps_than_are_held_one_by_one();
     test_our_pauses_are_not_idle_time();
+    test_a_lead_ends_where_the_program_waits();
     test_launch_bound();
     test_the_outermost_range_is_named();
     return check_result();
