@@ -176,18 +176,14 @@ def test_the_parts_add_up_while_threads_launch(gpu, options):
 def test_it_hides_none_of_the_programs_idle_time(gpu, by_another_thread):
     def scenario():
         cuda.function("k")
-        with gpuprof.profile() as p:
-            with (
-                c.repeating(p.snapshot, pause_s=0.001, threads=1)
-                if by_another_thread
-                else nullcontext()
-            ):
-                for _ in range(3):
-                    cuda.launch("k", SLOW)
-                    if not by_another_thread:
-                        p.snapshot()
-                    cuda.synchronize()
-                    time.sleep(0.04)
+        p = gpuprof.profile()
+        with p, c.repeating(p.snapshot, pause_s=0.001) if by_another_thread else nullcontext():
+            for _ in range(3):
+                cuda.launch("k", SLOW)
+                if not by_another_thread:
+                    p.snapshot()
+                cuda.synchronize()
+                time.sleep(0.04)
         return p.report
 
     assert [hint.kind for hint in gpu.run(scenario).hints] == ["idle_gaps"]
