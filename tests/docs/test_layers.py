@@ -14,7 +14,7 @@ from harness import ROOT
 from manual import table
 
 LIB = ROOT / "lib"
-FOLDERS = sorted(path.name for path in LIB.iterdir() if path.is_dir())
+FOLDERS = sorted(path.name for path in LIB.iterdir() if any(path.glob("**/*.[ch]")))
 INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
 OWNERS_OF_NVIDIA_HEADERS = {"nvtx": "nvtx", "cu": "cuda", "nv": "cuda"}  # by the name's beginning
 
