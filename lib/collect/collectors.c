@@ -1,6 +1,8 @@
 #include "collect/collectors.h"
 
 #include "base/clock.h"
+#include "base/hot.h"
+#include "collect/device_launches.h"
 #include "collect/exit_guard.h"
 #include "collect/modes.h"
 #include "diagnose/diagnose.h"
@@ -11,16 +13,21 @@ enum {
 
 _Static_assert(MOST_COLLECTORS <= 8 * sizeof(gp_call){0}.watchers, "each needs a bit in a call");
 
+/* What each launch needs comes first, and is copied from the table to spare it that cache line. */
 typedef struct member {
-    const gp_collector *is;
+    atomic_uint hears; /* 0 until it has started */
+    gp_claim (*before)(void *self, gp_call *call);
+    void (*after)(void *self, const gp_call *call);
     void *self;
+
+    const gp_collector *is;
     atomic_bool is_active; /* one that only the fallback has waits for a refusal */
 } member;
 
 struct gp_collectors {
-    gp_collector_spec spec;
-    member members[MOST_COLLECTORS];
     size_t count;
+    member members[MOST_COLLECTORS];
+    gp_collector_spec spec;
 
     pthread_mutex_t refusal_lock;
     atomic_bool was_refused; /* set once the fallback has started */
@@ -55,6 +62,8 @@ static gpuprof_status add(gp_collectors *self, const gp_collector *const *list, 
             continue;
 
         added->is = list[i];
+        added->before = list[i]->before;
+        added->after = list[i]->after;
         status = list[i]->create(&self->spec, &added->self);
         self->count += added->self != NULL;
     }
@@ -107,6 +116,7 @@ static bool start(member *started, gp_refusal *refusal)
     bool works = !started->is->start || started->is->start(started->self, refusal);
 
     started->is_active = true;
+    started->hears = started->is->hears;
     return works;
 }
 
@@ -164,12 +174,7 @@ gpuprof_status gp_collectors_start(gp_collectors *collectors)
     return GPUPROF_OK;
 }
 
-static bool hears(const member *each, gp_occasion occasion)
-{
-    return (each->is->hears & occasion) && each->is_active;
-}
-
-static void note_unanswered_transfer(const gp_collectors *self, const gp_call *call)
+GP_RARE static void note_unanswered_transfer(const gp_collectors *self, const gp_call *call)
 {
     gp_recorder *recorder = self->spec.recorder;
     gp_record transfer = {.origin = gp_recorder_origin(recorder, gp_ranges_current()),
@@ -189,12 +194,15 @@ static void before(void *data, gp_call *call)
     call->is_answered = call->is_traced = call->is_awaited = false;
     if (call->in_stream_capture)
         return;
+    gp_device_launches_check(self->spec.recorder, call);
     for (size_t i = 0; i < self->count; i++) {
         const member *each = &self->members[i];
-        gp_claim claim = hears(each, occasion) ? each->is->before(each->self, call) : GP_IGNORES;
+        gp_claim claim = each->hears & occasion ? each->before(each->self, call) : GP_IGNORES;
 
-        call->watchers |= (uint16_t)((claim != GP_IGNORES && each->is->after) << i);
-        call->is_answered |= claim == GP_ANSWERS;
+        if (claim != GP_IGNORES && each->after)
+            call->watchers |= (uint16_t)(1U << i);
+        if (claim == GP_ANSWERS)
+            call->is_answered = true;
     }
     if (occasion == GP_ON_TRANSFER && !call->is_answered)
         note_unanswered_transfer(self, call);
@@ -205,27 +213,32 @@ static void failed(void *data, const gp_failure *failure)
     gp_recorder_fail(((gp_collectors *)data)->spec.recorder, failure);
 }
 
+/* For a launch that failed, went into a graph, or that no collector answered for. */
+GP_RARE static void account_for(const gp_collectors *self, const gp_call *call)
+{
+    gp_recorder *recorder = self->spec.recorder;
+    const char *symbol = call->work == GP_WORK_KERNEL ? call->symbol : NULL;
+
+    if (call->result != 0)
+        gp_recorder_fail(
+            recorder, &(gp_failure){call->name, symbol, call->result, call->context.device, true});
+    else if (!call->in_stream_capture && !gp_recorder_first_step_done(recorder))
+        gp_recorder_lose_unknown(recorder, 1, GP_LOSS_COUNTERS);
+    gp_recorder_tally(recorder, GP_TALLY_STREAM_CAPTURED_LAUNCHES, call->in_stream_capture);
+}
+
 static void after(void *data, gp_call *call)
 {
-    gp_collectors *self = data;
-    gp_recorder *recorder = self->spec.recorder;
+    const gp_collectors *self = data;
+    const member *each = self->members;
 
-    for (size_t i = 0; call->watchers >> i; i++) {
-        if (call->watchers >> i & 1)
-            self->members[i].is->after(self->members[i].self, call);
+    for (unsigned watchers = call->watchers; watchers; watchers >>= 1, each++) {
+        if (watchers & 1)
+            each->after(each->self, call);
     }
-
-    if (call->result != 0) {
-        const char *symbol = call->work == GP_WORK_KERNEL ? call->symbol : NULL;
-        failed(self, &(gp_failure){call->name, symbol, call->result, call->context.device, true});
-    } else if (!call->is_answered && !call->in_stream_capture &&
-               !gp_recorder_first_step_done(recorder)) {
-        gp_recorder_lose_unknown(recorder, 1, GP_LOSS_COUNTERS);
-    }
-
-    if (call->in_stream_capture)
-        gp_recorder_tally(recorder, GP_TALLY_STREAM_CAPTURED_LAUNCHES, 1);
-    else if (!call->is_traced)
+    if (call->result != 0 || !call->is_answered)
+        account_for(self, call);
+    if (!call->is_traced && !call->in_stream_capture)
         atomic_fetch_add_explicit(&self->spec.progress->untraced, 1, memory_order_relaxed);
     gp_exit_guard_renew(GP_AFTER_LAUNCHING);
 }
@@ -234,7 +247,7 @@ void gp_collectors_notify(gp_collectors *collectors, const gp_notice *notice)
 {
     for (const member *each = collectors->members; each < collectors->members + collectors->count;
          each++) {
-        if (hears(each, notice->occasion))
+        if (each->hears & notice->occasion)
             each->is->notice(each->self, notice);
     }
 }
@@ -247,6 +260,7 @@ static void stream_capture_begins(void *data)
 static void graph_is_made(void *data, void *executable, void *graph)
 {
     gp_expander_learn_graph(((gp_collectors *)data)->spec.expander, executable, graph);
+    gp_device_launches_check_graph(((gp_collectors *)data)->spec.recorder, executable);
     gp_collectors_notify(data, &(gp_notice){GP_ON_GRAPH, executable});
 }
 

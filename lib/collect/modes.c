@@ -3,7 +3,6 @@
 
 extern const gp_collector gp_exact_collector;
 extern const gp_collector gp_eviction_collector;
-extern const gp_collector gp_device_launches_collector;
 extern const gp_collector gp_pm_sampling_collector;
 extern const gp_collector gp_trace_collector;
 
@@ -23,6 +22,5 @@ const gp_mode gp_modes[] = {
 const size_t gp_mode_count = GP_COUNT_OF(gp_modes);
 
 const gp_collector *const gp_common_collectors[GP_COMMON_COLLECTORS] = {
-    &gp_device_launches_collector,
     &gp_eviction_collector,
 };

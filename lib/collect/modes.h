@@ -4,7 +4,7 @@
 #include "collect/collector.h"
 
 enum {
-    GP_COMMON_COLLECTORS = 2
+    GP_COMMON_COLLECTORS = 1
 };
 
 /* These serve every mode, and come after the mode's own. */

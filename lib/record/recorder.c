@@ -1,8 +1,8 @@
 #include "record/recorder.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/spinlock.h"
 #include "record/timeline.h"
 
 struct gp_recorder {
@@ -15,7 +15,7 @@ struct gp_recorder {
     gp_range_log range_log;      /* under the lock of lib/ranges */
     gp_range_census at_last_cut; /* for the thread that cuts */
 
-    pthread_mutex_t lock; /* for all below */
+    gp_spinlock lock; /* for all below; exact mode takes it twice for every launch */
     gp_selector *selector;
     gp_symbols symbols;
     gp_origins origins;
@@ -70,7 +70,6 @@ gpuprof_status gp_recorder_new(const gp_recorder_spec *spec, gp_recorder **recor
     self->has_filters = gp_criteria_filter(spec->criteria);
     self->range_log.max_spans = GP_MIN(spec->limit.most, UINT32_MAX);
     self->range_log.keeps_last = spec->limit.keeps_last;
-    self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     self->slice = gp_slice_empty(spec->columns, spec->limit, 0);
     self->terms = calloc(gp_columns_count(spec->columns), sizeof *self->terms);
 
@@ -105,12 +104,12 @@ void gp_recorder_free(gp_recorder *recorder)
 
 static void lock(gp_recorder *self)
 {
-    pthread_mutex_lock(&self->lock);
+    gp_spinlock_lock(&self->lock);
 }
 
 static void unlock(gp_recorder *self)
 {
-    pthread_mutex_unlock(&self->lock);
+    gp_spinlock_unlock(&self->lock);
 }
 
 gp_range_log *gp_recorder_start(gp_recorder *recorder, uint64_t start_ns)

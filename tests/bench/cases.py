@@ -45,6 +45,11 @@ def seconds(work):
     return time.perf_counter() - start
 
 
+def check_complete(report):
+    """Exact counters measure every kernel, and say only that they leave out the step's memsets."""
+    assert [(each.cause, each.severity) for each in report.findings] == [("unseen_work", "info")]
+
+
 def memory_bytes():
     with open("/proc/self/status") as status:
         return next(int(line.split()[1]) << 10 for line in status if line.startswith("VmRSS"))
@@ -163,7 +168,7 @@ def exact():
         with profiler:
             reference.step()
         assert profiler.report.totals["sm__inst_executed.sum"]
-        assert not profiler.report.findings
+        check_complete(profiler.report)
 
     first, *later = (seconds(capture) for _ in range(4))
     return {
@@ -183,7 +188,7 @@ def steps():
             while not stepped.done:
                 reference.step()
                 stepped.step()
-        assert not stepped.report.findings
+        check_complete(stepped.report)
 
     per_kernel = seconds(capture) / len(stepped.report.launches)
     image = freed_by_closing(stepped)

@@ -138,8 +138,8 @@ static void decide(gp_exact *self, gp_exact_device *device, const gp_call *call)
 
     if (!device->first_stream)
         device->first_stream = call->stream;
-    gp_recorder_tally(recorder, GP_TALLY_LAUNCHES_IN_OTHER_STREAMS,
-                      call->stream != device->first_stream);
+    if (call->stream != device->first_stream)
+        gp_recorder_tally(recorder, GP_TALLY_LAUNCHES_IN_OTHER_STREAMS, 1);
 }
 
 static void leave(gp_exact *self, gp_exact_device *device)
@@ -210,8 +210,8 @@ static void account_for(gp_recorder *recorder, const gp_exact_device *device)
 
     if (device->decision < GP_SELECTED) {
         gp_recorder_reject(recorder, entry, device->decision);
-        gp_recorder_tally(recorder, GP_TALLY_GRAPHS_REJECTED,
-                          entry->record.graph && device->decision == GP_REJECTED_BY_KERNEL);
+        if (entry->record.graph && device->decision == GP_REJECTED_BY_KERNEL)
+            gp_recorder_tally(recorder, GP_TALLY_GRAPHS_REJECTED, 1);
     } else if (device->loss != GP_NO_LOSS && device->decision == GP_SELECTED) {
         gp_recorder_lose(recorder, entry, device->loss);
     } else if (device->loss != GP_NO_LOSS) {

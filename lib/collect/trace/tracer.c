@@ -1,6 +1,7 @@
 #include "collect/trace/tracer.h"
 
 #include "base/clock.h"
+#include "base/hot.h"
 #include "base/spinlock.h"
 #include "collect/trace/dependents.h"
 #include "collect/trace/expected.h"
@@ -32,6 +33,7 @@ struct gp_tracer {
     uint64_t unnoted_kernels;
     _Atomic uint64_t *launches;
 
+    char apart[64];       /* keeps what CUPTI's thread writes off the cache line of the launches */
     pthread_mutex_t lock; /* for all below */
     notes spare;
     gp_expected expected;
@@ -119,6 +121,15 @@ static void count_launch(gp_tracer *self)
     atomic_store_explicit(self->launches, so_far + 1, memory_order_relaxed);
 }
 
+GP_RARE static void index_notes_now(gp_tracer *self)
+{
+    uint64_t since_ns = gp_clock_now();
+
+    lock(self);
+    unlock(self);
+    gp_recorder_add_pause(self->recorder, since_ns, gp_clock_now());
+}
+
 static void add_note(gp_tracer *self, const gp_call *call, bool is_cancelled)
 {
     note noted = {gp_ranges_current(), call->correlation, (uint8_t)call->work, call->is_awaited,
@@ -132,15 +143,11 @@ static void add_note(gp_tracer *self, const gp_call *call, bool is_cancelled)
     bool is_full = self->noted.count >= NOTED_CALLS;
     gp_spinlock_unlock(&self->notes_lock);
 
-    if (is_full) {
-        uint64_t since_ns = gp_clock_now();
-        lock(self);
-        unlock(self);
-        gp_recorder_add_pause(self->recorder, since_ns, gp_clock_now());
-    }
+    if (is_full)
+        index_notes_now(self);
 }
 
-void gp_tracer_expect(gp_tracer *tracer, const gp_call *call)
+GP_HOT void gp_tracer_expect(gp_tracer *tracer, const gp_call *call)
 {
     add_note(tracer, call, false);
 }
