@@ -7,11 +7,18 @@ enum {
 static gp_stream_head *head_of(gp_dependents *self, const gp_record *kernel)
 {
     uint64_t key = (uint64_t)(kernel->device + 1) << 32 | kernel->stream;
-    gp_map_value *known = gp_map_insert(&self->by_stream, key);
 
-    if (known && !known->number && gp_array_push(&self->heads, (gp_stream_head){0}))
-        known->number = self->heads.count;
-    return known && known->number ? &self->heads.items[known->number - 1] : NULL;
+    if (key != self->last_key) {
+        gp_map_value *known = gp_map_insert(&self->by_stream, key);
+
+        if (known && !known->number && gp_array_push(&self->heads, (gp_stream_head){0}))
+            known->number = self->heads.count;
+        if (!known || !known->number)
+            return NULL;
+        self->last_key = key;
+        self->last_head = known->number - 1;
+    }
+    return &self->heads.items[self->last_head];
 }
 
 void gp_dependents_trim(gp_dependents *dependents, gp_record *kernel, uint32_t correlation)

@@ -21,6 +21,8 @@ typedef struct gp_stream_head {
 typedef struct gp_dependents {
     GP_ARRAY(gp_stream_head) heads;
     gp_map by_stream;
+    uint64_t last_key; /* of the stream that was asked for last; most records have the same */
+    size_t last_head;
 } gp_dependents;
 
 /* For each kernel's record that has times, as it comes: cuts off the wait, if it has one. */
