@@ -91,7 +91,8 @@ typedef struct gp_collector {
     void (*await)(void *self, const gp_cut *cut);
     void (*drain)(void *self, const gp_cut *cut, gp_outcome *outcome);
 
-    /* For what no slice holds. The report's times count from `start_ns`. False when out of memory.
+    /*
+     * For what no slice holds. The report's times count from `start_ns`. False when out of memory.
      */
     bool (*add_to_report)(void *self, uint64_t start_ns, gpuprof_report *report);
 
@@ -101,7 +102,8 @@ typedef struct gp_collector {
 /* The `self` of a collector that was created earlier, or NULL. */
 void *gp_collectors_find(const struct gp_collectors *collectors, const gp_collector *collector);
 
-/* For a collector that is refused in `before`: the mode's fallback hears this call and later ones.
+/*
+ * For a collector that is refused in `before`: the mode's fallback hears this call and later ones.
  */
 void gp_collectors_fall_back(struct gp_collectors *collectors, const gp_refusal *refusal);
 

@@ -14,9 +14,11 @@
 /* One device's share. */
 typedef struct gp_device_resources {
     gp_plan *plan; /* NULL until the device is first counted on */
-    const char
-        *_Atomic chip; /* these two come with the plan, and a snapshot reads them meanwhile */
+
+    /* These two come with the plan, and a snapshot reads them meanwhile. */
+    const char *_Atomic chip;
     _Atomic uint32_t passes;
+
     gp_range_profiler range_profiler;
     gp_pm_sampler sampler;
     gp_evictor evictor;

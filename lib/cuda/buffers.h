@@ -15,7 +15,8 @@ uint8_t *gp_buffer_lend(void);
 /* Buffer callbacks are global, so another tool's buffers can come to us. */
 bool gp_buffer_is_ours(const uint8_t *buffer);
 
-/* For one of ours, once it is read. A few are kept, as allocating one stalls the launch that asks.
+/*
+ * For one of ours, once it is read. A few are kept, as allocating one stalls the launch that asks.
  */
 void gp_buffer_take_back(uint8_t *buffer, bool is_reusable);
 

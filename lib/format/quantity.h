@@ -15,7 +15,8 @@ void gp_count_add(gp_text *text, uint64_t count);
 /* "1 launch", "2 launches". */
 void gp_count_add_of(gp_text *text, uint64_t count, const char *one, const char *many);
 
-/* The two lines above a portable metric's column. Together they name it, and its unit if need be.
+/*
+ * The two lines above a portable metric's column. Together they name it, and its unit if need be.
  */
 typedef struct gp_heading {
     const char *metric;

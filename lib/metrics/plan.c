@@ -258,7 +258,8 @@ bool gp_plan_counter_adds(const gp_plan *plan, size_t counter)
     return gp_perfworks_adds(plan->counters.names.items[counter]);
 }
 
-/* Puts each column into the first group that stays at one pass. Returns the number past the last.
+/*
+ * Puts each column into the first group that stays at one pass. Returns the number past the last.
  */
 static uint16_t fill_groups(const gp_plan *plan, uint16_t *groups)
 {

@@ -28,7 +28,7 @@ gp_range_node *gp_range_tree_search(gp_range_tree *tree, const gp_range_node *pa
                                     const gp_range_label *label)
 {
     size_t length = strlen(label->name);
-    bool is_full = tree->nodes.count - tree->snapshots.count >= GP_MAX_RANGE_PATHS;
+    bool is_full = tree->nodes.count - tree->rosters.count >= GP_MAX_RANGE_PATHS;
 
     /* Labels whose hashes collide, as one name in two domains does, take the next seed. */
     for (uint64_t seed = parent ? parent->id + 1 : 0;; seed += (uint64_t)1 << 32) {
@@ -58,19 +58,19 @@ gp_range_link *gp_range_tree_add_link(gp_range_tree *tree, const gp_range_link *
     return link;
 }
 
-gp_range_node *gp_range_tree_add_snapshot(gp_range_tree *tree, uint64_t hash,
-                                          const gp_range_node *path, gp_range_snapshot snapshot)
+gp_range_node *gp_range_tree_add_roster(gp_range_tree *tree, uint64_t hash,
+                                        const gp_range_node *path, gp_range_roster roster)
 {
-    gp_range_snapshot *kept = gp_arena_alloc(&tree->arena, sizeof *kept);
-    gp_map_value *slot = kept ? gp_map_insert(&tree->snapshots, hash) : NULL;
+    gp_range_roster *kept = gp_arena_alloc(&tree->arena, sizeof *kept);
+    gp_map_value *slot = kept ? gp_map_insert(&tree->rosters, hash) : NULL;
     gp_range_node *node = slot ? add_node(tree, path, &(gp_range_label){.name = ""}) : NULL;
 
     if (!node) {
-        gp_map_remove(&tree->snapshots, hash);
+        gp_map_remove(&tree->rosters, hash);
         return NULL;
     }
-    *kept = snapshot;
-    node->snapshot = kept;
+    *kept = roster;
+    node->roster = kept;
     return slot->pointer = node;
 }
 
@@ -82,10 +82,10 @@ const gp_range_label *gp_range_walk_next(gp_range_walk *walk)
 
         if (link) {
             walk->link = link->older;
-            if (atomic_load_explicit(&link->closed_at, memory_order_relaxed) > walk->snapshot_id)
+            if (atomic_load_explicit(&link->closed_at, memory_order_relaxed) > walk->roster_id)
                 return &link->label;
-        } else if (node->snapshot) {
-            *walk = (gp_range_walk){node->snapshot->outer, node->snapshot->newest, node->id};
+        } else if (node->roster) {
+            *walk = (gp_range_walk){node->roster->outer, node->roster->newest, node->id};
         } else {
             walk->node = node->parent;
             return &node->label;
@@ -98,7 +98,7 @@ void gp_range_tree_clear(gp_range_tree *tree)
 {
     gp_array_clear(&tree->nodes);
     gp_map_clear(&tree->by_hash);
-    gp_map_clear(&tree->snapshots);
+    gp_map_clear(&tree->rosters);
     gp_arena_clear(&tree->arena);
     tree->last_root = NULL;
 }

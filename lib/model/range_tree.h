@@ -2,7 +2,7 @@
  * The ranges of one capture: a node for each distinct path. All zero is an empty tree.
  *
  * A path may leave out some of the ranges that are open, as when hundreds overlap. A launch then
- * gets a snapshot: a node that has no row of its own, whose parent is the path, and that lists
+ * gets a roster: a node that has no row of its own, whose parent is the path, and that lists
  * every open range for the filters.
  */
 #ifndef GP_MODEL_RANGE_TREE_H
@@ -16,7 +16,7 @@
 
 enum {
     GP_MAX_RANGE_PATHS = 1 << 21,
-    GP_MAX_RANGE_SNAPSHOTS = 1 << 21,
+    GP_MAX_RANGE_ROSTERS = 1 << 21,
 };
 
 typedef struct gp_range_label {
@@ -25,24 +25,24 @@ typedef struct gp_range_label {
     bool start_end;     /* an NVTX start/end range, not a pushed one */
 } gp_range_label;
 
-/* An open range in a chain that many snapshots share, so that each takes constant memory. */
+/* An open range in a chain that many rosters share, so that each takes constant memory. */
 typedef struct gp_range_link {
     gp_range_label label;
     const struct gp_range_link *older;
-    _Atomic uint32_t closed_at; /* it is open in the snapshots whose ids are lower */
+    _Atomic uint32_t closed_at; /* it is open in the rosters whose ids are lower */
 } gp_range_link;
 
-typedef struct gp_range_snapshot {
+typedef struct gp_range_roster {
     const gp_range_link *newest;
     const struct gp_range_node *outer; /* has the ranges that are open around the chain's */
-} gp_range_snapshot;
+} gp_range_roster;
 
 /* A node never moves, and only `calls` and `last_child` change, so the rest needs no lock. */
 typedef struct gp_range_node {
     gp_range_label label;
     const struct gp_range_node *parent; /* NULL for an outermost range */
     struct gp_range_node *last_child;   /* the one found last, which a loop asks for again */
-    const gp_range_snapshot *snapshot;  /* NULL for a path */
+    const gp_range_roster *roster;      /* NULL for a path */
     uint64_t calls;
     uint32_t id;    /* its index in `nodes`; greater than its parent's */
     uint32_t depth; /* 1 for an outermost range */
@@ -52,7 +52,7 @@ typedef struct gp_range_tree {
     GP_ARRAY(gp_range_node *) nodes;
     gp_range_node *last_root;
     gp_map by_hash;
-    gp_map snapshots; /* by a hash of all that they list */
+    gp_map rosters; /* by a hash of all that they list */
     gp_arena arena;
 } gp_range_tree;
 
@@ -85,21 +85,21 @@ static inline gp_range_node *gp_range_tree_child(gp_range_tree *tree, gp_range_n
 gp_range_link *gp_range_tree_add_link(gp_range_tree *tree, const gp_range_link *older,
                                       const gp_range_label *label);
 
-/* Leaves the range out of all later snapshots. */
+/* Leaves the range out of all later rosters. */
 static inline void gp_range_tree_close_link(const gp_range_tree *tree, gp_range_link *link)
 {
     atomic_store_explicit(&link->closed_at, (uint32_t)tree->nodes.count, memory_order_relaxed);
 }
 
-/* Adds a snapshot of the links that are open now. NULL when out of memory. */
-gp_range_node *gp_range_tree_add_snapshot(gp_range_tree *tree, uint64_t hash,
-                                          const gp_range_node *path, gp_range_snapshot snapshot);
+/* Adds a roster of the links that are open now. NULL when out of memory. */
+gp_range_node *gp_range_tree_add_roster(gp_range_tree *tree, uint64_t hash,
+                                        const gp_range_node *path, gp_range_roster roster);
 
 /* Visits the ranges that a node has open, innermost first. Set `node`; a copy goes on by itself. */
 typedef struct gp_range_walk {
     const gp_range_node *node;
     const gp_range_link *link;
-    uint32_t snapshot_id;
+    uint32_t roster_id;
 } gp_range_walk;
 
 /* NULL after the outermost. */

@@ -49,11 +49,6 @@ size_t gp_report_column(const gpuprof_report *report, const char *metric)
     return column;
 }
 
-uint32_t gp_report_range_of(const gpuprof_report *report, const gp_record *record)
-{
-    return gp_origins_get(&report->origins, record->origin)->range;
-}
-
 const char *gp_report_range_path(const gpuprof_report *report, uint32_t range)
 {
     return range == GP_NO_RANGE ? "" : report->ranges.items[range].path;

@@ -87,9 +87,6 @@ gp_value *gp_report_row(const gpuprof_report *report, const gp_values *values, s
 /* The column of a metric, or the count of metrics when the report does not have it. */
 size_t gp_report_column(const gpuprof_report *report, const char *metric);
 
-/* The row of the innermost range of a launch or a transfer, or GP_NO_RANGE. */
-uint32_t gp_report_range_of(const gpuprof_report *report, const gp_record *record);
-
 /* The path of a range's row; empty for GP_NO_RANGE. */
 const char *gp_report_range_path(const gpuprof_report *report, uint32_t range);
 

@@ -12,7 +12,8 @@ typedef struct gp_mode {
     const char *name;
     const struct gp_collector *collectors[GP_MAX_MODE_COLLECTORS]; /* up to the first NULL */
 
-    /* Its collectors join in when one of these is refused. Without it, the capture fails to start.
+    /*
+     * Its collectors join in when one of these is refused. Without it, the capture fails to start.
      */
     const struct gp_mode *fallback;
 

@@ -314,7 +314,8 @@ gpuprof_status gp_options_resolve(const gp_options *options, gp_settings *settin
                                settings->mode->name);
     }
 
-    /* Exact counters have a use for the duration alone: they time kernels as Nsight Compute does.
+    /*
+     * Exact counters have a use for the duration alone: they time kernels as Nsight Compute does.
      */
     if (settings->mode->counters == GP_SAMPLED_COUNTERS && settings->metrics.count &&
         !needs_counters)

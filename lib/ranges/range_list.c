@@ -61,12 +61,12 @@ static gp_range_node *path_before(const gp_range_list *list, size_t index)
 
     if (index)
         return list->items[index - 1].path;
-    return outer && outer->snapshot ? (gp_range_node *)outer->parent : outer;
+    return outer && outer->roster ? (gp_range_node *)outer->parent : outer;
 }
 
 static bool has_gaps_before(const gp_range_list *list, size_t index)
 {
-    return index ? list->items[index - 1].has_gaps : list->outer && list->outer->snapshot;
+    return index ? list->items[index - 1].has_gaps : list->outer && list->outer->roster;
 }
 
 static bool is_start_end(const gp_listed_range *range)
@@ -169,7 +169,7 @@ static uint64_t hash_label(const gp_range_label *label)
     return gp_hash(label->name, strlen(label->name), seed);
 }
 
-/* Snapshots are told apart by this hash alone: at 63 bits, a collision is negligible. */
+/* Rosters are told apart by this hash alone: at 63 bits, a collision is negligible. */
 static uint64_t hash_list(gp_range_list *list, const gp_range_node *path)
 {
     const gp_range_node *nodes[] = {list->outer, path};
@@ -208,18 +208,18 @@ static bool link_all(gp_range_list *list, gp_range_tree *tree)
     return true;
 }
 
-/* Returns the plain path if there is no room for another snapshot. */
-static gp_range_node *take_snapshot(gp_range_list *list, gp_range_log *log)
+/* Returns the plain path if there is no room for another roster. */
+static gp_range_node *find_or_add_roster(gp_range_list *list, gp_range_log *log)
 {
     gp_range_tree *tree = &log->tree;
     gp_range_node *path = path_before(list, list->count);
     uint64_t hash = hash_list(list, path);
-    const gp_map_value *known = gp_map_find(&tree->snapshots, hash);
+    const gp_map_value *known = gp_map_find(&tree->rosters, hash);
     gp_range_node *node = known ? known->pointer : NULL;
 
-    if (!node && tree->snapshots.count < GP_MAX_RANGE_SNAPSHOTS && link_all(list, tree))
-        node = gp_range_tree_add_snapshot(tree, hash, path,
-                                          (gp_range_snapshot){list->newest_link, list->outer});
+    if (!node && tree->rosters.count < GP_MAX_RANGE_ROSTERS && link_all(list, tree))
+        node = gp_range_tree_add_roster(tree, hash, path,
+                                        (gp_range_roster){list->newest_link, list->outer});
     log->dropped += !node;
     return node ? node : path;
 }
@@ -229,7 +229,7 @@ gp_range_node *gp_range_list_current(gp_range_list *list, gp_range_log *log)
     if (list->current == &gp_range_unknown) {
         place(list, log);
         if (!list->is_plain)
-            list->current = take_snapshot(list, log);
+            list->current = find_or_add_roster(list, log);
     }
     return list->current;
 }

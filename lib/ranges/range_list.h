@@ -21,8 +21,8 @@ typedef struct gp_listed_range {
     uint64_t id;                 /* 0 for a pushed range */
     gp_range_node *path;         /* of the list up to here */
     const gp_range_label *label; /* NULL for want of memory */
-    gp_range_link *link;         /* once a snapshot lists it */
-    uint64_t hash;               /* of the label, or 0 until a snapshot needs it */
+    gp_range_link *link;         /* once a roster lists it */
+    uint64_t hash;               /* of the label, or 0 until a roster needs it */
     uint32_t span;
     uint8_t outlived; /* how many older ranges ended while this one was open */
     bool concurrent;
@@ -34,7 +34,7 @@ typedef struct gp_range_list {
     gp_listed_range *items; /* the owner gives it room for all that may be open */
     size_t count;
     size_t placed;        /* how many items have a valid `path`; all do if `is_plain` */
-    gp_range_node *outer; /* what is open around the list: a path, a snapshot or NULL */
+    gp_range_node *outer; /* what is open around the list: a path, a roster or NULL */
 
     /* The node for a launch, or &gp_range_unknown until gp_range_list_current() works it out. */
     gp_range_node *_Atomic current;

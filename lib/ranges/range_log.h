@@ -25,7 +25,8 @@ void gp_range_census_clear(gp_range_census *census);
 bool gp_range_log_copy_spans(const gp_range_log *log, uint64_t start_ns, uint64_t end_ns,
                              gp_spans *spans);
 
-/* For range_list.h, which holds the lock: opens a span in a full log. GP_NO_SPAN if all are open.
+/*
+ * For range_list.h, which holds the lock: opens a span in a full log. GP_NO_SPAN if all are open.
  */
 uint32_t gp_range_log_replace_span(gp_range_log *log, uint64_t start_ns, uint32_t range,
                                    uint32_t thread);

@@ -23,8 +23,9 @@ typedef struct gp_busy_period {
     uint64_t paused_ns;     /* those of the profiler's pauses */
     uint64_t first_work_ns; /* when its first work started; UINT64_MAX if it is only a pause */
     gp_work_id first_work;
-    uint64_t
-        synchronized_ns; /* when the program last waited for the GPU, in it or after it; or 0 */
+
+    /* When the program last waited for the GPU, in the period or after it; or 0. */
+    uint64_t synchronized_ns;
 } gp_busy_period;
 
 typedef struct gp_gaps {

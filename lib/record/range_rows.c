@@ -45,7 +45,7 @@ static void add_up(tree *self)
         const gp_range_node *node = self->nodes[id];
         branch *own = &self->branches[id];
 
-        own->rows += !node->snapshot && (calls_of(self, id) || own->launches || own->rows);
+        own->rows += !node->roster && (calls_of(self, id) || own->launches || own->rows);
         if (!node->parent)
             continue;
         self->branches[node->parent->id].rows += own->rows;
@@ -66,7 +66,7 @@ static size_t lay_out(tree *self, uint32_t *ids)
         branch *own = &self->branches[id];
 
         self->rows[id] = own->rows ? *next_row : GP_NO_RANGE;
-        if (self->nodes[id]->snapshot && parent)
+        if (self->nodes[id]->roster && parent)
             self->rows[id] = self->rows[parent->id];
         own->next_row = *next_row + 1;
         if (own->rows)

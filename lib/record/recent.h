@@ -1,4 +1,5 @@
-/* The symbols and the origin that one collector asked the recorder for last, to spare it the lock.
+/*
+ * The symbols and the origin that one collector asked the recorder for last, to spare it the lock.
  */
 #ifndef GP_RECORD_RECENT_H
 #define GP_RECORD_RECENT_H

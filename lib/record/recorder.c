@@ -10,8 +10,9 @@ struct gp_recorder {
     bool has_filters;
     atomic_bool first_step_done;
     atomic_bool has_paused; /* since the last synchronisation */
-    _Atomic uint64_t
-        tallies[GP_TALLIES];     /* since the last cut; counting never waits for the lock */
+    /* Since the last cut. Counting never waits for the lock. */
+    _Atomic uint64_t tallies[GP_TALLIES];
+
     gp_range_log range_log;      /* under the lock of lib/ranges */
     gp_range_census at_last_cut; /* for the thread that cuts */
 

@@ -44,7 +44,8 @@ uint32_t gp_recorder_origin(gp_recorder *recorder, const gp_range_node *range);
 /* A hint that about so many launches follow at once. Their room is then made in one step. */
 void gp_recorder_reserve(gp_recorder *recorder, size_t launches);
 
-/* Runs the filters, and uses up skips and limits. Undo gives those back for a launch that failed.
+/*
+ * Runs the filters, and uses up skips and limits. Undo gives those back for a launch that failed.
  */
 gp_decision gp_recorder_decide(gp_recorder *recorder, const gp_entry *launch);
 void gp_recorder_undo(gp_recorder *recorder, const gp_entry *launch, gp_decision decision);

@@ -128,13 +128,9 @@ void gp_slice_lose_unknown(gp_slice *slice, uint64_t count, gp_loss loss)
 }
 
 /* Appends what `later` has beyond the end of `array`. */
-#define CATCH_UP(array, later)                                             \
-    ((later)->count <= (array)->count ||                                   \
-     (gp_array_reserve(array, (later)->count - (array)->count) &&          \
-      (memcpy((void *)((array)->items + (array)->count),                   \
-              (const void *)((later)->items + (array)->count),             \
-              ((later)->count - (array)->count) * sizeof *(array)->items), \
-       (array)->count = (later)->count, true)))
+#define CATCH_UP(array, later)           \
+    ((later)->count <= (array)->count || \
+     gp_array_append(array, (later)->items + (array)->count, (later)->count - (array)->count))
 
 static bool make_room_for(gp_slice *self, const gp_slice *later)
 {

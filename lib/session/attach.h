@@ -13,7 +13,8 @@
 /* NULL, or why the first subscription must not be tried now: it would block, perhaps for ever. */
 const gpuprof_finding *gp_attach_find_obstacle(uint64_t max_wait_ns);
 
-/* Subscribes to the hooks. If that is refused, `slot_is_taken` says whether another tool has them.
+/*
+ * Subscribes to the hooks. If that is refused, `slot_is_taken` says whether another tool has them.
  */
 gpuprof_status gp_attach_subscribe(bool *slot_is_taken);
 

@@ -9,7 +9,8 @@ void gp_children_forget(void);
 /* Any thread may look. A child that comes and goes between two looks is missed. */
 void gp_children_look(void);
 
-/* The main thread of the first such descendant that was seen, whose id is its pid. Else all zero.
+/*
+ * The main thread of the first such descendant that was seen, whose id is its pid. Else all zero.
  */
 gp_thread gp_children_found(void);
 

@@ -5,16 +5,13 @@
 
 #include "base/clock.h"
 #include "diagnose/diagnose.h"
+#include "diagnose/finding_builder.h"
 #include "ranges/nvtx_switch.h"
 #include "ranges/range_findings.h"
 
 static bool keep_version(gpuprof_report *report, const char **field, int version)
 {
-    char text[24] = "";
-
-    if (version)
-        snprintf(text, sizeof text, "%d.%d", version / 1000, version % 1000 / 10);
-    *field = gp_strings_intern(&report->strings, text);
+    *field = gp_strings_intern(&report->strings, gp_version(version).text);
     return *field != NULL;
 }
 

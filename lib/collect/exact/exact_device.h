@@ -27,7 +27,8 @@ typedef struct gp_strategy {
     /* Ends a step of the program, and says how many more it takes. */
     uint64_t (*step)(gp_exact_device *device);
 
-    /* For a snapshot: records what it can without losing a pass. Returns how many entries it keeps.
+    /*
+     * For a snapshot: records what it can without losing a pass. Returns how many entries it keeps.
      */
     uint64_t (*catch_up)(gp_exact_device *device);
 

@@ -1,4 +1,5 @@
-/* Exact counters, launch by launch: each is decided on as it is issued, and handed to a strategy.
+/*
+ * Exact counters, launch by launch: each is decided on as it is issued, and handed to a strategy.
  */
 #include <stdio.h>
 
@@ -202,7 +203,8 @@ gp_claim gp_exact_before(void *exact, gp_call *call)
     return GP_IGNORES;
 }
 
-/* For a launch that has happened. One that a strategy has taken is the strategy's to account for.
+/*
+ * For a launch that has happened. One that a strategy has taken is the strategy's to account for.
  */
 static void account_for(gp_recorder *recorder, const gp_exact_device *device)
 {

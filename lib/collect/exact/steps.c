@@ -287,7 +287,8 @@ static bool count(gp_exact_device *device, const gp_call *call, const gp_entry *
         self->launch_is_counted = works;
     }
     if (!works) {
-        /* Later steps have no say in the accounting, so there this strategy must lose the launch.
+        /*
+         * Later steps have no say in the accounting, so there this strategy must lose the launch.
          */
         if (!gp_recorder_first_step_done(device->spec->recorder))
             dismiss(self, launching);

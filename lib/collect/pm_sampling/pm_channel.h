@@ -22,9 +22,10 @@ typedef struct gp_pm_channel {
     int device;
 
     atomic_int state;
-    _Atomic uint64_t
-        change_at_ns;    /* the interval changes: launches wait from then on, until it is 0 */
-    atomic_bool is_held; /* launches wait for a snapshot to decode the burst */
+
+    /* When the interval changes. Launches wait from then on, until this is 0 again. */
+    _Atomic uint64_t change_at_ns;
+    atomic_bool is_held;              /* launches wait for a snapshot to decode the burst */
     atomic_uint launches_in_progress; /* those that have got past these two, and not yet returned */
     gp_pm_sampler *sampler;
     uint64_t interval_ns;

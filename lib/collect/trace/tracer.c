@@ -253,6 +253,7 @@ bool gp_tracer_start(gp_tracer *tracer, gp_cuda_error *error)
 
 size_t gp_tracer_backlog(gp_tracer *tracer)
 {
+    /* Not lock(), which allocates: under AddressSanitizer, a child forked meanwhile can hang. */
     pthread_mutex_lock(&tracer->lock);
     size_t backlog = tracer->staging.records.count;
     unlock(tracer);

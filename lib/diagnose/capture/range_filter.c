@@ -117,7 +117,7 @@ static void shortlist_ranges(gp_capture_check *check, gp_suggestions *nearest)
             continue;
         if (node->parent)
             holds_launches[node->parent->id] = true;
-        if (node->snapshot)
+        if (node->roster)
             continue;
         if (id < MAX_NAMES_COMPARED || strcmp(node->label.name, nearest->wanted) == 0)
             gp_suggestions_offer(nearest, node->label.name, node);

@@ -67,13 +67,13 @@ static void test_restores_the_rows(const gpuprof_report *original)
         CHECK(memcmp(report->launches.items[i].shape, launch->shape, sizeof(gp_shape)) == 0);
         CHECK(report->launches.items[i].start_ns == launch->start_ns);
     }
-    CHECK(gp_report_range_of(report, &report->launches.items[3]) == GP_NO_RANGE);
+    CHECK(gp_origins_get(&report->origins, report->launches.items[3].origin)->range == GP_NO_RANGE);
     CHECK(memcmp(report->spans.items, original->spans.items, 2 * sizeof(gp_span)) == 0);
 
     const gp_record *copy = report->transfers.items;
     CHECK(copy->start_ns == 10 && copy->duration_ns == 900 && copy->stream == 8);
     CHECK(copy->bytes == 1 << 20 && copy->transfer_kind == GP_TRANSFER_HOST_TO_DEVICE);
-    CHECK(gp_report_range_of(report, copy) == 0);
+    CHECK(gp_origins_get(&report->origins, copy->origin)->range == 0);
     for (size_t i = 0; i < original->kernel_values.count; i++)
         CHECK(same_value(report->kernel_values.items[i], original->kernel_values.items[i]));
     for (size_t i = 0; i < original->launch_values.count; i++)

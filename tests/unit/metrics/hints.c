@@ -1,5 +1,5 @@
 /* Hints come where a shape calls for them, and only there. record/gaps.c has those about gaps. */
-#include "../check.h"
+#include "../hint_check.h"
 #include "fixture.h"
 
 /* Frees the report. `kind` is NULL when there must be no hint. */
@@ -7,17 +7,7 @@ static void expect(gpuprof_report *report, const char *kind, const char *subject
                    const char *message, double recoverable_ns)
 {
     REQUIRE(gp_report_judge(report));
-
-    const gpuprof_hint *hint = report->hints.items;
-    if (!kind) {
-        CHECK_STRING(report->hints.count ? hint->message : "", "");
-    } else if (CHECK(report->hints.count == 1)) {
-        CHECK_STRING(hint->kind, kind);
-        CHECK_STRING(hint->subject, subject);
-        CHECK_CONTAINS(hint->message, message);
-        CHECK(isnan(recoverable_ns) ? isnan(hint->recoverable_ns)
-                                    : fabs(hint->recoverable_ns - recoverable_ns) < 1);
-    }
+    check_only_hint(report, kind, subject, message, recoverable_ns);
     gp_report_free(report);
 }
 

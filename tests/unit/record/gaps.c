@@ -1,5 +1,7 @@
-/* Hints about gaps come from all work, however it arrives, and never from the profiler's own time.
+/*
+ * Hints about gaps come from all work, however it arrives, and never from the profiler's own time.
  */
+#include "../hint_check.h"
 #include "recording.h"
 
 #define MS UINT64_C(1000000)
@@ -9,16 +11,8 @@ static void expect(recording *work, const char *kind, const char *subject, const
                    double recoverable_ns)
 {
     gpuprof_report *report = recording_end(work);
-    const gpuprof_hint *hint = report->hints.items;
 
-    if (!kind) {
-        CHECK_STRING(report->hints.count ? hint->message : "", "");
-    } else if (CHECK(report->hints.count == 1)) {
-        CHECK_STRING(hint->kind, kind);
-        CHECK_STRING(hint->subject, subject);
-        CHECK_CONTAINS(hint->message, message);
-        CHECK(fabs(hint->recoverable_ns - recoverable_ns) < 1);
-    }
+    check_only_hint(report, kind, subject, message, recoverable_ns);
     gp_report_free(report);
 }
 
