@@ -26,6 +26,7 @@ typedef struct member {
 
 struct gp_collectors {
     size_t count;
+    atomic_bool has_heard_launch;
     member members[MOST_COLLECTORS];
     gp_collector_spec spec;
 
@@ -185,7 +186,7 @@ GP_RARE static void note_unanswered_transfer(const gp_collectors *self, const gp
                           gp_recorder_accepts(recorder, &transfer));
 }
 
-static void before(void *data, gp_call *call)
+GP_HOT static void before(void *data, gp_call *call)
 {
     gp_collectors *self = data;
     gp_occasion occasion = call->work == GP_WORK_TRANSFER ? GP_ON_TRANSFER : GP_ON_LAUNCH;
@@ -227,9 +228,15 @@ GP_RARE static void account_for(const gp_collectors *self, const gp_call *call)
     gp_recorder_tally(recorder, GP_TALLY_STREAM_CAPTURED_LAUNCHES, call->in_stream_capture);
 }
 
-static void after(void *data, gp_call *call)
+GP_RARE static void note_first_launch(gp_collectors *self)
 {
-    const gp_collectors *self = data;
+    gp_exit_guard_renew(GP_AFTER_LAUNCHING);
+    self->has_heard_launch = true;
+}
+
+GP_HOT static void after(void *data, gp_call *call)
+{
+    gp_collectors *self = data;
     const member *each = self->members;
 
     for (unsigned watchers = call->watchers; watchers; watchers >>= 1, each++) {
@@ -240,7 +247,8 @@ static void after(void *data, gp_call *call)
         account_for(self, call);
     if (!call->is_traced && !call->in_stream_capture)
         atomic_fetch_add_explicit(&self->spec.progress->untraced, 1, memory_order_relaxed);
-    gp_exit_guard_renew(GP_AFTER_LAUNCHING);
+    if (!atomic_load_explicit(&self->has_heard_launch, memory_order_relaxed))
+        note_first_launch(self);
 }
 
 void gp_collectors_notify(gp_collectors *collectors, const gp_notice *notice)

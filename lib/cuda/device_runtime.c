@@ -54,7 +54,7 @@ GP_RARE static bool look_up(void *kernel, void *_Atomic *recent)
     return answer == LINKED;
 }
 
-bool gp_kernel_has_device_runtime(void *kernel)
+GP_HOT bool gp_kernel_has_device_runtime(void *kernel)
 {
     void *_Atomic *recent = &recent_plain[(uintptr_t)kernel * 0x9e3779b97f4a7c15U >> 54];
 

@@ -136,7 +136,7 @@ GP_RARE static void open_fence(thread_memo *memo, const gp_call *call)
     pthread_mutex_unlock(&lock);
 }
 
-void gp_fences_extend(const gp_call *call)
+GP_HOT void gp_fences_extend(const gp_call *call)
 {
     thread_memo *memo = gp_once_per_call(&this_thread);
 

@@ -59,19 +59,27 @@ typedef struct thread_state {
 
 static _Thread_local thread_state this_thread;
 
+GP_RARE static void step_outside_gate(void)
+{
+    atomic_fetch_add(&outside_gate, 1);
+    atomic_fetch_sub(&inside_gate, 1);
+    was_called_outside = true;
+}
+
+GP_RARE static void join_callers(thread_state *thread)
+{
+    thread->caller_in = subscription;
+    gp_callers_add_this_thread();
+}
+
 static void enter_gate(thread_state *thread)
 {
     atomic_fetch_add(&inside_gate, 1);
     thread->is_inside_gate = gate_open;
-    if (!thread->is_inside_gate) {
-        atomic_fetch_add(&outside_gate, 1);
-        atomic_fetch_sub(&inside_gate, 1);
-        was_called_outside = true;
-    }
-    if (thread->caller_in != subscription) {
-        thread->caller_in = subscription;
-        gp_callers_add_this_thread();
-    }
+    if (!thread->is_inside_gate)
+        step_outside_gate();
+    if (thread->caller_in != subscription)
+        join_callers(thread);
 }
 
 static void leave_gate(const thread_state *thread)
@@ -90,13 +98,16 @@ static size_t index_of_context(const void *handle)
     return index;
 }
 
-static bool learn_context(thread_state *thread, const CUpti_CallbackData *data)
+static bool knows_context(const thread_state *thread, const CUpti_CallbackData *data)
 {
-    if (thread->subscription == subscription && thread->context.id == data->contextUid &&
-        thread->context.handle == data->context)
-        return true;
+    return thread->subscription == subscription && thread->context.id == data->contextUid &&
+           thread->context.handle == data->context;
+}
 
+GP_RARE static bool learn_context(thread_state *thread, const CUpti_CallbackData *data)
+{
     gp_context context = {.handle = data->context, .id = data->contextUid};
+
     if (!data->context || gp_cuda.cuCtxGetDevice(&context.device) != CUDA_SUCCESS)
         return false;
     thread->context = context;
@@ -109,18 +120,29 @@ static bool learn_context(thread_state *thread, const CUpti_CallbackData *data)
     return true;
 }
 
+GP_RARE static bool learn_stream(thread_state *thread, void *stream)
+{
+    bool in_stream_capture = gp_stream_captures_learn(stream);
+
+    thread->plain_stream = in_stream_capture ? NULL : stream;
+    return in_stream_capture;
+}
+
 /*
  * Asking the driver costs a tenth of what tracing adds to a launch. So the answer for a thread's
  * last stream is reused while no stream capture is open.
  */
 static bool is_in_stream_capture(thread_state *thread, void *stream)
 {
-    if (!stream || (stream == thread->plain_stream && !gp_stream_captures_are_open()))
-        return false;
+    return stream && (stream != thread->plain_stream || gp_stream_captures_are_open()) &&
+           learn_stream(thread, stream);
+}
 
-    bool in_stream_capture = gp_stream_captures_learn(stream);
-    thread->plain_stream = in_stream_capture ? NULL : stream;
-    return in_stream_capture;
+GP_RARE static void note_unheard(thread_state *thread, const gp_call *call)
+{
+    gp_stream_captures_learn(call->stream);
+    unheard_launches += call->work == GP_WORK_KERNEL || call->work == GP_WORK_OPAQUE;
+    thread->shut_out_in = subscription;
 }
 
 static void before_work(thread_state *thread, const gp_site *site, const CUpti_CallbackData *data)
@@ -138,14 +160,14 @@ static void before_work(thread_state *thread, const gp_site *site, const CUpti_C
     if (call->is_untraceable)
         gp_activity_suspend();
     if (!thread->is_inside_gate) {
-        gp_stream_captures_learn(call->stream);
-        unheard_launches += call->work == GP_WORK_KERNEL || call->work == GP_WORK_OPAQUE;
-        thread->shut_out_in = subscription;
+        note_unheard(thread, call);
         return;
     }
     call->correlation = data->correlationId;
     call->name = site->name;
-    call->context = learn_context(thread, data) ? thread->context : (gp_context){.device = -1};
+    call->context = knows_context(thread, data) || learn_context(thread, data)
+                        ? thread->context
+                        : (gp_context){.device = -1};
     call->symbol = call->work == GP_WORK_KERNEL && data->symbolName ? data->symbolName : "unknown";
     call->in_stream_capture = is_in_stream_capture(thread, call->stream);
     if (call->work != GP_WORK_TRANSFER)
@@ -153,8 +175,14 @@ static void before_work(thread_state *thread, const gp_site *site, const CUpti_C
     listener.before(listener.data, call);
 }
 
-static void after_work(thread_state *thread, const gp_site *site, int result)
+static int result_of(const CUpti_CallbackData *data)
 {
+    return data->functionReturnValue ? *(const int *)data->functionReturnValue : 0;
+}
+
+static void after_launch(thread_state *thread, const gp_site *site, const CUpti_CallbackData *data)
+{
+    thread->last_launch = data->correlationId;
     if (site->kind == GP_SITE_GRAPH && thread->call.is_untraceable) {
         thread->call.is_untraceable = false;
         gp_activity_resume();
@@ -165,12 +193,12 @@ static void after_work(thread_state *thread, const gp_site *site, int result)
             !thread->site && thread->shut_out_in != subscription && site->kind != GP_SITE_GRAPH;
         return;
     }
-    thread->call.result = result;
+    thread->call.result = result_of(data);
     listener.after(listener.data, &thread->call);
     thread->site = NULL;
 }
 
-GP_RARE static void report_failure(const gp_site *site, const CUpti_CallbackData *data, int result)
+static void report_failure(const gp_site *site, const CUpti_CallbackData *data, int result)
 {
     gp_failure failure = {
         .call = site->name, .code = result, .is_launch = site->kind != GP_SITE_LOAD};
@@ -184,7 +212,7 @@ GP_RARE static void report_failure(const gp_site *site, const CUpti_CallbackData
     listener.failed(listener.data, &failure);
 }
 
-GP_RARE static void begin_stream_capture(thread_state *thread, void *stream)
+static void begin_stream_capture(thread_state *thread, void *stream)
 {
     thread->in_begin_capture = true;
     gp_stream_captures_enter_begin();
@@ -193,11 +221,10 @@ GP_RARE static void begin_stream_capture(thread_state *thread, void *stream)
         listener.stream_capture_begins(listener.data);
 }
 
-static void on_entry(thread_state *thread, const gp_site *site, const CUpti_CallbackData *data)
+GP_RARE static void before_other(thread_state *thread, const gp_site *site,
+                                 const CUpti_CallbackData *data)
 {
-    if (site->kind <= GP_SITE_TRANSFER)
-        before_work(thread, site, data);
-    else if (site->kind == GP_SITE_BEGIN_CAPTURE)
+    if (site->kind == GP_SITE_BEGIN_CAPTURE)
         begin_stream_capture(thread, gp_site_read_stream(site, data->functionParams));
     else if (site->kind == GP_SITE_END_CAPTURE)
         thread->ending_capture =
@@ -208,7 +235,7 @@ static void on_entry(thread_state *thread, const gp_site *site, const CUpti_Call
         gp_fences_seal(NULL, true);
 }
 
-GP_RARE static void report_graph(const gp_site *site, const void *arguments)
+static void report_graph(const gp_site *site, const void *arguments)
 {
     void *executable;
     void *graph;
@@ -219,12 +246,8 @@ GP_RARE static void report_graph(const gp_site *site, const void *arguments)
         listener.graph_is_made(listener.data, executable, graph);
 }
 
-static int result_of(const CUpti_CallbackData *data)
-{
-    return data->functionReturnValue ? *(const int *)data->functionReturnValue : 0;
-}
-
-static void on_exit_of(thread_state *thread, const gp_site *site, const CUpti_CallbackData *data)
+GP_RARE static void after_other(thread_state *thread, const gp_site *site,
+                                const CUpti_CallbackData *data)
 {
     int result = result_of(data);
 
@@ -265,13 +288,25 @@ static void on_exit_of(thread_state *thread, const gp_site *site, const CUpti_Ca
         if (site->waits && thread->is_inside_gate)
             listener.has_synchronized(listener.data);
         break;
-    case GP_SITE_DESTROY_STREAM:
-    case GP_SITE_DESTROY_STREAMS:
-        break;
     default:
-        thread->last_launch = data->correlationId;
-        after_work(thread, site, result);
+        break;
     }
+}
+
+static void on_call(thread_state *thread, const gp_site *site, const CUpti_CallbackData *data)
+{
+    bool is_entry = data->callbackSite == CUPTI_API_ENTER;
+
+    if (site->kind == GP_SITE_NONE)
+        return;
+    if (is_entry && site->kind <= GP_SITE_TRANSFER)
+        before_work(thread, site, data);
+    else if (is_entry)
+        before_other(thread, site, data);
+    else if (site->kind < GP_SITE_TRANSFER)
+        after_launch(thread, site, data);
+    else
+        after_other(thread, site, data);
 }
 
 GP_RARE static void on_context_ending(CUcontext handle)
@@ -290,8 +325,8 @@ GP_RARE static void on_context_ending(CUcontext handle)
     pthread_mutex_unlock(&ending_lock);
 }
 
-static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                                 const void *payload)
+GP_HOT static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain,
+                                        CUpti_CallbackId id, const void *payload)
 {
     const CUpti_CallbackData *data = payload;
 
@@ -309,15 +344,10 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     thread->muted = true;
     if (!thread->site)
         enter_gate(thread);
-    if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         on_context_ending(((const CUpti_ResourceData *)payload)->context);
-    } else {
-        const gp_site *site = gp_site_find(domain, id);
-        if (site->kind != GP_SITE_NONE && data->callbackSite == CUPTI_API_ENTER)
-            on_entry(thread, site, data);
-        else if (site->kind != GP_SITE_NONE)
-            on_exit_of(thread, site, data);
-    }
+    else
+        on_call(thread, gp_site_find(domain, id), data);
     if (!thread->site)
         leave_gate(thread);
     thread->muted = false;

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
+#include "base/hot.h"
 
 static atomic_uint holders;
 
@@ -16,12 +17,16 @@ void gp_right_of_way_release(void)
     holders--;
 }
 
-void gp_right_of_way_yield(void)
+GP_RARE static void await_release(void)
 {
-    if (!atomic_load_explicit(&holders, memory_order_relaxed))
-        return;
-
     uint64_t since_ns = gp_clock_now();
+
     while (holders && gp_clock_now() - since_ns < GP_MILLISECOND)
         gp_clock_back_off(since_ns);
+}
+
+GP_HOT void gp_right_of_way_yield(void)
+{
+    if (atomic_load_explicit(&holders, memory_order_relaxed))
+        await_release();
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/array.h"
+#include "base/hot.h"
 #include "base/spelling.h"
 
 /*
@@ -154,7 +155,7 @@ bool gp_sites_enable(CUpti_SubscriberHandle subscriber, gp_cuda_error *error)
     return true;
 }
 
-const gp_site *gp_site_find(CUpti_CallbackDomain domain, CUpti_CallbackId id)
+GP_HOT const gp_site *gp_site_find(CUpti_CallbackDomain domain, CUpti_CallbackId id)
 {
     return &sites[id < MAX_IDS ? site_of[domain == CUPTI_CB_DOMAIN_RUNTIME_API][id] : 0];
 }
@@ -186,7 +187,7 @@ static void *stream_at(const gp_site *site, const void *arguments, int offset)
 }
 
 /* The _ptsz twins and the cooperative launch lay out their arguments in the same way. */
-void gp_site_read_work(const gp_site *site, const void *arguments, gp_call *call)
+GP_HOT void gp_site_read_work(const gp_site *site, const void *arguments, gp_call *call)
 {
     const cuLaunchKernel_params *plain = arguments;
     const cuLaunchKernelEx_params *extended = arguments;

@@ -10,8 +10,8 @@ typedef enum gp_site_kind {
     GP_SITE_KERNEL,
     GP_SITE_KERNEL_EX,
     GP_SITE_GRAPH,
-    GP_SITE_OPAQUE_LAUNCH,
-    GP_SITE_TRANSFER, /* the kinds up to here give the GPU work */
+    GP_SITE_OPAQUE_LAUNCH, /* the kinds up to here are launches */
+    GP_SITE_TRANSFER,      /* and up to here they give the GPU work */
     GP_SITE_BEGIN_CAPTURE,
     GP_SITE_END_CAPTURE,
     GP_SITE_DESTROY_STREAM,

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/array.h"
+#include "base/hot.h"
 #include "cuda/api.h"
 
 /* A capture has one id, however many streams have joined it. */
@@ -46,7 +47,7 @@ static void add(stream_capture open)
     beginning += !gp_array_push(&captures, open);
 }
 
-bool gp_stream_captures_are_open(void)
+GP_HOT bool gp_stream_captures_are_open(void)
 {
     return any_open;
 }

@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/hot.h"
+
 #include "ranges/range_state.h"
 
 static unsigned recordings;
@@ -100,7 +102,7 @@ GP_RARE static const gp_range_node *work_out_current(gp_thread_ranges *thread, b
     return node;
 }
 
-const gp_range_node *gp_ranges_current(void)
+GP_HOT const gp_range_node *gp_ranges_current(void)
 {
     gp_thread_ranges *thread = gp_once_per_call(&gp_own_ranges);
     const gp_range_node *node = gp_ranges.shared.current;

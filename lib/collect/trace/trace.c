@@ -1,6 +1,7 @@
 #include "collect/trace/trace.h"
 
 #include "base/clock.h"
+#include "base/hot.h"
 #include "base/watchdog.h"
 #include "collect/trace/forecast.h"
 #include "cuda/activity.h"
@@ -43,7 +44,7 @@ static bool start(void *data, gp_refusal *refusal)
     return gp_tracer_start(((trace *)data)->tracer, &refusal->error);
 }
 
-static gp_claim before(void *data, gp_call *call)
+GP_HOT static gp_claim before(void *data, gp_call *call)
 {
     trace *self = data;
 
@@ -59,19 +60,23 @@ static gp_claim before(void *data, gp_call *call)
     return GP_ANSWERS;
 }
 
-static void after(void *data, const gp_call *call)
+GP_RARE static void take_back(const trace *self, const gp_call *call)
 {
-    trace *self = data;
+    gp_tracer_cancel(self->tracer, call);
+    if (self->forecast)
+        gp_forecast_undo(self->forecast, call);
+}
 
-    if (call->result == 0 && call->is_awaited) {
+GP_HOT static void after(void *data, const gp_call *call)
+{
+    const trace *self = data;
+
+    if (call->result == 0 && call->is_awaited)
         gp_fences_extend(call);
-    } else if (call->result == 0 && !call->is_traced) {
+    else if (call->result == 0 && !call->is_traced)
         gp_recorder_lose_unknown(self->spec->recorder, 1, GP_LOSS_UNTRACEABLE_GRAPH);
-    } else if (call->result != 0 && call->is_traced) {
-        gp_tracer_cancel(self->tracer, call);
-        if (self->forecast)
-            gp_forecast_undo(self->forecast, call);
-    }
+    else if (call->result != 0 && call->is_traced)
+        take_back(self, call);
 }
 
 static void await_selected_work(const trace *self)
