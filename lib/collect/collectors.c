@@ -26,7 +26,7 @@ typedef struct member {
 
 struct gp_collectors {
     size_t count;
-    atomic_bool has_heard_launch;
+    atomic_bool has_heard_launch; /* spares later launches the call that renews the exit guard */
     member members[MOST_COLLECTORS];
     gp_collector_spec spec;
 

@@ -293,6 +293,7 @@ GP_RARE static void after_other(thread_state *thread, const gp_site *site,
     }
 }
 
+/* A transfer is work before its call, as a launch is. After it, we only ask whether it waited. */
 static void on_call(thread_state *thread, const gp_site *site, const CUpti_CallbackData *data)
 {
     bool is_entry = data->callbackSite == CUPTI_API_ENTER;
@@ -303,7 +304,7 @@ static void on_call(thread_state *thread, const gp_site *site, const CUpti_Callb
         before_work(thread, site, data);
     else if (is_entry)
         before_other(thread, site, data);
-    else if (site->kind < GP_SITE_TRANSFER)
+    else if (site->kind <= GP_SITE_OPAQUE_LAUNCH)
         after_launch(thread, site, data);
     else
         after_other(thread, site, data);

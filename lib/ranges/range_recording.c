@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/hot.h"
-
 #include "ranges/range_state.h"
 
 static unsigned recordings;
