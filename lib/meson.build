@@ -1,6 +1,7 @@
 sources = []
 foreach module : ['base', 'model', 'cuda', 'select', 'metrics', 'analysis', 'format', 'ranges',
-                  'diagnose', 'options', 'record', 'collect', 'session', 'nvtx', 'doctor', 'api']
+                  'origins', 'diagnose', 'options', 'record', 'collect', 'session', 'nvtx', 'doctor',
+                  'api']
   subdir(module)
 endforeach
 

@@ -42,7 +42,9 @@ typedef enum gpuprof_cause {
     GPUPROF_CAUSE_CHILD_PROCESS = 27,
     GPUPROF_CAUSE_DEVICE_BUSY = 28,
     GPUPROF_CAUSE_DEVICE_MEMORY = 29,
-    GPUPROF_CAUSE_SERIALIZED = 30
+    GPUPROF_CAUSE_SERIALIZED = 30,
+    GPUPROF_CAUSE_UNWATCHED_GRAPH = 31,
+    GPUPROF_CAUSE_NO_ORIGINS = 32
 } gpuprof_cause;
 
 typedef enum gpuprof_severity {

@@ -20,7 +20,9 @@
 
 #include <gpuprof/doctor.h>
 #include <gpuprof/finding.h>
+#include <gpuprof/idle.h>
 #include <gpuprof/metrics.h>
+#include <gpuprof/origin.h>
 #include <gpuprof/profiler.h>
 #include <gpuprof/range.h>
 #include <gpuprof/report.h>

@@ -77,6 +77,12 @@ typedef struct gpuprof_launch {
     uint32_t stream; /* CUPTI's number for it, as other profilers show it */
     uint32_t graph;  /* the number of its CUDA graph; 0 when launched directly */
     uint32_t reserved;
+
+    /* Since 1.1. */
+    int64_t origin;   /* its row among the origins, or -1 */
+    int64_t issue_ns; /* when the host launched it or its graph; -1 when unknown */
+    uint32_t thread;  /* Linux's id of the thread that did; 0 when unknown */
+    uint32_t reserved_2;
 } gpuprof_launch;
 
 /* All calls of one range at one place in the tree. Totals include its children. */
@@ -89,7 +95,10 @@ typedef struct gpuprof_range {
     int64_t parent; /* its row, or -1 */
 } gpuprof_range;
 
-/* A copy or a memset. Filters by device and range apply; exact captures do not record them. */
+/*
+ * A copy or a memset. Filters by device and range apply, and so does the window that the skips and
+ * launch_count leave. Exact captures do not record them.
+ */
 typedef struct gpuprof_transfer {
     uint64_t size;
     const char *kind; /* "memset", "host_to_device", "device_to_host", "device_to_device", ... */
@@ -99,6 +108,12 @@ typedef struct gpuprof_transfer {
     uint64_t duration_ns;
     int32_t device;
     uint32_t stream;
+
+    /* Since 1.1. The first three are as in gpuprof_launch. */
+    int64_t origin;
+    int64_t issue_ns;
+    uint32_t thread;
+    int32_t pageable; /* 1 if it reads or writes host memory that is not pinned; -1 when unknown */
 } gpuprof_transfer;
 
 /* All copies or memsets of one kind, whether or not max_launches kept their rows. Since 1.1. */
@@ -154,6 +169,10 @@ typedef struct gpuprof_capture {
     int32_t pid;
     int32_t rank; /* in a job of several processes; otherwise -1 */
     uint32_t reserved;
+
+    /* Since 1.1. Both are -1 unless the capture was traced or sampled. */
+    int64_t wall_ns; /* `duration_ns`, or the part of it that the skips and launch_count leave */
+    int64_t busy_ns; /* in which the device ran work; of several devices, the mean */
 } gpuprof_capture;
 
 /* An option that was set for the capture. A list of patterns gives one for each pattern. */

@@ -18,7 +18,6 @@ typedef struct branch {
 static bool hint_at_idleness(gpuprof_report *report, const gp_idle_time *idle)
 {
     double share = (double)idle->gap_ns / (double)idle->window_ns;
-    bool is_before_kernel = idle->next_kernel != GP_NO_KERNEL;
     gp_text message = {0};
 
     if (share < IDLE_SHARE)
@@ -28,9 +27,8 @@ static bool hint_at_idleness(gpuprof_report *report, const gp_idle_time *idle)
                    "%.2f ms, came before %.100s",
                    idle->device, 100 * share, (unsigned long long)idle->gaps,
                    idle->gaps == 1 ? "" : "s", (double)idle->longest_ns / 1e6,
-                   is_before_kernel ? report->kernels.items[idle->next_kernel].name
-                                    : "a copy or memset");
-    if (is_before_kernel && idle->next_range != GP_NO_RANGE)
+                   idle->next_kernel ? idle->next_kernel : "a copy or memset");
+    if (idle->next_kernel && idle->next_range != GP_NO_RANGE)
         gp_text_printf(&message, " in %.200s", gp_report_range_path(report, idle->next_range));
     gp_text_add(&message, ": look there for host work, a synchronisation or data loading.");
     return gp_hint_add(
@@ -87,18 +85,10 @@ static bool hint_at_paces(gpuprof_report *report, branch *branches)
     return told || !is_launch_bound(whole) || hint_at_pace(report, "", whole);
 }
 
-/* A launch that was left out would look like a gap. */
-static bool shows_true_gaps(const gpuprof_report *report)
-{
-    const gpuprof_accounting *counts = &report->accounting;
-
-    return !report->survey.is_serialised &&
-           counts->measured + counts->failed + counts->rejected_by_device == counts->seen;
-}
-
 bool gp_hint_at_gaps(gpuprof_report *report)
 {
-    if (!shows_true_gaps(report))
+    /* A launch that was lost would look like a gap. */
+    if (report->accounting.lost)
         return true;
 
     branch *branches = calloc(report->ranges.count + 1, sizeof *branches);

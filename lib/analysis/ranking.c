@@ -31,11 +31,8 @@ static void rename_kernels(gpuprof_report *report, const uint32_t *new_rows)
 {
     for (size_t i = 0; i < report->launches.count; i++)
         report->launches.items[i].kernel = new_rows[report->launches.items[i].kernel];
-    for (size_t i = 0; i < report->survey.idle.count; i++) {
-        uint32_t *kernel = &report->survey.idle.items[i].next_kernel;
-        if (*kernel != GP_NO_KERNEL)
-            *kernel = new_rows[*kernel];
-    }
+    for (size_t i = 0; i < report->launch_totals.count; i++)
+        report->launch_totals.items[i].kernel = new_rows[report->launch_totals.items[i].kernel];
 }
 
 bool gp_report_rank_kernels(gpuprof_report *report)

@@ -1,4 +1,4 @@
-/* The functions of report.h and verdict.h. */
+/* The functions that read, save and load a report. */
 #include "api/check.h"
 #include "base/spelling.h"
 #include "format/load.h"
@@ -161,6 +161,59 @@ gpuprof_status gpuprof_report_transfer_total(const gpuprof_report *report, size_
                                              gpuprof_transfer_total *total)
 {
     return READ_ROW(transfer_totals, total);
+}
+
+size_t gpuprof_report_origin_count(const gpuprof_report *report)
+{
+    return COUNT(call_paths);
+}
+
+gpuprof_status gpuprof_report_origin(const gpuprof_report *report, size_t index,
+                                     gpuprof_origin *origin)
+{
+    return READ_ROW(call_paths, origin);
+}
+
+size_t gpuprof_report_frame_count(const gpuprof_report *report)
+{
+    return COUNT(frames);
+}
+
+gpuprof_status gpuprof_report_frame(const gpuprof_report *report, size_t index,
+                                    gpuprof_frame *frame)
+{
+    return READ_ROW(frames, frame);
+}
+
+size_t gpuprof_report_device_time_count(const gpuprof_report *report)
+{
+    return COUNT(device_times);
+}
+
+gpuprof_status gpuprof_report_device_time(const gpuprof_report *report, size_t index,
+                                          gpuprof_device_time *time)
+{
+    return READ_ROW(device_times, time);
+}
+
+size_t gpuprof_report_idle_count(const gpuprof_report *report)
+{
+    return COUNT(idle);
+}
+
+gpuprof_status gpuprof_report_idle(const gpuprof_report *report, size_t index, gpuprof_idle *idle)
+{
+    return READ_ROW(idle, idle);
+}
+
+size_t gpuprof_report_call_count(const gpuprof_report *report)
+{
+    return COUNT(calls);
+}
+
+gpuprof_status gpuprof_report_call(const gpuprof_report *report, size_t index, gpuprof_call *call)
+{
+    return READ_ROW(calls, call);
 }
 
 size_t gpuprof_report_track_count(const gpuprof_report *report)

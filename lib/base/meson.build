@@ -1,3 +1,3 @@
 sources += files('arena.c', 'array.c', 'clock.c', 'error.c', 'file.c', 'intern.c', 'json_writer.c',
-                 'map.c', 'proc.c', 'spelling.c', 'text.c', 'thread.c', 'utf8.c', 'watchdog.c',
-                 'words.c')
+                 'library.c', 'map.c', 'pool.c', 'proc.c', 'spelling.c', 'text.c', 'thread.c',
+                 'utf8.c', 'watchdog.c', 'words.c')

@@ -1,5 +1,6 @@
 #include "base/proc.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 
 size_t gp_proc_read(const char *path, char *text, size_t size)
@@ -13,4 +14,9 @@ size_t gp_proc_read(const char *path, char *text, size_t size)
     }
     text[length] = '\0';
     return length;
+}
+
+int gp_proc_open_memory(void)
+{
+    return open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
 }

@@ -9,6 +9,7 @@
 
 #include "collect/expander.h"
 #include "collect/resources.h"
+#include "origins/call_paths.h"
 #include "record/recorder.h"
 
 /* See gpuprof_progress. It outlives the capture, so that any thread can read it at any time. */
@@ -41,6 +42,7 @@ typedef enum gp_occasion {
     GP_ON_CONTEXT_END = 1 << 5,    /* is about to come; `handle` is the CUcontext */
     GP_ON_RUN = 1 << 6,            /* measure is about to run its workload */
     GP_ON_STOP = 1 << 7,           /* is about to come; launches are still being heard */
+    GP_ON_HOST_CALL = 1 << 8, /* has held the thread up; `handle` is a gp_record without origin */
 } gp_occasion;
 
 typedef struct gp_notice {

@@ -4,6 +4,7 @@
 #include "base/hot.h"
 #include "collect/device_launches.h"
 #include "collect/exit_guard.h"
+#include "collect/graph_recording.h"
 #include "collect/modes.h"
 #include "diagnose/diagnose.h"
 
@@ -27,6 +28,7 @@ typedef struct member {
 struct gp_collectors {
     size_t count;
     atomic_bool has_heard_launch; /* spares later launches the call that renews the exit guard */
+    bool wants_origins;
     member members[MOST_COLLECTORS];
     gp_collector_spec spec;
 
@@ -81,6 +83,7 @@ gpuprof_status gp_collectors_new(const gp_collector_spec *spec, gp_collectors **
         return gp_out_of_memory();
     self->spec = *spec;
     self->spec.collectors = self;
+    self->wants_origins = spec->settings->origins != GP_ORIGINS_OFF;
     self->spec.expander = gp_expander_new();
     self->refusal_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 
@@ -178,12 +181,31 @@ gpuprof_status gp_collectors_start(gp_collectors *collectors)
 GP_RARE static void note_unanswered_transfer(const gp_collectors *self, const gp_call *call)
 {
     gp_recorder *recorder = self->spec.recorder;
-    gp_record transfer = {.origin = gp_recorder_origin(recorder, gp_ranges_current()),
+    gp_record transfer = {.origin = gp_recorder_origin(recorder, gp_ranges_current(), NULL),
                           .device = (int16_t)call->context.device};
 
     gp_recorder_tally(recorder, GP_TALLY_UNTRACED_TRANSFERS,
                       !gp_recorder_first_step_done(recorder) &&
                           gp_recorder_accepts(recorder, &transfer));
+}
+
+GP_RARE static void note_slow_origin(const gp_collectors *self, gp_call *call)
+{
+    uint64_t since_ns = call->issue_ns;
+
+    call->issue_ns = gp_clock_now();
+    gp_recorder_add_pause(self->spec.recorder, since_ns, call->issue_ns);
+}
+
+static void find_origin(const gp_collectors *self, gp_call *call)
+{
+    gp_path_query query = {gp_clock_now(), true, call->target,
+                           call->work == GP_WORK_KERNEL ? call->symbol : NULL, false};
+
+    call->issue_ns = query.now_ns;
+    call->path = gp_call_path_here(&query);
+    if (query.was_slow)
+        note_slow_origin(self, call);
 }
 
 GP_HOT static void before(void *data, gp_call *call)
@@ -193,8 +215,12 @@ GP_HOT static void before(void *data, gp_call *call)
 
     call->watchers = 0;
     call->is_answered = call->is_traced = call->is_awaited = false;
+    call->path = NULL;
+    call->issue_ns = 0;
     if (call->in_stream_capture)
         return;
+    if (self->wants_origins)
+        find_origin(self, call);
     gp_device_launches_check(self->spec.recorder, call);
     for (size_t i = 0; i < self->count; i++) {
         const member *each = &self->members[i];
@@ -283,16 +309,31 @@ static void context_ends(void *data, const void *handle)
     gp_resources_release_leftovers_of(handle);
 }
 
-static void has_synchronized(void *data)
+static void node_changes(void *data, const gp_node_event *event)
 {
-    gp_recorder_add_synchronization(((gp_collectors *)data)->spec.recorder, gp_clock_now());
+    gp_graph_recording_note(event,
+                            (gp_origin_level)((gp_collectors *)data)->spec.settings->origins);
+}
+
+static void was_held_up(void *data, gp_record *call)
+{
+    gp_collectors_notify(data, &(gp_notice){GP_ON_HOST_CALL, call});
 }
 
 gp_listener gp_collectors_listener(gp_collectors *collectors)
 {
     return (gp_listener){
-        collectors,    before,           after,        failed,          stream_capture_begins,
-        graph_is_made, memory_is_pinned, context_ends, has_synchronized};
+        .data = collectors,
+        .before = before,
+        .after = after,
+        .failed = failed,
+        .stream_capture_begins = stream_capture_begins,
+        .node_changes = node_changes,
+        .graph_is_made = graph_is_made,
+        .memory_is_pinned = memory_is_pinned,
+        .context_ends = context_ends,
+        .was_held_up = was_held_up,
+    };
 }
 
 uint64_t gp_collectors_step(gp_collectors *collectors)

@@ -3,20 +3,22 @@
 
 extern const gp_collector gp_exact_collector;
 extern const gp_collector gp_eviction_collector;
+extern const gp_collector gp_host_collector;
 extern const gp_collector gp_pm_sampling_collector;
 extern const gp_collector gp_trace_collector;
 
 #define TRACE (&gp_modes[0])
 
 const gp_mode gp_modes[] = {
-    {"trace", .collectors = {&gp_trace_collector}},
+    {"trace", .collectors = {&gp_trace_collector, &gp_host_collector}, .traces = true},
     {"exact", {&gp_exact_collector}, TRACE, GP_EXACT_COUNTERS, .serialises = true},
 
     /* Tracing comes first, since samples take their times from the clock that it registers. */
     {"sampled",
-     {&gp_trace_collector, &gp_pm_sampling_collector},
+     {&gp_trace_collector, &gp_pm_sampling_collector, &gp_host_collector},
      TRACE,
-     .counters = GP_SAMPLED_COUNTERS},
+     .counters = GP_SAMPLED_COUNTERS,
+     .traces = true},
 };
 
 const size_t gp_mode_count = GP_COUNT_OF(gp_modes);

@@ -9,6 +9,7 @@
 #include "cuda/api.h"
 #include "cuda/buffers.h"
 #include "cuda/callers.h"
+#include "cuda/hooks.h"
 
 enum {
     BATCH = 64
@@ -71,7 +72,7 @@ static gp_transfer_kind kind_of_copy(uint8_t kind)
                                            .device = (int16_t)(from)->deviceId,                 \
                                            __VA_ARGS__},                                        \
                           .correlation = (from)->correlationId,                                 \
-                          .node = (uint32_t)(from)->graphNodeId})
+                          .node = (from)->graphNodeId})
 
 #define TRANSFER_OF(from, of_kind) \
     RECORD_OF(from, .kind = GP_RECORD_TRANSFER, .bytes = (from)->bytes, .transfer_kind = (of_kind))
@@ -107,6 +108,9 @@ static bool decode(const void *activity, gp_activity_record *record)
         return true;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
         *record = TRANSFER_OF(copy, kind_of_copy(copy->copyKind));
+        record->entry.record.pageable =
+            (int8_t)(copy->srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
+                     copy->dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE);
         return true;
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
         *record = TRANSFER_OF(peer_copy, GP_TRANSFER_PEER_TO_PEER);
@@ -147,6 +151,7 @@ static bool read_buffer(uint8_t *buffer, size_t used)
 /* Without a buffer CUPTI drops the records, and counts them. */
 static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
 {
+    gp_hooks_note_buffer();
     *buffer = abandoned ? NULL : gp_buffer_lend();
     *size = *buffer ? GP_BUFFER_BYTES : 0;
     *max_records = 0;

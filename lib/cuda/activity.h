@@ -12,7 +12,7 @@ typedef struct gp_activity_record {
     gp_entry entry;     /* without symbol, origin and order. It is timed only if the work ended */
     const char *symbol; /* of a kernel: its mangled name */
     uint32_t correlation;
-    uint32_t node; /* its index in its graph */
+    uint64_t node; /* CUPTI's id of it, whose lower half is its index in its graph */
 } gp_activity_record;
 
 /* Runs on any thread, CUPTI's own too, but on one at a time. It must not call CUPTI. */

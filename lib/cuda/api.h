@@ -85,6 +85,7 @@
     X(cuptiGetCallbackName)                   \
     X(cuptiGetContextId)                      \
     X(cuptiGetStreamIdEx)                     \
+    X(cuptiGetGraphNodeId)                    \
     X(cuptiActivityRegisterCallbacks)         \
     X(cuptiActivityRegisterTimestampCallback) \
     X(cuptiActivityEnable)                    \

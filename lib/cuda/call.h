@@ -3,6 +3,7 @@
 #define GP_CUDA_CALL_H
 
 #include "cuda/context.h"
+#include "model/call_path.h"
 #include "model/record.h"
 
 typedef enum gp_work {
@@ -15,6 +16,7 @@ typedef enum gp_work {
 typedef struct gp_call {
     gp_work work;
     uint32_t correlation; /* its activity records have the same */
+    uint32_t thread;      /* Linux's id of the one that calls */
     const char *name;     /* static: the driver's function */
     const char *symbol;   /* the kernel's mangled name */
     gp_context context;
@@ -26,6 +28,8 @@ typedef struct gp_call {
     int result;             /* a CUresult, once it has returned */
 
     /* The listener's own notes, from `before` to `after`. */
+    const gp_call_path *path; /* these two are NULL and 0 with origins=off */
+    uint64_t issue_ns;
     uint16_t watchers; /* a bit for each collector that wants to hear of its return */
     bool is_answered;  /* a collector answers for it */
     bool is_traced;    /* its record is expected */

@@ -12,12 +12,14 @@
 #include "cuda/device_runtime.h"
 #include "cuda/fences.h"
 #include "cuda/graph.h"
+#include "cuda/host_calls.h"
 #include "cuda/right_of_way.h"
-#include "cuda/sites.h"
 #include "cuda/stream_captures.h"
 
 static CUpti_SubscriberHandle subscriber;
 static gp_listener listener;
+
+#define TELL(function, ...) (listener.function ? listener.function(__VA_ARGS__) : (void)0)
 
 /*
  * The gate decides whether a callback may use the listener. While it runs, each callback that has
@@ -48,13 +50,15 @@ typedef struct thread_state {
     bool muted;
     bool is_inside_gate;
     bool in_begin_capture;
-    uint64_t ending_capture; /* its id, from the entry to the exit of the call that ends it */
-    uint32_t last_launch;    /* its correlation */
+    bool is_making_executable; /* the driver then makes and destroys nodes of its own */
+    uint64_t ending_capture;   /* its id, from the entry to the exit of the call that ends it */
+    uint32_t last_launch;      /* its correlation */
     unsigned subscription;
     unsigned caller_in;   /* the last subscription in which it was added to the callers */
     unsigned shut_out_in; /* the last subscription in which it found the gate closed */
     gp_context context;   /* the last context that the thread used */
     void *plain_stream;   /* the last stream that was found not to be capturing */
+    gp_host_timer timer;
 } thread_state;
 
 static _Thread_local thread_state this_thread;
@@ -69,6 +73,9 @@ GP_RARE static void step_outside_gate(void)
 GP_RARE static void join_callers(thread_state *thread)
 {
     thread->caller_in = subscription;
+    thread->call.thread = (uint32_t)gp_thread_id();
+    thread->timer = (gp_host_timer){0};
+    thread->is_making_executable = false;
     gp_callers_add_this_thread();
 }
 
@@ -172,12 +179,25 @@ static void before_work(thread_state *thread, const gp_site *site, const CUpti_C
     call->in_stream_capture = is_in_stream_capture(thread, call->stream);
     if (call->work != GP_WORK_TRANSFER)
         thread->site = site;
-    listener.before(listener.data, call);
+    TELL(before, listener.data, call);
 }
 
 static int result_of(const CUpti_CallbackData *data)
 {
     return data->functionReturnValue ? *(const int *)data->functionReturnValue : 0;
+}
+
+static void report_times(const thread_state *thread, gp_host_times times)
+{
+    for (size_t i = 0; thread->is_inside_gate && i < times.count; i++) {
+        times.records[i].thread = thread->call.thread;
+        TELL(was_held_up, listener.data, &times.records[i]);
+    }
+}
+
+GP_RARE static void time_launch(thread_state *thread)
+{
+    report_times(thread, gp_host_timer_exit_launch(&thread->timer, &thread->call));
 }
 
 static void after_launch(thread_state *thread, const gp_site *site, const CUpti_CallbackData *data)
@@ -193,8 +213,10 @@ static void after_launch(thread_state *thread, const gp_site *site, const CUpti_
             !thread->site && thread->shut_out_in != subscription && site->kind != GP_SITE_GRAPH;
         return;
     }
+    if (thread->timer.times_next_launch)
+        time_launch(thread);
     thread->call.result = result_of(data);
-    listener.after(listener.data, &thread->call);
+    TELL(after, listener.data, &thread->call);
     thread->site = NULL;
 }
 
@@ -209,7 +231,7 @@ static void report_failure(const gp_site *site, const CUpti_CallbackData *data, 
         failure.symbol = data->symbolName;
     if (gp_cuda.cuCtxGetDevice(&failure.device) != CUDA_SUCCESS)
         failure.device = -1;
-    listener.failed(listener.data, &failure);
+    TELL(failed, listener.data, &failure);
 }
 
 static void begin_stream_capture(thread_state *thread, void *stream)
@@ -218,7 +240,7 @@ static void begin_stream_capture(thread_state *thread, void *stream)
     gp_stream_captures_enter_begin();
     gp_fences_seal(stream, false);
     if (thread->is_inside_gate)
-        listener.stream_capture_begins(listener.data);
+        TELL(stream_capture_begins, listener.data);
 }
 
 GP_RARE static void before_other(thread_state *thread, const gp_site *site,
@@ -233,6 +255,8 @@ GP_RARE static void before_other(thread_state *thread, const gp_site *site,
         gp_fences_seal(gp_site_read_stream(site, data->functionParams), true);
     else if (site->kind == GP_SITE_DESTROY_STREAMS)
         gp_fences_seal(NULL, true);
+    else if (site->kind == GP_SITE_INSTANTIATE || site->kind == GP_SITE_UPDATE_GRAPH)
+        thread->is_making_executable = true;
 }
 
 static void report_graph(const gp_site *site, const void *arguments)
@@ -243,7 +267,7 @@ static void report_graph(const gp_site *site, const void *arguments)
     gp_site_read_graphs(site, arguments, &executable, &graph);
     gp_graph_inspect(executable, graph);
     if (this_thread.is_inside_gate)
-        listener.graph_is_made(listener.data, executable, graph);
+        TELL(graph_is_made, listener.data, executable, graph);
 }
 
 GP_RARE static void after_other(thread_state *thread, const gp_site *site,
@@ -251,6 +275,8 @@ GP_RARE static void after_other(thread_state *thread, const gp_site *site,
 {
     int result = result_of(data);
 
+    if (site->blocks_as != GP_IDLE_HOST)
+        report_times(thread, gp_host_timer_exit(&thread->timer, site));
     switch (site->kind) {
     case GP_SITE_BEGIN_CAPTURE:
         if (thread->in_begin_capture)
@@ -261,15 +287,18 @@ GP_RARE static void after_other(thread_state *thread, const gp_site *site,
     case GP_SITE_END_CAPTURE:
         gp_stream_captures_exit_end(gp_site_read_stream(site, data->functionParams),
                                     thread->ending_capture);
+        if (thread->is_inside_gate)
+            TELL(stream_capture_ends, listener.data);
         break;
     case GP_SITE_INSTANTIATE:
     case GP_SITE_UPDATE_GRAPH:
+        thread->is_making_executable = false;
         if (result == CUDA_SUCCESS)
             report_graph(site, data->functionParams);
         break;
     case GP_SITE_PIN:
         if (result == CUDA_SUCCESS && thread->is_inside_gate)
-            listener.memory_is_pinned(listener.data);
+            TELL(memory_is_pinned, listener.data);
         break;
     case GP_SITE_UNLOAD:
         gp_device_runtime_forget();
@@ -283,17 +312,12 @@ GP_RARE static void after_other(thread_state *thread, const gp_site *site,
         if (data->correlationId != thread->last_launch)
             report_failure(site, data, result);
         break;
-    case GP_SITE_TRANSFER:
-    case GP_SITE_SYNCHRONIZE:
-        if (site->waits && thread->is_inside_gate)
-            listener.has_synchronized(listener.data);
-        break;
     default:
         break;
     }
 }
 
-/* A transfer is work before its call, as a launch is. After it, we only ask whether it waited. */
+/* A transfer is work before its call, as a launch is. After it, we only ask how long it took. */
 static void on_call(thread_state *thread, const gp_site *site, const CUpti_CallbackData *data)
 {
     bool is_entry = data->callbackSite == CUPTI_API_ENTER;
@@ -308,9 +332,11 @@ static void on_call(thread_state *thread, const gp_site *site, const CUpti_Callb
         after_launch(thread, site, data);
     else
         after_other(thread, site, data);
+    if (site->blocks_as != GP_IDLE_HOST && is_entry)
+        gp_host_timer_enter(&thread->timer, site, data->functionParams);
 }
 
-GP_RARE static void on_context_ending(CUcontext handle)
+static void on_context_ending(CUcontext handle)
 {
     pthread_mutex_lock(&ending_lock);
     pthread_mutex_lock(&contexts_lock);
@@ -322,8 +348,32 @@ GP_RARE static void on_context_ending(CUcontext handle)
     gp_fences_forget_context(handle);
     gp_device_runtime_forget();
     if (hears_endings)
-        listener.context_ends(listener.data, handle);
+        TELL(context_ends, listener.data, handle);
     pthread_mutex_unlock(&ending_lock);
+}
+
+static void on_node(const thread_state *thread, CUpti_CallbackId id, const CUpti_GraphData *data)
+{
+    gp_node_event event = {GP_NODE_IS_COPIED, .launch = thread->site ? &thread->call : NULL};
+
+    if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
+        gp_cuda.cuptiGetGraphNodeId(data->originalNode, &event.original);
+    else if (thread->is_making_executable)
+        return;
+    else
+        event.what = id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED ? GP_NODE_IS_RECORDED
+                                                                 : GP_NODE_IS_DESTROYED;
+    if (gp_cuda.cuptiGetGraphNodeId(data->node, &event.node) == CUPTI_SUCCESS)
+        TELL(node_changes, listener.data, &event);
+}
+
+GP_RARE static void on_resource(const thread_state *thread, CUpti_CallbackId id,
+                                const CUpti_ResourceData *data)
+{
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+        on_context_ending(data->context);
+    else if (thread->is_inside_gate)
+        on_node(thread, id, data->resourceDescriptor);
 }
 
 GP_HOT static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain,
@@ -346,7 +396,7 @@ GP_HOT static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domai
     if (!thread->site)
         enter_gate(thread);
     if (domain == CUPTI_CB_DOMAIN_RESOURCE)
-        on_context_ending(((const CUpti_ResourceData *)payload)->context);
+        on_resource(thread, id, payload);
     else
         on_call(thread, gp_site_find(domain, id), data);
     if (!thread->site)
@@ -394,6 +444,23 @@ static void give_up_slot(void)
         gp_cuda.cuptiUnsubscribe(subscriber);
 }
 
+static bool enable_resources(gp_cuda_error *error)
+{
+    static const CUpti_CallbackId ids[] = {
+        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+        CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+        CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
+        CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING,
+    };
+
+    for (size_t i = 0; i < GP_COUNT_OF(ids); i++) {
+        if (!GP_CALL(error, GP_ATTEMPT_SUBSCRIBE, cuptiEnableCallback, 1, subscriber,
+                     CUPTI_CB_DOMAIN_RESOURCE, ids[i]))
+            return false;
+    }
+    return true;
+}
+
 bool gp_hooks_subscribe(gp_cuda_error *error)
 {
     subscription++;
@@ -407,9 +474,7 @@ bool gp_hooks_subscribe(gp_cuda_error *error)
     gp_thread_spawning_end(&spawning);
     if (!has_slot)
         return false;
-    if (gp_sites_enable(subscriber, error) &&
-        GP_CALL(error, GP_ATTEMPT_SUBSCRIBE, cuptiEnableCallback, 1, subscriber,
-                CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING))
+    if (gp_sites_enable(subscriber, error) && enable_resources(error))
         return true;
     give_up_slot();
     return false;
@@ -485,6 +550,12 @@ bool gp_hooks_thread_gives_work(void)
 bool gp_hooks_in_call(void)
 {
     return this_thread.site || this_thread.muted;
+}
+
+void gp_hooks_note_buffer(void)
+{
+    if (this_thread.site || this_thread.timer.site)
+        gp_host_timer_note_buffer(&this_thread.timer);
 }
 
 void gp_hooks_abandon(void)

@@ -14,17 +14,34 @@ typedef struct gp_failure {
     bool is_launch; /* otherwise a module could not be loaded */
 } gp_failure;
 
-/* These run on the program's threads, and do not hear the CUDA calls that they make themselves. */
+/* What has happened to a node of a graph. Nodes go by CUPTI's ids. */
+typedef struct gp_node_event {
+    enum {
+        GP_NODE_IS_RECORDED, /* in a stream capture, or by a call that adds it */
+        GP_NODE_IS_COPIED,   /* from `original`, as when its graph is instantiated */
+        GP_NODE_IS_DESTROYED,
+    } what;
+    uint64_t node;
+    uint64_t original;
+    const gp_call *launch; /* that is being recorded, or NULL */
+} gp_node_event;
+
+/*
+ * These run on the program's threads, and do not hear the CUDA calls that they make themselves. Any
+ * may be NULL.
+ */
 typedef struct gp_listener {
     void *data;
     void (*before)(void *data, gp_call *call);
     void (*after)(void *data, gp_call *call); /* follows `before`, except for a transfer */
     void (*failed)(void *data, const gp_failure *failure);
     void (*stream_capture_begins)(void *data);
+    void (*stream_capture_ends)(void *data);
+    void (*node_changes)(void *data, const gp_node_event *event);
     void (*graph_is_made)(void *data, void *executable, void *graph); /* or updated */
     void (*memory_is_pinned)(void *data);
     void (*context_ends)(void *data, const void *handle);
-    void (*has_synchronized)(void *data); /* the thread has waited for the GPU */
+    void (*was_held_up)(void *data, gp_record *call); /* see gp_host_times; it has no origin */
 } gp_listener;
 
 /*
@@ -56,6 +73,9 @@ bool gp_hooks_thread_gives_work(void);
 
 /* Whether this thread is inside a hooked call, as it can be when it runs a signal handler. */
 bool gp_hooks_in_call(void);
+
+/* CUPTI is asking this thread for an activity buffer. */
+void gp_hooks_note_buffer(void);
 
 /* For the child of a fork: the listener never hears anything again. */
 void gp_hooks_abandon(void);

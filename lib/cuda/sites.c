@@ -14,37 +14,65 @@
 static const struct {
     const char *name; /* a final * stands for any ending */
     gp_site_kind kind;
+    gp_idle_kind blocks_as;
+    bool always_blocks;
 } wanted[] = {
-    {"cuLaunchKernel", GP_SITE_KERNEL},
-    {"cuLaunchCooperativeKernel", GP_SITE_KERNEL},
-    {"cuLaunchKernelEx", GP_SITE_KERNEL_EX},
-    {"cuLaunchHostFunc*", GP_SITE_NONE},
-    {"cuLaunch*", GP_SITE_OPAQUE_LAUNCH},
-    {"cuGraphLaunch", GP_SITE_GRAPH},
-    {"cuMemcpy*", GP_SITE_TRANSFER},
-    {"cuMemset*", GP_SITE_TRANSFER},
-    {"cuStreamBeginCapture*", GP_SITE_BEGIN_CAPTURE},
-    {"cuStreamBeginRecapture*", GP_SITE_BEGIN_CAPTURE},
-    {"cuStreamEndCapture*", GP_SITE_END_CAPTURE},
-    {"cuStreamDestroy", GP_SITE_DESTROY_STREAM},
-    {"cuGreenCtxDestroy", GP_SITE_DESTROY_STREAMS},
-    {"cuGraphInstantiate*", GP_SITE_INSTANTIATE},
-    {"cuGraphExecUpdate", GP_SITE_UPDATE_GRAPH},
-    {"cuCtxSynchronize", GP_SITE_SYNCHRONIZE},
-    {"cuStreamSynchronize", GP_SITE_SYNCHRONIZE},
-    {"cuEventSynchronize", GP_SITE_SYNCHRONIZE},
-    {"cuMemHostAlloc", GP_SITE_PIN},
-    {"cuMemAllocHost", GP_SITE_PIN},
-    {"cuMemHostRegister", GP_SITE_PIN},
-    {"cuMemAllocManaged", GP_SITE_PIN}, /* the CPU writes to it, as to pinned memory */
-    {"cuModuleLoad*", GP_SITE_LOAD},
-    {"cuLibraryLoad*", GP_SITE_LOAD},
-    {"cuLibraryGetKernel", GP_SITE_LOAD},
-    {"cuLibraryGetModule", GP_SITE_LOAD},
-    {"cuModuleUnload", GP_SITE_UNLOAD},
-    {"cuLibraryUnload", GP_SITE_UNLOAD},
-    {"cudaLaunchKernel*", GP_SITE_RUNTIME_LAUNCH},
-    {"cudaLaunchCooperativeKernel", GP_SITE_RUNTIME_LAUNCH},
+#define NEVER GP_IDLE_HOST, false
+#define IF_SLOW(kind) GP_IDLE_##kind, false
+#define ALWAYS(kind) GP_IDLE_##kind, true
+    {"cuLaunchKernel", GP_SITE_KERNEL, NEVER},
+    {"cuLaunchCooperativeKernel", GP_SITE_KERNEL, NEVER},
+    {"cuLaunchKernelEx", GP_SITE_KERNEL_EX, NEVER},
+    {"cuLaunchHostFunc*", GP_SITE_NONE, NEVER},
+    {"cuLaunch*", GP_SITE_OPAQUE_LAUNCH, NEVER},
+    {"cuGraphLaunch", GP_SITE_GRAPH, NEVER},
+    {"cuMemcpyHtoD", GP_SITE_TRANSFER, ALWAYS(COPY)},
+    {"cuMemcpyDtoH", GP_SITE_TRANSFER, ALWAYS(COPY)},
+    {"cuMemcpyDtoD*", GP_SITE_TRANSFER, NEVER},
+    {"cuMemcpy*", GP_SITE_TRANSFER, IF_SLOW(COPY)},
+    {"cuMemset*", GP_SITE_TRANSFER, NEVER},
+    {"cuStreamBeginCapture*", GP_SITE_BEGIN_CAPTURE, NEVER},
+    {"cuStreamBeginRecapture*", GP_SITE_BEGIN_CAPTURE, NEVER},
+    {"cuStreamEndCapture*", GP_SITE_END_CAPTURE, NEVER},
+    {"cuStreamDestroy", GP_SITE_DESTROY_STREAM, NEVER},
+    {"cuGreenCtxDestroy", GP_SITE_DESTROY_STREAMS, NEVER},
+    {"cuGraphInstantiate*", GP_SITE_INSTANTIATE, NEVER},
+    {"cuGraphExecUpdate", GP_SITE_UPDATE_GRAPH, NEVER},
+    {"cuCtxSynchronize", GP_SITE_HOST_CALL, ALWAYS(SYNC)},
+    {"cuStreamSynchronize", GP_SITE_HOST_CALL, ALWAYS(SYNC)},
+    {"cuEventSynchronize", GP_SITE_HOST_CALL, ALWAYS(SYNC)},
+    {"cuMemHostAlloc", GP_SITE_PIN, ALWAYS(ALLOCATION)},
+    {"cuMemAllocHost", GP_SITE_PIN, ALWAYS(ALLOCATION)},
+    {"cuMemHostRegister", GP_SITE_PIN, ALWAYS(ALLOCATION)},
+    {"cuMemAllocManaged", GP_SITE_PIN, ALWAYS(ALLOCATION)}, /* the CPU writes to it too */
+    {"cuMemAlloc", GP_SITE_HOST_CALL, ALWAYS(ALLOCATION)},
+    {"cuMemFree", GP_SITE_HOST_CALL, ALWAYS(ALLOCATION)},
+    {"cuMemFreeHost", GP_SITE_HOST_CALL, ALWAYS(ALLOCATION)},
+    {"cuMemAlloc*", GP_SITE_HOST_CALL, IF_SLOW(ALLOCATION)},
+    {"cuMemFreeAsync", GP_SITE_HOST_CALL, IF_SLOW(ALLOCATION)},
+    {"cuMemHostUnregister", GP_SITE_HOST_CALL, IF_SLOW(ALLOCATION)},
+    {"cuMemCreate", GP_SITE_HOST_CALL, IF_SLOW(ALLOCATION)},
+    {"cuMemMap", GP_SITE_HOST_CALL, IF_SLOW(ALLOCATION)},
+    {"cuMemSetAccess", GP_SITE_HOST_CALL, IF_SLOW(ALLOCATION)},
+    {"cuMemUnmap", GP_SITE_HOST_CALL, IF_SLOW(ALLOCATION)},
+    {"cuMemRelease", GP_SITE_HOST_CALL, IF_SLOW(ALLOCATION)},
+    {"cuModuleLoad*", GP_SITE_LOAD, ALWAYS(MODULE_LOAD)},
+    {"cuLibraryLoad*", GP_SITE_LOAD, ALWAYS(MODULE_LOAD)},
+    {"cuLibraryGetKernel", GP_SITE_LOAD, IF_SLOW(MODULE_LOAD)},
+    {"cuLibraryGetModule", GP_SITE_LOAD, IF_SLOW(MODULE_LOAD)},
+    {"cuModuleGetFunction", GP_SITE_HOST_CALL, IF_SLOW(MODULE_LOAD)},
+    {"cuModuleUnload", GP_SITE_UNLOAD, NEVER},
+    {"cuLibraryUnload", GP_SITE_UNLOAD, NEVER},
+    {"cudaLaunchKernel*", GP_SITE_RUNTIME_LAUNCH, NEVER},
+    {"cudaLaunchCooperativeKernel", GP_SITE_RUNTIME_LAUNCH, NEVER},
+#undef NEVER
+#undef IF_SLOW
+#undef ALWAYS
+};
+
+static const char *const copies_with_byte_count[] = {
+    "cuMemcpy",      "cuMemcpyHtoD",      "cuMemcpyDtoH",
+    "cuMemcpyAsync", "cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync",
 };
 
 #define STREAM_OF(function)                                  \
@@ -75,14 +103,21 @@ static gp_site sites[MAX_SITES]; /* sites[0] stands for every function that is n
 static uint8_t site_of[GP_COUNT_OF(domains)][MAX_IDS];
 static size_t site_count;
 
-static gp_site_kind kind_of(const char *name)
+static void classify(gp_site *site)
 {
+    for (size_t i = 0; i < GP_COUNT_OF(copies_with_byte_count); i++)
+        site->has_byte_count |= strcmp(site->name, copies_with_byte_count[i]) == 0;
     for (size_t i = 0; i < GP_COUNT_OF(wanted); i++) {
         size_t length = strcspn(wanted[i].name, "*");
-        if (strncmp(name, wanted[i].name, length) == 0 && (wanted[i].name[length] || !name[length]))
-            return wanted[i].kind;
+
+        if (strncmp(site->name, wanted[i].name, length) == 0 &&
+            (wanted[i].name[length] || !site->name[length])) {
+            site->kind = wanted[i].kind;
+            site->blocks_as = wanted[i].blocks_as;
+            site->always_blocks = wanted[i].always_blocks;
+            return;
+        }
     }
-    return GP_SITE_NONE;
 }
 
 static int find_stream(const char *full_name)
@@ -103,8 +138,7 @@ static gp_site site_named(const char *name)
 
     name += strspn(name, "_");
     snprintf(site.name, sizeof site.name, "%.*s", (int)strcspn(name, "_"), name);
-    site.kind = kind_of(site.name);
-    site.waits = site.kind == GP_SITE_SYNCHRONIZE || strcmp(site.name, "cuMemcpyDtoH") == 0;
+    classify(&site);
     return site;
 }
 
@@ -214,6 +248,11 @@ GP_HOT void gp_site_read_work(const gp_site *site, const void *arguments, gp_cal
         call->stream = resolve(site, extended->config->hStream);
         call->shape = SHAPE_OF(extended->config);
     }
+}
+
+size_t gp_site_read_byte_count(const void *arguments)
+{
+    return ((const cuMemcpy_params *)arguments)->ByteCount;
 }
 
 /*

@@ -18,7 +18,7 @@ typedef enum gp_site_kind {
     GP_SITE_DESTROY_STREAMS, /* all those of a green context */
     GP_SITE_INSTANTIATE,
     GP_SITE_UPDATE_GRAPH,
-    GP_SITE_SYNCHRONIZE,
+    GP_SITE_HOST_CALL, /* of which only the time matters */
     GP_SITE_PIN,
     GP_SITE_LOAD,
     GP_SITE_UNLOAD,
@@ -28,7 +28,9 @@ typedef enum gp_site_kind {
 typedef struct gp_site {
     gp_site_kind kind;
     bool per_thread;
-    bool waits;    /* it returns only when the work before it has ended */
+    bool always_blocks;     /* otherwise it counts as blocking only when it takes long */
+    bool has_byte_count;    /* a copy with that as its third argument */
+    gp_idle_kind blocks_as; /* GP_IDLE_HOST if it is never listed as a host call */
     int stream_at; /* of a transfer: the stream's offset in the arguments, or a GP_IN_* value */
     char name[48]; /* as the program spells it: without version or _ptsz */
 } gp_site;
@@ -46,6 +48,9 @@ const gp_site *gp_site_find(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 
 /* Fills the work, target, stream and shape from the arguments of a launch or a transfer. */
 void gp_site_read_work(const gp_site *site, const void *arguments, gp_call *call);
+
+/* Of a site with `has_byte_count`. */
+size_t gp_site_read_byte_count(const void *arguments);
 
 /* The stream of a call that begins or ends a stream capture, or destroys a stream. */
 void *gp_site_read_stream(const gp_site *site, const void *arguments);

@@ -17,7 +17,7 @@ bool gp_value_is_plain(const gp_value *value)
 {
     return value->quality == GPUPROF_QUALITY_EXACT && value->reason == GPUPROF_REASON_NONE &&
            !value->incomplete && isfinite(value->value) && !isfinite(value->error_bound) &&
-           !isfinite(value->spread);
+           !isfinite(value->spread) && !isfinite(value->weight);
 }
 
 const gpuprof_verdict *gp_report_verdict(const gpuprof_report *report, size_t kernel)

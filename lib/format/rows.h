@@ -7,7 +7,7 @@
 /* The value, with its number and quality made to agree: missing if and only if NaN. */
 gp_value gp_value_settled(gp_value value);
 
-/* Whether the value needs no "details": it is exact and complete, and has no bound or spread. */
+/* Whether the value needs no "details": it is exact and complete, and has nothing else. */
 bool gp_value_is_plain(const gp_value *value);
 
 /* The verdict of a kernel's row; "unknown" in a report that was not judged. */

@@ -1,2 +1,2 @@
 sources += files('columns.c', 'derive.c', 'formula.c', 'names.c', 'occupancy.c', 'perfworks.c',
-                 'plan.c', 'table.c', 'total.c')
+                 'plan.c', 'table.c')

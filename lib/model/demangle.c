@@ -1,9 +1,9 @@
 #include "model/demangle.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 #include "base/array.h"
+#include "base/library.h"
 #include "base/spelling.h"
 
 enum {
@@ -24,12 +24,10 @@ static void open_demanglers(void)
 {
     for (size_t i = 0; i < GP_COUNT_OF(libraries); i++) {
         /* Bound lazily, libc++abi's unwinder can end its frames in libgcc's, and abort at exit. */
-        void *library = dlopen(libraries[i], RTLD_NOW | RTLD_LOCAL);
-        void *function = library ? dlsym(library, "__cxa_demangle") : NULL;
+        void *library = gp_library_open(libraries[i], RTLD_NOW | RTLD_LOCAL);
 
-        memcpy((void *)&demanglers[i], (const void *)&function, sizeof function);
-        if (!function)
-            dlerror(); /* or the program would take the failure for its own */
+        if (library)
+            gp_library_find(library, "__cxa_demangle", (void *)&demanglers[i]);
     }
 }
 

@@ -51,6 +51,8 @@ static const char *const causes[] = {
     [GPUPROF_CAUSE_DEVICE_BUSY] = "device_busy",
     [GPUPROF_CAUSE_DEVICE_MEMORY] = "device_memory",
     [GPUPROF_CAUSE_SERIALIZED] = "serialized",
+    [GPUPROF_CAUSE_UNWATCHED_GRAPH] = "unwatched_graph",
+    [GPUPROF_CAUSE_NO_ORIGINS] = "no_origins",
 };
 const gp_names gp_cause_names = {causes, GP_COUNT_OF(causes)};
 
@@ -109,6 +111,18 @@ static const char *const transfer_kinds[] = {
     [GP_TRANSFER_OTHER] = "other",
 };
 const gp_names gp_transfer_kind_names = {transfer_kinds, GP_COUNT_OF(transfer_kinds)};
+
+static const char *const idle_kinds[] = {
+    [GP_IDLE_HOST] = "host",
+    [GP_IDLE_SYNC] = "sync",
+    [GP_IDLE_COPY] = "copy",
+    [GP_IDLE_ALLOCATION] = "allocation",
+    [GP_IDLE_MODULE_LOAD] = "module_load",
+    [GP_IDLE_LAUNCH_BOUND] = "launch_bound",
+    [GP_IDLE_DEPENDENCY] = "dependency",
+    [GP_IDLE_PROFILER] = "profiler",
+};
+const gp_names gp_idle_kind_names = {idle_kinds, GP_COUNT_OF(idle_kinds)};
 
 static const char *const bounds[] = {
     [GPUPROF_BOUND_UNKNOWN] = "unknown",

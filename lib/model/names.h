@@ -19,6 +19,7 @@ extern const gp_names gp_reason_names;
 extern const gp_names gp_metric_kind_names;
 extern const gp_names gp_rollup_names;
 extern const gp_names gp_transfer_kind_names;
+extern const gp_names gp_idle_kind_names;
 extern const gp_names gp_bound_names;
 extern const gp_names gp_kernel_fault_names;
 

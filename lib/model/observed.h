@@ -80,6 +80,8 @@ typedef enum gp_tally {
     GP_TALLY_GRAPHS_COUNTED,           /* graph launches that were counted as a whole */
     GP_TALLY_GRAPHS_REJECTED,          /* graph launches that a kernel filter could not look into */
     GP_TALLY_LAUNCHES_IN_OTHER_STREAMS, /* than the device's first launch, while counting */
+    GP_TALLY_UNWATCHED_NODES,     /* ran in a graph that was recorded while we were not listening */
+    GP_TALLY_GRAPHS_OUT_OF_RANGE, /* graph launches that a range filter could not look into */
 
     /* What the capture did to the program, or may have. */
     GP_TALLY_REPLAYS_BESIDE_THREADS,
@@ -99,6 +101,14 @@ typedef struct gp_incidents {
 
 void gp_incidents_add_failed(gp_incidents *incidents, const gp_failed_calls *calls);
 void gp_incidents_merge(gp_incidents *incidents, const gp_incidents *later);
+
+/* Why origins lack something. */
+typedef enum gp_origin_obstacle {
+    GP_OBSTACLE_PYTHON, /* its frames cannot be read */
+    GP_OBSTACLE_TORCH,  /* its operators cannot be observed */
+    GP_OBSTACLE_LIMIT,  /* the process has had too many different origins */
+    GP_ORIGIN_OBSTACLES,
+} gp_origin_obstacle;
 
 typedef struct gp_observed {
     const struct gp_criteria *criteria;
@@ -125,6 +135,10 @@ typedef struct gp_observed {
     uint64_t lengthened_interval_ns; /* what the default sample_interval changed to, if it did */
     bool thread_scope;               /* range_scope=thread */
     gp_nvtx_state nvtx;
+
+    bool wants_origins;
+    const char *origin_obstacles[GP_ORIGIN_OBSTACLES]; /* the evidence of each that was met */
+    uint64_t late_busy_ns; /* work that was heard of after its time had been given an owner */
 
     uint64_t forks;  /* during the capture */
     gp_thread child; /* the main thread of a child process that uses a GPU, or all zero */

@@ -1,6 +1,6 @@
 #include "model/origin.h"
 
-static const gp_origin no_origin = {.range = GP_NO_RANGE};
+static const gp_origin no_origin = {GP_NO_RANGE, GP_NO_PATH};
 
 const gp_origin *gp_origins_get(const gp_origins *origins, uint32_t number)
 {

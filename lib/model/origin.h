@@ -8,9 +8,13 @@
 /* In place of a range's row or id: outside all ranges. */
 #define GP_NO_RANGE UINT32_MAX
 
+/* In place of the row or the number of a call path: nothing is known of the code. */
+#define GP_NO_PATH UINT32_MAX
+
 /* Has no padding, so it can be hashed and compared as bytes. */
 typedef struct gp_origin {
     uint32_t range; /* the innermost: its node's id during a capture, and its row in a report */
+    uint32_t path; /* the recorder's number for a gp_call_path, or a row of a report's call_paths */
 } gp_origin;
 
 /* The number of the origin of which nothing is known. Every table has it, even an empty one. */

@@ -94,6 +94,42 @@ const gp_range_label *gp_range_walk_next(gp_range_walk *walk)
     return NULL;
 }
 
+static bool has_open(const gp_range_node *node, const gp_range_label *wanted)
+{
+    gp_range_walk walk = {.node = node};
+
+    for (const gp_range_label *label; (label = gp_range_walk_next(&walk));) {
+        if (gp_range_label_equals(label, wanted))
+            return true;
+    }
+    return false;
+}
+
+const gp_range_node *gp_range_tree_nest(gp_range_tree *tree, const gp_range_node *outer,
+                                        const gp_range_node *inner)
+{
+    GP_ARRAY(const gp_range_label *) labels = {0};
+    gp_range_walk walk = {.node = inner};
+    const gp_range_node *path = outer;
+
+    for (const gp_range_label *label; (label = gp_range_walk_next(&walk));)
+        (void)gp_array_push(&labels, label);
+    while (labels.count && has_open(outer, labels.items[labels.count - 1]))
+        labels.count--;
+
+    /* A roster has no children. */
+    while (labels.count && path && path->roster)
+        path = path->parent;
+    for (const gp_range_node *child; labels.count; path = child) {
+        child = gp_range_tree_child(tree, path ? tree->nodes.items[path->id] : NULL,
+                                    labels.items[--labels.count]);
+        if (!child)
+            break;
+    }
+    gp_array_clear(&labels);
+    return path;
+}
+
 void gp_range_tree_clear(gp_range_tree *tree)
 {
     gp_array_clear(&tree->nodes);

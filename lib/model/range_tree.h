@@ -95,6 +95,14 @@ static inline void gp_range_tree_close_link(const gp_range_tree *tree, gp_range_
 gp_range_node *gp_range_tree_add_roster(gp_range_tree *tree, uint64_t hash,
                                         const gp_range_node *path, gp_range_roster roster);
 
+/*
+ * The path of `outer`, followed by the ranges that `inner` has open, but for the outermost of those
+ * that `outer` has open too. Only `outer` must be of this tree, and either may be NULL. Without
+ * room it is the longest path that there is.
+ */
+const gp_range_node *gp_range_tree_nest(gp_range_tree *tree, const gp_range_node *outer,
+                                        const gp_range_node *inner);
+
 /* Visits the ranges that a node has open, innermost first. Set `node`; a copy goes on by itself. */
 typedef struct gp_range_walk {
     const gp_range_node *node;

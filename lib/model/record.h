@@ -26,14 +26,37 @@ typedef enum gp_transfer_kind {
     GP_TRANSFER_KINDS,
 } gp_transfer_kind;
 
+/* Why a device was idle. A host call has one of the kinds from sync to module load. */
+typedef enum gp_idle_kind {
+    GP_IDLE_HOST,
+    GP_IDLE_SYNC,
+    GP_IDLE_COPY,
+    GP_IDLE_ALLOCATION,
+    GP_IDLE_MODULE_LOAD,
+    GP_IDLE_LAUNCH_BOUND,
+    GP_IDLE_DEPENDENCY,
+    GP_IDLE_PROFILER,
+    GP_IDLE_KINDS,
+} gp_idle_kind;
+
+/* A blocking copy of no more than this, such as that of tensor.item(), is a synchronisation. */
+enum {
+    GP_SMALL_COPY_BYTES = 65536
+};
+
+/* In place of the time of issue, in a report. */
+#define GP_NO_TIME UINT64_MAX
+
 /*
- * Keep it small: a report holds one for every launch. During a capture `start_ns` is on the clock
- * of gp_clock_now(). In a report it counts from the start of the capture.
+ * Keep it small: a report holds one for every launch. During a capture its times are on the clock
+ * of gp_clock_now(). In a report they count from the start of the capture.
  */
 typedef struct gp_record {
     uint64_t start_ns;
     uint64_t duration_ns; /* for a kernel of a report, read the metric duration_ns instead */
     uint64_t order;       /* rises in the order of issue; the nodes of a graph share one */
+    uint64_t issue_ns;    /* when the host called; if unknown, 0 during a capture */
+    uint32_t thread;      /* Linux's id of the one that called, or 0 */
     uint32_t origin;      /* its number among the gp_origins of the capture or the report */
     uint32_t stream;
     uint32_t graph;
@@ -53,6 +76,11 @@ typedef struct gp_record {
         struct {
             uint64_t bytes;
             gp_transfer_kind transfer_kind;
+            int8_t pageable; /* 1 if it reads or writes pageable memory; -1 when unknown */
+        };
+        struct {
+            const char *name; /* of a host call: static, or in the report's strings */
+            gp_idle_kind call_kind;
         };
     };
 } gp_record;

@@ -12,7 +12,11 @@ const gpuprof_verdict gp_unknown_verdict = {
 
 gpuprof_report *gp_report_new(void)
 {
-    return calloc(1, sizeof(gpuprof_report));
+    gpuprof_report *report = calloc(1, sizeof *report);
+
+    if (report)
+        report->capture.wall_ns = report->capture.busy_ns = -1;
+    return report;
 }
 
 void gp_report_free(gpuprof_report *report)
@@ -22,7 +26,7 @@ void gp_report_free(gpuprof_report *report)
     for (size_t i = 0; i < gp_schema_count; i++)
         gp_table_clear(&gp_schema[i], report);
     gp_origins_clear(&report->origins);
-    gp_shapes_clear(&report->shapes);
+    gp_pool_clear(&report->shapes);
     gp_survey_clear(&report->survey);
     gp_strings_clear(&report->strings);
     free(report);
@@ -52,6 +56,13 @@ size_t gp_report_column(const gpuprof_report *report, const char *metric)
 const char *gp_report_range_path(const gpuprof_report *report, uint32_t range)
 {
     return range == GP_NO_RANGE ? "" : report->ranges.items[range].path;
+}
+
+const gpuprof_origin *gp_report_call_path(const gpuprof_report *report, uint32_t origin)
+{
+    uint32_t row = gp_origins_get(&report->origins, origin)->path;
+
+    return row == GP_NO_PATH ? NULL : &report->call_paths.items[row];
 }
 
 /* Only a damaged file can reach the limit. */

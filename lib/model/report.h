@@ -6,6 +6,8 @@
 #ifndef GP_MODEL_REPORT_H
 #define GP_MODEL_REPORT_H
 
+#include <gpuprof/idle.h>
+#include <gpuprof/origin.h>
 #include <gpuprof/report.h>
 #include <gpuprof/verdict.h>
 
@@ -41,6 +43,18 @@ typedef struct gp_transfer_total {
     gp_transfer_kind kind;
 } gp_transfer_total;
 
+/*
+ * All selected launches of one kernel from one origin with one grid and block, whether their rows
+ * were kept or not. Groups add these up.
+ */
+typedef struct gp_launch_total {
+    uint64_t launches;
+    uint32_t kernel;
+    uint32_t origin;
+    uint32_t grid[3]; /* these two are all zero for a whole graph, and past the limit on shapes */
+    uint32_t block[3];
+} gp_launch_total;
+
 /* Each table here has a row in schema.c. */
 struct gpuprof_report {
     gp_strings strings;
@@ -52,7 +66,13 @@ struct gpuprof_report {
     GP_ARRAY(gpuprof_metric) metrics;
     GP_ARRAY(gpuprof_kernel) kernels;
     GP_ARRAY(gpuprof_range) ranges;
+    GP_ARRAY(gpuprof_frame) frames;
+    GP_ARRAY(gpuprof_origin) call_paths; /* to the API, an origin has no range */
     gp_origins origins;
+    GP_ARRAY(gp_launch_total) launch_totals;
+    GP_ARRAY(gpuprof_device_time) device_times;
+    GP_ARRAY(gpuprof_idle) idle;
+    GP_ARRAY(gp_record) calls;
     gp_shapes shapes;
     GP_ARRAY(gp_record) launches;
     GP_ARRAY(gp_record) transfers;
@@ -65,6 +85,7 @@ struct gpuprof_report {
     /* Each holds one value a metric for every row, row by row. The totals are one row. */
     gp_values kernel_values;
     gp_values range_values;
+    gp_values launch_total_values;
     gp_values launch_values;
     gp_values total_values;
 
@@ -89,6 +110,9 @@ size_t gp_report_column(const gpuprof_report *report, const char *metric);
 
 /* The path of a range's row; empty for GP_NO_RANGE. */
 const char *gp_report_range_path(const gpuprof_report *report, uint32_t range);
+
+/* The call path of an origin's number, or NULL if nothing is known of the code. */
+const gpuprof_origin *gp_report_call_path(const gpuprof_report *report, uint32_t origin);
 
 /* Adds `part` to the total of its kind, which it inserts if need be. False when out of memory. */
 bool gp_report_add_transfer_total(gpuprof_report *report, gp_transfer_total part);

@@ -11,6 +11,8 @@ static const gp_field capture[] = {
     FIELD(passes, GP_FIELD_COUNT),
     FIELD(start_unix_ns, GP_FIELD_DIGITS),
     FIELD(duration_ns, GP_FIELD_COUNT),
+    FIELD(wall_ns, GP_FIELD_OR_NULL, .optional = true),
+    FIELD(busy_ns, GP_FIELD_OR_NULL, .optional = true),
     FIELD(host, GP_FIELD_STRING),
     FIELD(pid, GP_FIELD_OR_NULL),
     FIELD(rank, GP_FIELD_OR_NULL),
@@ -114,6 +116,66 @@ static const gp_field range[] = {
 };
 #undef ROW
 
+#define ROW gpuprof_frame
+static const gp_field frame[] = {
+    FIELD(file, GP_FIELD_STRING, .optional = true),
+    FIELD(line, GP_FIELD_COUNT, .optional = true),
+    FIELD(function, GP_FIELD_STRING, .optional = true),
+    FIELD(caller, GP_FIELD_OR_NULL, .refers_to = GP_ROWS(frames)),
+};
+#undef ROW
+
+#define ROW gpuprof_origin
+#define PATH_STRING(member) \
+    FIELD(member, GP_FIELD_STRING, .optional = true, .median = GP_MEDIAN_KEY)
+static const gp_field call_path[] = {
+    PATH_STRING(location),
+    PATH_STRING(file),
+    FIELD(line, GP_FIELD_COUNT, .optional = true),
+    PATH_STRING(function),
+    PATH_STRING(op),
+    PATH_STRING(backward),
+    PATH_STRING(module),
+    PATH_STRING(shapes),
+    FIELD(stack, GP_FIELD_OR_NULL, .refers_to = GP_ROWS(frames)),
+};
+#undef PATH_STRING
+#undef ROW
+
+#define ROW gpuprof_device_time
+static const gp_field device_time[] = {
+    FIELD(device, GP_FIELD_COUNT),
+    FIELD(busy_ns, GP_FIELD_COUNT),
+};
+#undef ROW
+
+#define ROW gpuprof_idle
+static const gp_field idle[] = {
+    FIELD(device, GP_FIELD_COUNT),
+    FIELD(kind, GP_FIELD_STRING),
+    FIELD(duration_ns, GP_FIELD_COUNT),
+    FIELD(count, GP_FIELD_COUNT),
+    FIELD(blocked_ns, GP_FIELD_COUNT, .optional = true),
+    FIELD_AS("origin_row", origin, GP_FIELD_OR_NULL, .optional = true,
+             .refers_to = GP_ROWS(call_paths)),
+    FIELD(message, GP_FIELD_STRING),
+};
+#undef ROW
+
+#define ROW gp_launch_total
+static const gp_field launch_total[] = {
+    FIELD_AS("kernel_row", kernel, GP_FIELD_COUNT, .refers_to = GP_ROWS(kernels),
+             .median = GP_MEDIAN_KEY),
+    ORIGIN_FIELD("range_row", range, GP_FIELD_OR_NULL, .optional = true,
+                 .refers_to = GP_ROWS(ranges), .median = GP_MEDIAN_KEY),
+    ORIGIN_FIELD("origin_row", path, GP_FIELD_OR_NULL, .optional = true,
+                 .refers_to = GP_ROWS(call_paths), .median = GP_MEDIAN_KEY),
+    FIELD(grid, GP_FIELD_TRIPLE, .median = GP_MEDIAN_KEY),
+    FIELD(block, GP_FIELD_TRIPLE, .median = GP_MEDIAN_KEY),
+    FIELD(launches, GP_FIELD_COUNT, .median = GP_MEDIAN_KEY),
+};
+#undef ROW
+
 #define ROW gpuprof_hint
 static const gp_field hint[] = {
     FIELD(kind, GP_FIELD_STRING),
@@ -165,6 +227,23 @@ static const gp_field span[] = {
         ORIGIN_FIELD("range_row", range, GP_FIELD_OR_NULL, .optional = true,         \
                      .refers_to = GP_ROWS(ranges))
 
+/* The same for its call path. Viewers show the strings that are saved, and CSV has them all. */
+#define PATH_FIELD(member, ...)                                                                 \
+    LINKED_FIELD(#member, gp_origin, path, call_paths, gpuprof_origin, member, GP_FIELD_STRING, \
+                 IN_ORIGIN, __VA_ARGS__)
+#define PATH_FIELDS                                                                      \
+    ORIGIN_FIELD("origin_row", path, GP_FIELD_OR_NULL, PUBLIC(origin), .optional = true, \
+                 .refers_to = GP_ROWS(call_paths)),                                      \
+        PATH_FIELD(location, .optional = true), PATH_FIELD(file, .unsaved = true),       \
+        PATH_FIELD(function, .unsaved = true), PATH_FIELD(op, .optional = true),         \
+        PATH_FIELD(backward, .unsaved = true), PATH_FIELD(module, .optional = true),     \
+        PATH_FIELD(shapes, .optional = true)
+
+/* When and where the host issued a launch or a transfer. */
+#define ISSUE_FIELDS                                                       \
+    FIELD(issue_ns, GP_FIELD_OR_NULL, PUBLIC(issue_ns), .optional = true), \
+        FIELD(thread, GP_FIELD_COUNT, PUBLIC(thread), .optional = true)
+
 #define ROW gp_record
 #define PUBLIC_ROW gpuprof_launch
 static const gp_field launch[] = {
@@ -182,6 +261,8 @@ static const gp_field launch[] = {
     SHAPE_FIELD(block, GP_FIELD_TRIPLE, PUBLIC(block), .median = GP_MEDIAN_KEY),
     SHAPE_FIELD(registers, GP_FIELD_OR_NULL, PUBLIC(registers), .median = GP_MEDIAN_KEY),
     SHAPE_FIELD(shared_bytes, GP_FIELD_OR_NULL, PUBLIC(shared_bytes), .median = GP_MEDIAN_KEY),
+    ISSUE_FIELDS,
+    PATH_FIELDS,
 };
 #undef PUBLIC_ROW
 
@@ -195,6 +276,21 @@ static const gp_field transfer[] = {
     FIELD(device, GP_FIELD_OR_NULL, PUBLIC(device), .event = GP_EVENT_DEVICE),
     FIELD(stream, GP_FIELD_COUNT, PUBLIC(stream), .event = GP_EVENT_THREAD),
     FIELD(order, GP_FIELD_COUNT),
+    FIELD(pageable, GP_FIELD_OR_NULL, PUBLIC(pageable), .optional = true),
+    ISSUE_FIELDS,
+    PATH_FIELDS,
+};
+#undef PUBLIC_ROW
+
+#define PUBLIC_ROW gpuprof_call
+static const gp_field call[] = {
+    FIELD(name, GP_FIELD_STRING, PUBLIC(name), .event = GP_EVENT_NAME),
+    FIELD_AS("kind", call_kind, GP_FIELD_NAME, PUBLIC(kind), .names = &gp_idle_kind_names),
+    FIELD(start_ns, GP_FIELD_COUNT, PUBLIC(start_ns), .unsaved = true, .event = GP_EVENT_START),
+    FIELD(duration_ns, GP_FIELD_COUNT, PUBLIC(duration_ns), .event = GP_EVENT_DURATION),
+    FIELD(thread, GP_FIELD_COUNT, PUBLIC(thread), .event = GP_EVENT_THREAD),
+    ORIGIN_FIELDS,
+    PATH_FIELDS,
 };
 #undef PUBLIC_ROW
 #undef ROW
@@ -206,6 +302,7 @@ static const gp_field detail[] = {
     FIELD(incomplete, GP_FIELD_FLAG, .optional = true),
     FIELD(error_bound, GP_FIELD_REAL, .optional = true),
     FIELD(spread, GP_FIELD_REAL, .optional = true),
+    FIELD(weight, GP_FIELD_REAL, .optional = true),
 };
 const gp_fields gp_detail_fields = {detail, GP_COUNT_OF(detail)};
 #undef ROW
@@ -268,6 +365,11 @@ const gp_table gp_schema[] = {
     {"verdict", GP_TABLE_NESTED, ROWS(verdicts, verdict), .initial = &gp_unknown_verdict,
      .multiline = true},
     {"ranges", PUBLIC_ROWS(ranges, gpuprof_range, range), .values = GP_ROWS(range_values)},
+    {"frames", PUBLIC_ROWS(frames, gpuprof_frame, frame)},
+    {"origins", PUBLIC_ROWS(call_paths, gpuprof_origin, call_path)},
+    {"launch_totals", ROWS(launch_totals, launch_total), .values = GP_ROWS(launch_total_values)},
+    {"device_times", PUBLIC_ROWS(device_times, gpuprof_device_time, device_time)},
+    {"idle", PUBLIC_ROWS(idle, gpuprof_idle, idle)},
     {"hints", PUBLIC_ROWS(hints, gpuprof_hint, hint)},
     {"tracks", ROWS(tracks, track), .public_size = sizeof(gpuprof_track),
      .release = release_points},
@@ -280,6 +382,8 @@ const gp_table gp_schema[] = {
     {"transfer", GP_TABLE_EVENTS, ROWS(transfers, transfer),
      .public_size = sizeof(gpuprof_transfer),
      .initial = &(const gp_record){.kind = GP_RECORD_TRANSFER}},
+    {"call", GP_TABLE_EVENTS, ROWS(calls, call), .public_size = sizeof(gpuprof_call),
+     .initial = &(const gp_record){.kind = GP_RECORD_HOST_CALL}},
 };
 const size_t gp_schema_count = GP_COUNT_OF(gp_schema);
 _Static_assert(GP_COUNT_OF(gp_schema) <= GP_MAX_TABLES, "raise GP_MAX_TABLES");

@@ -4,8 +4,7 @@
 
 #include <stdint.h>
 
-#include "base/arena.h"
-#include "base/map.h"
+#include "base/pool.h"
 
 /* Has no padding, so it can be hashed and compared as bytes. */
 typedef struct gp_shape {
@@ -15,16 +14,13 @@ typedef struct gp_shape {
     int32_t shared_bytes; /* -1 when unknown */
 } gp_shape;
 
-/* All zero is an empty pool. */
-typedef struct gp_shapes {
-    gp_arena arena;
-    gp_map by_hash;
-} gp_shapes;
+typedef gp_pool gp_shapes;
 
 /* The pool's copy of a shape, which never moves. NULL when out of memory. */
-const gp_shape *gp_shapes_intern(gp_shapes *shapes, const gp_shape *shape);
-
-void gp_shapes_clear(gp_shapes *shapes);
+static inline const gp_shape *gp_shapes_intern(gp_shapes *shapes, const gp_shape *shape)
+{
+    return gp_pool_intern(shapes, shape, sizeof *shape, SIZE_MAX);
+}
 
 /* How many blocks its grid has. 0 for a whole graph. */
 static inline double gp_shape_blocks(const gp_shape *shape)

@@ -38,7 +38,7 @@ typedef struct gp_idle_time {
     uint64_t gap_ns;
     uint64_t gaps;
     uint64_t longest_ns;
-    uint32_t next_kernel; /* these two are of the work after the longest gap */
+    const char *next_kernel; /* these two are of the work after the longest gap; NULL for a copy */
     uint32_t next_range;
 } gp_idle_time;
 
@@ -47,8 +47,7 @@ typedef struct gp_survey {
     GP_ARRAY(gp_kernel_survey) kernels;
     GP_ARRAY(gp_pace) paces; /* directly inside each range, and last outside all ranges */
     GP_ARRAY(gp_idle_time) idle;
-    bool is_serialised; /* the profiler held the launches apart */
-    bool is_sampled;    /* the counters are shares of samples */
+    bool is_sampled; /* the counters are shares of samples */
 } gp_survey;
 
 /* Of one launch. A duration that is not known is NaN. */

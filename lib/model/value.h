@@ -1,4 +1,4 @@
-/* A metric's value, as reports store it. The fields are those of gpuprof_value. */
+/* A metric's value, as reports store it. Most fields are those of gpuprof_value. */
 #ifndef GP_MODEL_VALUE_H
 #define GP_MODEL_VALUE_H
 
@@ -13,6 +13,7 @@ typedef struct gp_value {
     double value;
     float error_bound;
     float spread;
+    float weight;    /* of a launch total in a weighted mean; otherwise NaN */
     uint8_t quality; /* gpuprof_quality */
     uint8_t reason;  /* gpuprof_reason */
     bool incomplete;
@@ -22,12 +23,12 @@ typedef GP_ARRAY(gp_value) gp_values;
 
 static inline gp_value gp_value_of(double value, gpuprof_quality quality)
 {
-    return (gp_value){value, NAN, NAN, (uint8_t)quality, GPUPROF_REASON_NONE, false};
+    return (gp_value){value, NAN, NAN, NAN, (uint8_t)quality, GPUPROF_REASON_NONE, false};
 }
 
 static inline gp_value gp_value_missing(gpuprof_reason reason)
 {
-    return (gp_value){(double)NAN, NAN, NAN, GPUPROF_QUALITY_MISSING, (uint8_t)reason, false};
+    return (gp_value){(double)NAN, NAN, NAN, NAN, GPUPROF_QUALITY_MISSING, (uint8_t)reason, false};
 }
 
 #endif

@@ -18,7 +18,8 @@ typedef struct gp_mode {
     const struct gp_mode *fallback;
 
     gp_counter_source counters;
-    bool serialises; /* it holds launches apart, so the gaps between them say nothing */
+    bool traces;     /* it knows when all work ran, and so when the devices were idle */
+    bool serialises; /* it holds launches apart */
 } gp_mode;
 
 /* Of the modes with the same counters, the first is the default. */

@@ -147,5 +147,9 @@ const gp_option_row gp_option_rows[GP_OPTION_COUNT] = {
     OPTION("keep", CHOICE, keeps_last,
            "Which rows stay when there are more than max_launches: the first or the last.",
            .choices = "first,last", .default_value = "first"),
+    OPTION("origins", CHOICE, origins,
+           "What is noted of the code behind each launch: its stack, line and operator; those and "
+           "PyTorch's shapes, modules, record_function ranges and forward lines; or nothing.",
+           .choices = "lines,shapes,off", .default_value = "lines"),
 };
 /* clang-format on */

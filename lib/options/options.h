@@ -10,7 +10,7 @@
 #include "select/criteria.h"
 
 enum {
-    GP_OPTION_COUNT = 25
+    GP_OPTION_COUNT = 26
 };
 
 /* As they were given, and checked. All zero is every default. */
@@ -44,6 +44,7 @@ typedef struct gp_settings {
     uint64_t strict;
     uint64_t max_wait_ns;
     uint64_t silent;
+    uint64_t origins; /* gp_origin_level */
 } gp_settings;
 
 gpuprof_option gp_option_describe(size_t index);

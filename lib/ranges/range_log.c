@@ -82,6 +82,17 @@ bool gp_range_log_copy_spans(const gp_range_log *log, uint64_t start_ns, uint64_
     return true;
 }
 
+const gp_range_node *gp_range_log_nest(gp_range_log *log, const gp_range_node *outer,
+                                       const gp_range_node *inner)
+{
+    if (!inner)
+        return outer;
+    gp_ranges_lock();
+    const gp_range_node *nested = gp_range_tree_nest(&log->tree, outer, inner);
+    gp_ranges_unlock();
+    return nested;
+}
+
 uint32_t gp_range_log_replace_span(gp_range_log *log, uint64_t start_ns, uint32_t range,
                                    uint32_t thread)
 {

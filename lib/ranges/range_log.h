@@ -25,6 +25,10 @@ void gp_range_census_clear(gp_range_census *census);
 bool gp_range_log_copy_spans(const gp_range_log *log, uint64_t start_ns, uint64_t end_ns,
                              gp_spans *spans);
 
+/* As gp_range_tree_nest(), in the log's tree. It serves after the recording too. */
+const gp_range_node *gp_range_log_nest(gp_range_log *log, const gp_range_node *outer,
+                                       const gp_range_node *inner);
+
 /*
  * For range_list.h, which holds the lock: opens a span in a full log. GP_NO_SPAN if all are open.
  */

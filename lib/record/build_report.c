@@ -2,6 +2,7 @@
 
 #include "analysis/judge.h"
 #include "analysis/ranking.h"
+#include "record/idle_rows.h"
 #include "record/range_rows.h"
 
 /* The slice goes by the recorder's numbers, and the report by its own rows. */
@@ -10,8 +11,15 @@ typedef struct builder {
     gpuprof_report *report;
     uint32_t *kernel_rows;
     uint32_t *range_rows;
-    uint32_t *origin_numbers; /* in the report; 0 until a row has needed it */
+    gp_origin_rows *origins;
 } builder;
+
+/* The rows that a report takes over: a slice's own, or a copy. */
+typedef struct kept_rows {
+    gp_rows *launches;
+    gp_rows *transfers;
+    gp_rows *calls;
+} kept_rows;
 
 static bool add_metrics(const builder *self)
 {
@@ -97,62 +105,45 @@ static bool add_transfer_totals(const builder *self)
     return true;
 }
 
-static uint32_t range_row_of(const builder *self, uint32_t origin)
+static bool add_launch_total(const builder *self, size_t key)
 {
-    uint32_t id = self->slice->legend.origins.items[origin].range;
+    const gp_slice *slice = self->slice;
+    size_t width = gp_columns_count(slice->columns);
+    const gp_total *totals = &slice->key_totals.items[key * width];
+    gp_launch_total row = slice->legend.launch_keys.items[key];
+    gpuprof_report *report = self->report;
 
-    return id == GP_NO_RANGE ? GP_NO_RANGE : self->range_rows[id];
-}
-
-static bool add_paces(const builder *self)
-{
-    gp_survey *survey = &self->report->survey;
-    size_t outside = self->report->ranges.count;
-
-    if (!gp_array_fill(&survey->paces, outside + 1))
+    row.launches = slice->key_launches.items[key];
+    row.kernel = self->kernel_rows[row.kernel];
+    if (!gp_origin_rows_translate(self->origins, &row.origin) ||
+        !gp_totals_append_values(slice->columns, totals, slice->lacks_work,
+                                 &report->launch_total_values))
         return false;
-    for (uint32_t origin = 0; origin < self->slice->origins.count; origin++)
-        gp_pace_add(&survey->paces.items[GP_MIN(range_row_of(self, origin), outside)],
-                    &self->slice->origins.items[origin].pace);
-    return true;
+
+    gp_value *values =
+        gp_report_row(report, &report->launch_total_values, report->launch_totals.count);
+    for (size_t column = 0; column < width; column++) {
+        if (report->metrics.items[column].rollup == GPUPROF_ROLLUP_WEIGHTED &&
+            totals[column].weight > 0)
+            values[column].weight = (float)totals[column].weight;
+    }
+    return gp_array_push(&report->launch_totals, row);
 }
 
-static bool add_idle_time(const builder *self)
+static bool add_launch_totals(const builder *self)
 {
-    for (size_t device = 0; device < self->slice->busy.count; device++) {
-        const gp_busy_time *busy = &self->slice->busy.items[device];
-        gp_gaps gaps = gp_busy_time_gaps(busy);
-        if (!gaps.count)
-            continue;
-
-        gp_work_id next = gaps.after_longest;
-        gp_idle_time idle = {
-            .device = (int)device,
-            .window_ns = busy->last_kernel_ns - busy->first_kernel_ns - gaps.ours_ns,
-            .gap_ns = gaps.total_ns,
-            .gaps = gaps.count,
-            .longest_ns = gaps.longest_ns,
-            .next_kernel =
-                next.kernel == GP_NO_KERNEL ? GP_NO_KERNEL : self->kernel_rows[next.kernel],
-            .next_range = range_row_of(self, next.origin),
-        };
-        if (!gp_array_push(&self->report->survey.idle, idle))
+    for (size_t key = 0; key < self->slice->key_launches.count; key++) {
+        if (self->slice->key_launches.items[key] && !add_launch_total(self, key))
             return false;
     }
     return true;
 }
 
-static bool translate_origin(const builder *self, uint32_t *origin)
+static bool is_in_window(const builder *self, const gp_record *call)
 {
-    uint32_t *number = &self->origin_numbers[*origin];
-    gp_origin in_report = self->slice->legend.origins.items[*origin];
+    gp_window window = gp_timeline_window(&self->slice->timeline, self->slice->end_ns);
 
-    in_report.range = range_row_of(self, *origin);
-    if (*origin != GP_NO_ORIGIN && !*number &&
-        !gp_origins_intern(&self->report->origins, &in_report, number))
-        return false;
-    *origin = *number;
-    return true;
+    return gp_record_end_ns(call) >= window.opens_ns && call->start_ns < window.closes_ns;
 }
 
 /* Sorts the rows, and gives them the report's numbers and times. */
@@ -170,8 +161,11 @@ static bool translate_rows(const builder *self, gp_rows *rows)
         if (record.kind == GP_RECORD_KERNEL &&
             (record.kernel = self->kernel_rows[record.kernel]) == GP_NO_KERNEL)
             continue;
-        if (!translate_origin(self, &record.origin))
+        if (record.kind == GP_RECORD_HOST_CALL && !is_in_window(self, &record))
+            continue;
+        if (!gp_origin_rows_translate(self->origins, &record.origin))
             return false;
+        record.issue_ns = record.issue_ns >= start_ns ? record.issue_ns - start_ns : GP_NO_TIME;
         record.start_ns = GP_MAX(record.start_ns, start_ns) - start_ns;
         if (kept < row && rows->width)
             memcpy(&rows->values.items[kept * rows->width], &rows->values.items[row * rows->width],
@@ -183,15 +177,18 @@ static bool translate_rows(const builder *self, gp_rows *rows)
     return true;
 }
 
-static bool take_rows(const builder *self, gp_rows *launches, gp_rows *transfers)
+static bool take_rows(const builder *self, const kept_rows *rows)
 {
+    gp_rows *launches = rows->launches;
     gpuprof_report *report = self->report;
 
-    if (!translate_rows(self, launches) || !translate_rows(self, transfers))
+    if (!translate_rows(self, launches) || !translate_rows(self, rows->transfers) ||
+        !translate_rows(self, rows->calls))
         return false;
     gp_array_move(&report->launches, &launches->records);
     gp_array_move(&report->launch_values, &launches->values);
-    gp_array_move(&report->transfers, &transfers->records);
+    gp_array_move(&report->transfers, &rows->transfers->records);
+    gp_array_move(&report->calls, &rows->calls->records);
     report->shapes = launches->shapes;
     launches->shapes = (gp_shapes){0};
     return true;
@@ -213,32 +210,33 @@ static void take_spans(const builder *self, gp_spans *spans)
     gp_array_move(&self->report->spans, spans);
 }
 
-/* Takes the rows, which are the slice's own or a copy. */
-static bool build(const gp_slice *slice, const gp_report_spec *spec, gp_rows *launches,
-                  gp_rows *transfers, gp_spans *spans, gpuprof_report *report)
+static bool build(const gp_slice *slice, const gp_report_spec *spec, const kept_rows *rows,
+                  gp_spans *spans, gpuprof_report *report)
 {
     const gp_legend *legend = &slice->legend;
+    gp_origin_rows origins = {.legend = legend, .report = report};
     builder self = {
         .slice = slice,
         .report = report,
         .kernel_rows = calloc(legend->kernels.count + 1, sizeof *self.kernel_rows),
         .range_rows = calloc(legend->ranges.count + 1, sizeof *self.range_rows),
-        .origin_numbers = calloc(legend->origins.count + 1, sizeof *self.origin_numbers),
+        .origins = &origins,
     };
 
-    report->survey.is_serialised = spec->is_serialised;
+    origins.range_rows = self.range_rows;
     report->survey.is_sampled = spec->is_sampled;
     add_accounting(&self);
 
-    bool built = self.kernel_rows && self.range_rows && self.origin_numbers && add_metrics(&self) &&
+    bool built = self.kernel_rows && self.range_rows && add_metrics(&self) &&
                  add_kernels(&self, spec) && gp_range_rows_add(slice, report, self.range_rows) &&
-                 add_transfer_totals(&self) && add_paces(&self) && add_idle_time(&self) &&
-                 take_rows(&self, launches, transfers);
+                 add_launch_totals(&self) && add_transfer_totals(&self) &&
+                 (!spec->is_traced || gp_idle_rows_add(slice, &origins, report)) &&
+                 take_rows(&self, rows);
     if (built)
         take_spans(&self, spans);
+    gp_origin_rows_clear(&origins);
     free(self.kernel_rows);
     free(self.range_rows);
-    free(self.origin_numbers);
     return built && gp_report_rank_kernels(report) && gp_report_judge(report);
 }
 
@@ -247,17 +245,21 @@ bool gp_build_report(const gp_slice *slice, const gp_report_spec *spec, gp_spans
 {
     gp_rows launches = {.limit = slice->launches.limit, .width = slice->launches.width};
     gp_rows transfers = {.limit = slice->transfers.limit};
+    gp_rows calls = {.limit = slice->calls.limit};
     bool built = gp_rows_merge(&launches, &slice->launches) &&
                  gp_rows_merge(&transfers, &slice->transfers) &&
-                 build(slice, spec, &launches, &transfers, spans, report);
+                 gp_rows_merge(&calls, &slice->calls) &&
+                 build(slice, spec, &(kept_rows){&launches, &transfers, &calls}, spans, report);
 
     gp_rows_clear(&launches);
     gp_rows_clear(&transfers);
+    gp_rows_clear(&calls);
     return built;
 }
 
 bool gp_build_report_taking_rows(gp_slice *slice, const gp_report_spec *spec, gp_spans *spans,
                                  gpuprof_report *report)
 {
-    return build(slice, spec, &slice->launches, &slice->transfers, spans, report);
+    return build(slice, spec, &(kept_rows){&slice->launches, &slice->transfers, &slice->calls},
+                 spans, report);
 }

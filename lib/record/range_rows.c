@@ -23,18 +23,19 @@ static uint64_t calls_of(const tree *self, size_t id)
     return id < self->slice->range_calls.count ? self->slice->range_calls.items[id] : 0;
 }
 
-static void add_origins(tree *self)
+static void add_launches(tree *self)
 {
     const gp_slice *slice = self->slice;
 
-    for (size_t origin = 0; origin < slice->origins.count; origin++) {
+    for (size_t key = 0; key < slice->key_launches.count; key++) {
+        uint32_t origin = slice->legend.launch_keys.items[key].origin;
         uint32_t id = slice->legend.origins.items[origin].range;
 
-        if (id == GP_NO_RANGE || !slice->origins.items[origin].selected)
+        if (id == GP_NO_RANGE || !slice->key_launches.items[key])
             continue;
-        self->branches[id].launches += slice->origins.items[origin].selected;
+        self->branches[id].launches += slice->key_launches.items[key];
         gp_totals_merge(slice->columns, &self->totals[id * self->width],
-                        &slice->origin_totals.items[origin * self->width]);
+                        &slice->key_totals.items[key * self->width]);
     }
 }
 
@@ -124,7 +125,7 @@ bool gp_range_rows_add(const gp_slice *slice, gpuprof_report *report, uint32_t *
 
     bool added = ids && self.branches && self.totals;
     if (added) {
-        add_origins(&self);
+        add_launches(&self);
         add_up(&self);
         for (size_t row = 0, row_count = lay_out(&self, ids); added && row < row_count; row++)
             added = add_row(&self, ids[row], report);

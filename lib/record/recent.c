@@ -14,11 +14,13 @@ const gp_symbol *gp_recent_symbol(gp_recent *recent, gp_recorder *recorder,
     return recent->names[slot].symbol = gp_recorder_symbol(recorder, mangled_name);
 }
 
-uint32_t gp_recent_origin(gp_recent *recent, gp_recorder *recorder, const gp_range_node *range)
+uint32_t gp_recent_origin(gp_recent *recent, gp_recorder *recorder, const gp_range_node *range,
+                          const gp_call_path *path)
 {
-    if (range != recent->range) {
+    if (range != recent->range || path != recent->path) {
         recent->range = range;
-        recent->origin = gp_recorder_origin(recorder, range);
+        recent->path = path;
+        recent->origin = gp_recorder_origin(recorder, range, path);
     }
     return recent->origin;
 }

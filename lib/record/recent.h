@@ -9,6 +9,7 @@
 /* All zero is empty. One thread uses it at a time. */
 typedef struct gp_recent {
     const gp_range_node *range;
+    const gp_call_path *path;
     uint32_t origin;
     struct {
         const char *name;
@@ -19,6 +20,7 @@ typedef struct gp_recent {
 /* As gp_recorder_symbol() and gp_recorder_origin(). */
 const gp_symbol *gp_recent_symbol(gp_recent *recent, gp_recorder *recorder,
                                   const char *mangled_name);
-uint32_t gp_recent_origin(gp_recent *recent, gp_recorder *recorder, const gp_range_node *range);
+uint32_t gp_recent_origin(gp_recent *recent, gp_recorder *recorder, const gp_range_node *range,
+                          const gp_call_path *path);
 
 #endif

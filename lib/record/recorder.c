@@ -3,13 +3,12 @@
 #include <stdatomic.h>
 
 #include "base/spinlock.h"
-#include "record/timeline.h"
+#include "record/numbering.h"
 
 struct gp_recorder {
     gp_recorder_spec spec;
     bool has_filters;
     atomic_bool first_step_done;
-    atomic_bool has_paused; /* since the last synchronisation */
     /* Since the last cut. Counting never waits for the lock. */
     _Atomic uint64_t tallies[GP_TALLIES];
 
@@ -18,17 +17,13 @@ struct gp_recorder {
 
     gp_spinlock lock; /* for all below; exact mode takes it twice for every launch */
     gp_selector *selector;
-    gp_symbols symbols;
-    gp_origins origins;
-    GP_ARRAY(const gp_range_node *) range_of_origin;
-    GP_ARRAY(gp_kernel_key) kernels;
-    gp_map kernel_numbers; /* by symbol and device, plus 1 */
+    gp_numbering numbering;
     gp_cuda_error first_error;
 
     uint64_t start_ns;
     gp_slice slice;
-    gp_timeline timeline;
-    gp_term *terms; /* of the launch that is being added */
+    uint64_t selected_until_ns; /* when the last selected launch ended */
+    gp_term *terms;             /* of the launch that is being added */
 };
 
 static const gpuprof_reason reason_of_loss[GP_LOSSES] = {
@@ -74,9 +69,8 @@ gpuprof_status gp_recorder_new(const gp_recorder_spec *spec, gp_recorder **recor
     self->slice = gp_slice_empty(spec->columns, spec->limit, 0);
     self->terms = calloc(gp_columns_count(spec->columns), sizeof *self->terms);
 
-    gpuprof_status status = self->terms && gp_array_push(&self->range_of_origin, NULL)
-                                ? gp_selector_new(spec->criteria, &self->selector)
-                                : gp_out_of_memory();
+    gpuprof_status status =
+        self->terms ? gp_selector_new(spec->criteria, &self->selector) : gp_out_of_memory();
     if (status == GPUPROF_OK)
         *recorder = self;
     else
@@ -92,13 +86,8 @@ void gp_recorder_free(gp_recorder *recorder)
     gp_array_clear(&recorder->range_log.spans);
     gp_range_census_clear(&recorder->at_last_cut);
     gp_selector_free(recorder->selector);
-    gp_symbols_clear(&recorder->symbols);
-    gp_origins_clear(&recorder->origins);
-    gp_array_clear(&recorder->range_of_origin);
-    gp_array_clear(&recorder->kernels);
-    gp_map_clear(&recorder->kernel_numbers);
+    gp_numbering_clear(&recorder->numbering);
     gp_slice_clear(&recorder->slice);
-    gp_timeline_clear(&recorder->timeline);
     free(recorder->terms);
     free(recorder);
 }
@@ -113,21 +102,14 @@ static void unlock(gp_recorder *self)
     gp_spinlock_unlock(&self->lock);
 }
 
-gp_range_log *gp_recorder_start(gp_recorder *recorder, uint64_t start_ns)
+void gp_recorder_start(gp_recorder *recorder, uint64_t start_ns)
 {
     lock(recorder);
     recorder->start_ns = recorder->slice.start_ns = recorder->range_log.start_ns = start_ns;
+    recorder->slice.timeline.start_ns = start_ns;
+    if (gp_selector_window(recorder->selector) == GP_BEFORE_WINDOW)
+        recorder->slice.timeline.window.opens_ns = UINT64_MAX;
     unlock(recorder);
-    return &recorder->range_log;
-}
-
-static bool copy_names(const gp_recorder *self, gp_legend *legend)
-{
-    return gp_array_append(&legend->symbols, self->symbols.symbols.items,
-                           self->symbols.symbols.count) &&
-           gp_array_append(&legend->kernels, self->kernels.items, self->kernels.count) &&
-           gp_array_push(&legend->origins, *gp_origins_get(&self->origins, GP_NO_ORIGIN)) &&
-           gp_array_append(&legend->origins, self->origins.rows.items, self->origins.rows.count);
 }
 
 /* The log counts from the start of the capture, so the slice gets what has been added to it. */
@@ -154,13 +136,14 @@ static bool add_ranges(gp_recorder *self, gp_slice *slice)
 bool gp_recorder_cut(gp_recorder *recorder, uint64_t end_ns, gp_slice *slice)
 {
     lock(recorder);
-    gp_timeline_flush(&recorder->timeline, &recorder->slice);
     *slice = recorder->slice;
     slice->end_ns = GP_MAX(end_ns, slice->start_ns);
     recorder->slice = gp_slice_empty(recorder->spec.columns, recorder->spec.limit, slice->end_ns);
-    bool has_names = copy_names(recorder, &slice->legend);
+    recorder->slice.timeline.window = slice->timeline.window;
+    bool has_names = gp_numbering_copy(&recorder->numbering, &slice->legend);
     unlock(recorder);
 
+    gp_timeline_sort(&slice->timeline);
     for (size_t tally = 0; tally < GP_TALLIES; tally++)
         slice->incidents.tallies[tally] = atomic_exchange(&recorder->tallies[tally], 0);
     return add_ranges(recorder, slice) && has_names;
@@ -174,28 +157,36 @@ bool gp_recorder_copy_spans(gp_recorder *recorder, const gp_slice *slice, gp_spa
 const gp_symbol *gp_recorder_symbol(gp_recorder *recorder, const char *mangled_name)
 {
     lock(recorder);
-    const gp_symbol *symbol = gp_symbols_intern(&recorder->symbols, mangled_name);
+    const gp_symbol *symbol = gp_symbols_intern(&recorder->numbering.symbols, mangled_name);
     unlock(recorder);
     return symbol;
 }
 
-uint32_t gp_recorder_origin(gp_recorder *recorder, const gp_range_node *range)
+uint32_t gp_recorder_origin(gp_recorder *recorder, const gp_range_node *range,
+                            const gp_call_path *path)
 {
     uint32_t origin = GP_NO_ORIGIN;
 
-    if (!range)
+    if (!range && !path)
         return origin;
-
-    gp_origin known = *gp_origins_get(&recorder->origins, GP_NO_ORIGIN);
-    known.range = range->id;
     lock(recorder);
-    if (!gp_array_reserve(&recorder->range_of_origin, 1) ||
-        !gp_origins_intern(&recorder->origins, &known, &origin))
+    if (!gp_number_origin(&recorder->numbering, range, path, &origin))
         gp_recorder_tally(recorder, GP_TALLY_DROPPED_RANGES, 1);
-    else if (origin == recorder->range_of_origin.count)
-        recorder->range_of_origin.items[recorder->range_of_origin.count++] = range;
     unlock(recorder);
     return origin;
+}
+
+const gp_range_node *gp_recorder_range_of(gp_recorder *recorder, uint32_t origin)
+{
+    lock(recorder);
+    const gp_range_node *range = gp_numbering_range(&recorder->numbering, origin);
+    unlock(recorder);
+    return range;
+}
+
+gp_range_log *gp_recorder_range_log(gp_recorder *recorder)
+{
+    return &recorder->range_log;
 }
 
 void gp_recorder_reserve(gp_recorder *recorder, size_t launches)
@@ -204,7 +195,7 @@ void gp_recorder_reserve(gp_recorder *recorder, size_t launches)
         return;
     lock(recorder);
     gp_rows_reserve(&recorder->slice.launches, launches);
-    gp_timeline_reserve(&recorder->timeline, launches);
+    gp_timeline_reserve(&recorder->slice.timeline, launches);
     unlock(recorder);
 }
 
@@ -212,7 +203,7 @@ static gp_place place_of(const gp_recorder *self, const gp_record *record)
 {
     const gp_device *device = gp_device_get(record->device);
 
-    return (gp_place){self->range_of_origin.items[record->origin], record->device,
+    return (gp_place){gp_numbering_range(&self->numbering, record->origin), record->device,
                       device ? device->uuid : NULL};
 }
 
@@ -241,6 +232,39 @@ void gp_recorder_undo(gp_recorder *recorder, const gp_entry *launch, gp_decision
     unlock(recorder);
 }
 
+/* `symbol` is NULL for a transfer. */
+static void add_work(gp_recorder *self, const gp_record *record, const gp_symbol *symbol)
+{
+    gp_work_interval work = {record->start_ns,        gp_record_end_ns(record),
+                             record->issue_ns,        record->origin,
+                             record->thread,          symbol ? symbol->id : GP_NO_KERNEL,
+                             (uint8_t)record->device, record->graph != 0};
+    gp_place place = {NULL};
+
+    if (!record->is_timed || record->device < 0 || record->device >= GP_MAX_DEVICES)
+        return;
+    if (self->has_filters)
+        place = place_of(self, record);
+    if (gp_selector_accepts_device(self->selector, &place))
+        gp_timeline_add_work(&self->slice.timeline, &work);
+}
+
+/* The window opens with the end of the last skipped launch, and closes with the last selected. */
+static void move_window(gp_recorder *self, const gp_record *launch, bool is_selected)
+{
+    gp_window *window = &self->slice.timeline.window;
+    gp_window_state state = gp_selector_window(self->selector);
+
+    if (launch->is_timed && is_selected) {
+        window->opens_ns = GP_MIN(window->opens_ns, launch->start_ns);
+        self->selected_until_ns = GP_MAX(self->selected_until_ns, gp_record_end_ns(launch));
+    } else if (launch->is_timed && state != GP_BEFORE_WINDOW && window->opens_ns == UINT64_MAX) {
+        window->opens_ns = gp_record_end_ns(launch);
+    }
+    if (state == GP_AFTER_WINDOW && self->selected_until_ns)
+        window->closes_ns = self->selected_until_ns;
+}
+
 void gp_recorder_reject(gp_recorder *recorder, const gp_entry *launch, gp_decision decision)
 {
     if (recorder->first_step_done)
@@ -248,18 +272,9 @@ void gp_recorder_reject(gp_recorder *recorder, const gp_entry *launch, gp_decisi
     lock(recorder);
     gp_slice_add_seen(&recorder->slice, &launch->record);
     ++*(uint64_t *)((char *)&recorder->slice.accounting + count_of_decision[decision]);
+    move_window(recorder, &launch->record, false);
+    add_work(recorder, &launch->record, launch->record.symbol);
     unlock(recorder);
-}
-
-static bool find_kernel(gp_recorder *self, gp_kernel_key key, uint32_t *number)
-{
-    gp_map_value *known = gp_map_insert(
-        &self->kernel_numbers, ((uint64_t)key.symbol->id + 1) << 32 | (uint32_t)key.device);
-
-    if (known && !known->number && gp_array_push(&self->kernels, key))
-        known->number = self->kernels.count;
-    *number = known ? (uint32_t)known->number - 1 : GP_NO_KERNEL;
-    return *number != GP_NO_KERNEL;
 }
 
 /* Work may have begun before the last cut, but none of it counts as before the capture. */
@@ -274,20 +289,24 @@ static bool add_launch(gp_recorder *self, const gp_entry *launch, const gp_plan 
                        gp_reading reading)
 {
     gp_record record = launch->record;
+    gp_kernel_key kernel = {record.symbol, record.device};
+    uint32_t key;
 
     gp_slice_add_seen(&self->slice, &launch->record);
-    if (!find_kernel(self, (gp_kernel_key){launch->record.symbol, record.device}, &record.kernel))
+    if (self->has_filters)
+        move_window(self, &record, true);
+    add_work(self, &record, kernel.symbol);
+    record.shape = &launch->shape;
+    if (!gp_number_kernel(&self->numbering, kernel, &record.kernel) ||
+        !gp_number_launch_key(&self->numbering, &record, &key))
         return false;
 
-    record.shape = &launch->shape;
     reading.shape = launch->shape.grid[0] ? &launch->shape : NULL;
     reading.device = gp_device_get(record.device);
     gp_plan_derive(plan ? plan : self->spec.plain_plan, &reading, self->terms);
-    if (!gp_slice_add_launch(&self->slice, &record, self->terms, reading.device))
+    if (!gp_slice_add_launch(&self->slice, &record, key, self->terms, reading.device))
         return false;
     stretch_slice_to(self, &record);
-    if (record.is_timed)
-        gp_timeline_add(&self->timeline, &record, &self->slice);
     return true;
 }
 
@@ -340,7 +359,8 @@ static bool accepts(gp_recorder *self, const gp_record *transfer)
 {
     gp_place place = place_of(self, transfer);
 
-    return gp_selector_accepts(self->selector, &place);
+    return gp_selector_window(self->selector) == GP_IN_WINDOW &&
+           gp_selector_accepts(self->selector, &place);
 }
 
 bool gp_recorder_accepts(gp_recorder *recorder, const gp_record *transfer)
@@ -360,33 +380,42 @@ void gp_recorder_add_transfer(gp_recorder *recorder, const gp_record *transfer)
         stretch_slice_to(recorder, transfer);
     }
 
-    /* The device was not idle during a copy that the filters leave out. */
-    if (transfer->is_timed)
-        gp_timeline_add(&recorder->timeline, transfer, &recorder->slice);
+    /* While the driver stages pageable memory, the device only waits for the host. */
+    if (transfer->is_timed && transfer->pageable > 0 && transfer->bytes > GP_SMALL_COPY_BYTES)
+        gp_timeline_add_host(&recorder->slice.timeline,
+                             &(gp_host_interval){transfer->start_ns, gp_record_end_ns(transfer),
+                                                 transfer->bytes, transfer->origin,
+                                                 transfer->thread, GP_IDLE_COPY});
+    else
+        add_work(recorder, transfer, NULL);
+    unlock(recorder);
+}
+
+void gp_recorder_add_unfinished(gp_recorder *recorder, const gp_record *work)
+{
+    lock(recorder);
+    add_work(recorder, work, work->kind == GP_RECORD_KERNEL ? work->symbol : NULL);
+    unlock(recorder);
+}
+
+void gp_recorder_add_host_time(gp_recorder *recorder, const gp_record *time)
+{
+    gp_value *no_values;
+
+    lock(recorder);
+    gp_timeline_add_host(&recorder->slice.timeline,
+                         &(gp_host_interval){time->start_ns, gp_record_end_ns(time), 0,
+                                             time->origin, time->thread, time->call_kind});
+    if (time->name && !gp_rows_add(&recorder->slice.calls, time, &no_values))
+        gp_recorder_tally(recorder, GP_TALLY_DROPPED_RECORDS, 1);
     unlock(recorder);
 }
 
 void gp_recorder_add_pause(gp_recorder *recorder, uint64_t start_ns, uint64_t end_ns)
 {
-    gp_record pause = {start_ns, end_ns - start_ns, .kind = GP_RECORD_HOST_CALL, .is_timed = true,
-                       .is_ours = true};
-
-    lock(recorder);
-    gp_timeline_add(&recorder->timeline, &pause, &recorder->slice);
-    recorder->has_paused = true;
-    unlock(recorder);
-}
-
-void gp_recorder_add_synchronization(gp_recorder *recorder, uint64_t end_ns)
-{
-    gp_record call = {.start_ns = end_ns, .kind = GP_RECORD_HOST_CALL, .is_timed = true};
-
-    if (!recorder->has_paused)
-        return;
-    lock(recorder);
-    gp_timeline_add(&recorder->timeline, &call, &recorder->slice);
-    recorder->has_paused = false;
-    unlock(recorder);
+    gp_recorder_add_host_time(recorder,
+                              &(gp_record){start_ns, end_ns - start_ns, .kind = GP_RECORD_HOST_CALL,
+                                           .call_kind = GP_IDLE_PROFILER});
 }
 
 void gp_recorder_tally(gp_recorder *recorder, gp_tally tally, uint64_t count)
@@ -404,7 +433,7 @@ void gp_recorder_note_unseen(gp_recorder *recorder, gp_unseen kind, uint64_t cou
     recorder->slice.lacks_work |= count > 0;
     unseen->count += count;
     if (symbol && !unseen->first)
-        unseen->first = gp_symbols_intern(&recorder->symbols, symbol);
+        unseen->first = gp_symbols_intern(&recorder->numbering.symbols, symbol);
     unlock(recorder);
 }
 

@@ -24,8 +24,11 @@ typedef struct gp_recorder_spec {
 gpuprof_status gp_recorder_new(const gp_recorder_spec *spec, gp_recorder **recorder);
 void gp_recorder_free(gp_recorder *recorder);
 
-/* Begins the first slice. Returns the log for gp_ranges_record(). */
-gp_range_log *gp_recorder_start(gp_recorder *recorder, uint64_t start_ns);
+/* Begins the first slice. */
+void gp_recorder_start(gp_recorder *recorder, uint64_t start_ns);
+
+/* For gp_ranges_record(). */
+gp_range_log *gp_recorder_range_log(gp_recorder *recorder);
 
 /*
  * Ends the current slice, which the caller then owns, and begins the next. False when there was no
@@ -37,9 +40,13 @@ bool gp_recorder_cut(gp_recorder *recorder, uint64_t end_ns, gp_slice *slice);
 /* The calls of ranges during a slice. False when out of memory. */
 bool gp_recorder_copy_spans(gp_recorder *recorder, const gp_slice *slice, gp_spans *spans);
 
-/* For an entry's record. The first is NULL when out of memory. `range` may be NULL. */
+/* For an entry's record. The first is NULL when out of memory. `range` and `path` may be NULL. */
 const gp_symbol *gp_recorder_symbol(gp_recorder *recorder, const char *mangled_name);
-uint32_t gp_recorder_origin(gp_recorder *recorder, const gp_range_node *range);
+uint32_t gp_recorder_origin(gp_recorder *recorder, const gp_range_node *range,
+                            const gp_call_path *path);
+
+/* The range of an origin, or NULL. */
+const gp_range_node *gp_recorder_range_of(gp_recorder *recorder, uint32_t origin);
 
 /* A hint that about so many launches follow at once. Their room is then made in one step. */
 void gp_recorder_reserve(gp_recorder *recorder, size_t launches);
@@ -70,11 +77,14 @@ bool gp_recorder_accepts(gp_recorder *recorder, const gp_record *transfer);
 /* Keeps it if they do. One that is not timed counts as a dropped record. */
 void gp_recorder_add_transfer(gp_recorder *recorder, const gp_record *transfer);
 
+/* For work that still runs at the stop. Its times are estimates, and only keep the device busy. */
+void gp_recorder_add_unfinished(gp_recorder *recorder, const gp_record *work);
+
+/* A host call, or without a name a time in which a thread was seen at the origin. */
+void gp_recorder_add_host_time(gp_recorder *recorder, const gp_record *time);
+
 /* The profiler has held up a thread of the program for that time. */
 void gp_recorder_add_pause(gp_recorder *recorder, uint64_t start_ns, uint64_t end_ns);
-
-/* The program has waited for the GPU until then. That bounds the effect of earlier pauses. */
-void gp_recorder_add_synchronization(gp_recorder *recorder, uint64_t end_ns);
 
 void gp_recorder_tally(gp_recorder *recorder, gp_tally tally, uint64_t count);
 

@@ -65,7 +65,7 @@ static void drop_unused_shapes(gp_rows *self)
 
     for (size_t row = 0; row < self->records.count; row++) {
         if (!gp_shapes_intern(&used, records[row].shape)) {
-            gp_shapes_clear(&used);
+            gp_pool_clear(&used);
             return;
         }
     }
@@ -73,7 +73,7 @@ static void drop_unused_shapes(gp_rows *self)
     self->shapes = used;
     for (size_t row = 0; row < self->records.count; row++)
         records[row].shape = gp_shapes_intern(&self->shapes, records[row].shape);
-    gp_shapes_clear(&unused);
+    gp_pool_clear(&unused);
 }
 
 static bool store(gp_rows *self, size_t row, const gp_record *record, gp_value **values)
@@ -187,7 +187,7 @@ void gp_rows_clear(gp_rows *rows)
 {
     gp_array_clear(&rows->records);
     gp_array_clear(&rows->values);
-    gp_shapes_clear(&rows->shapes);
+    gp_pool_clear(&rows->shapes);
     gp_array_clear(&rows->heap);
     rows->latest_order = 0;
 }

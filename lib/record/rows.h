@@ -1,6 +1,7 @@
 /*
- * The launches or the transfers that max_launches keeps: those issued first, or those issued last.
- * Records arrive late from quiet threads, so a row may have to give way to an older record.
+ * The launches, transfers or host calls that max_launches keeps: those issued first, or those
+ * issued last. Records arrive late from quiet threads, so a row may have to give way to an older
+ * record.
  */
 #ifndef GP_RECORD_ROWS_H
 #define GP_RECORD_ROWS_H

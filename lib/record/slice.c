@@ -8,6 +8,8 @@ gp_slice gp_slice_empty(const gp_columns *columns, gp_row_limit limit, uint64_t 
         .end_ns = start_ns,
         .launches = {.limit = limit, .width = gp_columns_count(columns)},
         .transfers = {.limit = limit},
+        .calls = {.limit = limit},
+        .timeline = {start_ns, {0, UINT64_MAX}},
     };
 }
 
@@ -17,15 +19,17 @@ void gp_slice_clear(gp_slice *slice)
     gp_array_clear(&slice->legend.kernels);
     gp_array_clear(&slice->legend.origins);
     gp_array_clear(&slice->legend.ranges);
+    gp_array_clear(&slice->legend.paths);
+    gp_array_clear(&slice->legend.launch_keys);
     gp_array_clear(&slice->symbol_launches);
+    gp_array_clear(&slice->origin_launches);
     gp_array_clear(&slice->range_calls);
     gp_array_clear(&slice->kernels);
     gp_array_clear(&slice->kernel_totals);
-    gp_array_clear(&slice->origins);
-    gp_array_clear(&slice->origin_totals);
-    for (size_t device = 0; device < slice->busy.count; device++)
-        gp_busy_time_clear(&slice->busy.items[device]);
-    gp_array_clear(&slice->busy);
+    gp_array_clear(&slice->key_launches);
+    gp_array_clear(&slice->key_totals);
+    gp_timeline_clear(&slice->timeline);
+    gp_rows_clear(&slice->calls);
     gp_rows_clear(&slice->launches);
     gp_rows_clear(&slice->transfers);
 }
@@ -36,8 +40,8 @@ void gp_slice_add_seen(gp_slice *slice, const gp_record *launch)
         slice->device_launches[launch->device]++;
     if (gp_array_fill(&slice->symbol_launches, launch->symbol->id + 1))
         slice->symbol_launches.items[launch->symbol->id]++;
-    if (gp_array_fill(&slice->origins, launch->origin + 1))
-        slice->origins.items[launch->origin].seen++;
+    if (gp_array_fill(&slice->origin_launches, launch->origin + 1))
+        slice->origin_launches.items[launch->origin]++;
 }
 
 static void add_terms(const gp_slice *self, gp_total *totals, const gp_term *terms)
@@ -70,23 +74,23 @@ bool gp_totals_append_values(const gp_columns *columns, const gp_total *totals, 
     return true;
 }
 
-static bool make_room(gp_slice *self, size_t kernels, size_t origins)
+static bool make_room(gp_slice *self, size_t kernels, size_t keys)
 {
     size_t width = self->launches.width;
 
     return gp_array_fill(&self->kernel_totals, kernels * width) &&
            gp_array_fill(&self->kernels, kernels) &&
-           gp_array_fill(&self->origin_totals, origins * width) &&
-           gp_array_fill(&self->origins, origins);
+           gp_array_fill(&self->key_totals, keys * width) &&
+           gp_array_fill(&self->key_launches, keys);
 }
 
-bool gp_slice_add_launch(gp_slice *slice, const gp_record *launch, const gp_term *terms,
-                         const gp_device *device)
+bool gp_slice_add_launch(gp_slice *slice, const gp_record *launch, uint32_t key,
+                         const gp_term *terms, const gp_device *device)
 {
     size_t width = slice->launches.width;
     gp_value *values;
 
-    if (!make_room(slice, (size_t)launch->kernel + 1, (size_t)launch->origin + 1) ||
+    if (!make_room(slice, (size_t)launch->kernel + 1, (size_t)key + 1) ||
         !gp_rows_add(&slice->launches, launch, &values))
         return false;
     for (size_t column = 0; values && column < width; column++)
@@ -97,9 +101,8 @@ bool gp_slice_add_launch(gp_slice *slice, const gp_record *launch, const gp_term
     gp_kernel_survey_add(&slice->kernels.items[launch->kernel].survey, &survey);
     slice->kernels.items[launch->kernel].launches++;
     add_terms(slice, &slice->kernel_totals.items[launch->kernel * width], terms);
-    slice->origins.items[launch->origin].selected++;
-    if (launch->origin != GP_NO_ORIGIN)
-        add_terms(slice, &slice->origin_totals.items[launch->origin * width], terms);
+    slice->key_launches.items[key]++;
+    add_terms(slice, &slice->key_totals.items[key * width], terms);
     return true;
 }
 
@@ -138,10 +141,12 @@ static bool make_room_for(gp_slice *self, const gp_slice *later)
            CATCH_UP(&self->legend.kernels, &later->legend.kernels) &&
            CATCH_UP(&self->legend.origins, &later->legend.origins) &&
            CATCH_UP(&self->legend.ranges, &later->legend.ranges) &&
+           CATCH_UP(&self->legend.paths, &later->legend.paths) &&
+           CATCH_UP(&self->legend.launch_keys, &later->legend.launch_keys) &&
            gp_array_fill(&self->symbol_launches, later->symbol_launches.count) &&
+           gp_array_fill(&self->origin_launches, later->origin_launches.count) &&
            gp_array_fill(&self->range_calls, later->range_calls.count) &&
-           gp_array_fill(&self->busy, later->busy.count) &&
-           make_room(self, later->kernels.count, later->origins.count);
+           make_room(self, later->kernels.count, later->key_launches.count);
 }
 
 static void add_counts(uint64_t *counts, const uint64_t *more, size_t count)
@@ -162,15 +167,13 @@ static void merge_sums(gp_slice *self, const gp_slice *later)
                later->symbol_launches.count);
     add_counts(self->range_calls.items, later->range_calls.items, later->range_calls.count);
     merge_totals(self, &self->kernel_totals, &later->kernel_totals);
-    merge_totals(self, &self->origin_totals, &later->origin_totals);
+    add_counts(self->origin_launches.items, later->origin_launches.items,
+               later->origin_launches.count);
+    add_counts(self->key_launches.items, later->key_launches.items, later->key_launches.count);
+    merge_totals(self, &self->key_totals, &later->key_totals);
     for (size_t i = 0; i < later->kernels.count; i++) {
         self->kernels.items[i].launches += later->kernels.items[i].launches;
         gp_kernel_survey_add(&self->kernels.items[i].survey, &later->kernels.items[i].survey);
-    }
-    for (size_t i = 0; i < later->origins.count; i++) {
-        self->origins.items[i].seen += later->origins.items[i].seen;
-        self->origins.items[i].selected += later->origins.items[i].selected;
-        gp_pace_add(&self->origins.items[i].pace, &later->origins.items[i].pace);
     }
 }
 
@@ -202,10 +205,11 @@ void gp_slice_merge(gp_slice *slice, const gp_slice *later)
         add_transfers(&slice->transfer_totals[kind], more->count, more->bytes, more->duration_ns);
     }
 
-    bool has_room =
-        make_room_for(slice, later) && gp_rows_merge(&slice->transfers, &later->transfers);
-    for (size_t device = 0; has_room && device < later->busy.count; device++)
-        has_room = gp_busy_time_merge(&slice->busy.items[device], &later->busy.items[device]);
+    bool has_room = make_room_for(slice, later) &&
+                    gp_rows_merge(&slice->transfers, &later->transfers) &&
+                    gp_rows_merge(&slice->calls, &later->calls);
+    if (has_room)
+        gp_timeline_merge(&slice->timeline, &later->timeline);
     if (has_room && gp_rows_merge(&slice->launches, &later->launches)) {
         merge_sums(slice, later);
     } else {

@@ -9,10 +9,11 @@
 #define GP_RECORD_SLICE_H
 
 #include "metrics/engine.h"
+#include "model/call_path.h"
 #include "model/observed.h"
 #include "ranges/range_log.h"
-#include "record/busy_time.h"
 #include "record/rows.h"
+#include "record/timeline.h"
 
 /* A symbol on one device. */
 typedef struct gp_kernel_key {
@@ -26,18 +27,14 @@ typedef struct gp_legend {
     GP_ARRAY(gp_kernel_key) kernels;
     GP_ARRAY(gp_origin) origins; /* GP_NO_ORIGIN is the first */
     GP_ARRAY(const gp_range_node *) ranges;
+    GP_ARRAY(const gp_call_path *) paths;
+    GP_ARRAY(gp_launch_total) launch_keys; /* their `launches` are 0 */
 } gp_legend;
 
 typedef struct gp_kernel_sums {
     uint64_t launches;
     gp_kernel_survey survey;
 } gp_kernel_sums;
-
-typedef struct gp_origin_sums {
-    uint64_t seen;
-    uint64_t selected;
-    gp_pace pace;
-} gp_origin_sums;
 
 typedef GP_ARRAY(gp_total) gp_totals; /* one for each column, row by row */
 typedef GP_ARRAY(uint64_t) gp_counts;
@@ -54,18 +51,20 @@ typedef struct gp_slice {
     bool lacks_work; /* of which not even the kernel is known, so every total is incomplete */
     bool ranges_overlapped;
 
-    uint64_t device_launches[GP_MAX_DEVICES]; /* these two count launches, selected or not */
+    uint64_t device_launches[GP_MAX_DEVICES]; /* these three count launches, selected or not */
     gp_counts symbol_launches;
+    gp_counts origin_launches;
     gp_counts range_calls;
     GP_ARRAY(gp_kernel_sums) kernels;
     gp_totals kernel_totals;
-    GP_ARRAY(gp_origin_sums) origins;
-    gp_totals origin_totals;
+    gp_counts key_launches; /* these two go by the numbers of the launch keys */
+    gp_totals key_totals;
     gp_transfer_total transfer_totals[GP_TRANSFER_KINDS];
-    GP_ARRAY(gp_busy_time) busy; /* by device */
+    gp_timeline timeline;
 
     gp_rows launches;
     gp_rows transfers;
+    gp_rows calls;
 } gp_slice;
 
 gp_slice gp_slice_empty(const gp_columns *columns, gp_row_limit limit, uint64_t start_ns);
@@ -75,11 +74,12 @@ void gp_slice_clear(gp_slice *slice);
 void gp_slice_add_seen(gp_slice *slice, const gp_record *launch);
 
 /*
- * Adds a selected launch, whose record has its kernel's number and its shape, with a term for each
- * column. It changes no accounting. False when out of memory, and then nothing is added.
+ * Adds a selected launch, whose record has its kernel's number and its shape, with the number of
+ * its launch key and a term for each column. It changes no accounting. False when out of memory,
+ * and then nothing is added.
  */
-bool gp_slice_add_launch(gp_slice *slice, const gp_record *launch, const gp_term *terms,
-                         const gp_device *device);
+bool gp_slice_add_launch(gp_slice *slice, const gp_record *launch, uint32_t key,
+                         const gp_term *terms, const gp_device *device);
 
 /* False when there was no memory for its row. It is in the totals all the same. */
 bool gp_slice_add_transfer(gp_slice *slice, const gp_record *transfer);

@@ -1,117 +1,158 @@
 #include "record/timeline.h"
 
+/* Host calls arrive at once, and the work between them only with its records, so they need room. */
 enum {
-    MOST_WAITING = 1 << 17
+    MOST_WORK = 1 << 17,
+    MOST_HOST = 1 << 18,
 };
 
-static void add_pace(const gp_timeline *self, const gp_interval *kernel, gp_slice *slice)
+static int compare_work(const void *a, const void *b)
 {
-    uint64_t busy_until_ns = self->devices[kernel->device].busy_until_ns;
-    uint64_t gap_ns = kernel->start_ns > busy_until_ns ? kernel->start_ns - busy_until_ns : 0;
-
-    /* The nodes of a graph do not wait for the host. After our pause, any launch would be late. */
-    bool is_launch_gap = gap_ns < GP_LONG_GAP_NS && !kernel->is_in_graph &&
-                         !self->devices[kernel->device].was_paused;
-
-    gp_pace_add(&slice->origins.items[kernel->work.origin].pace,
-                &(gp_pace){(double)(kernel->end_ns - kernel->start_ns),
-                           is_launch_gap ? (double)gap_ns : 0, 1});
+    return GP_COMPARE(((const gp_work_interval *)a)->start_ns,
+                      ((const gp_work_interval *)b)->start_ns);
 }
 
-static void occupy(gp_timeline *self, size_t device, const gp_interval *interval, gp_slice *slice)
+static int compare_host(const void *a, const void *b)
 {
-    uint64_t duration_ns = interval->end_ns - interval->start_ns;
-    gp_busy_period period = {
-        .start_ns = interval->start_ns,
-        .end_ns = interval->end_ns,
-        .work_ns = interval->is_pause ? 0 : duration_ns,
-        .paused_ns = interval->is_pause ? duration_ns : 0,
-        .first_work_ns = interval->is_pause ? UINT64_MAX : interval->start_ns,
-        .first_work = interval->work,
-    };
-
-    (void)gp_busy_time_add(&slice->busy.items[device], &period);
-    if (interval->work.kernel != GP_NO_KERNEL) {
-        add_pace(self, interval, slice);
-
-        /* A kernel that was queued before the pause may start within it. */
-        self->devices[device].was_paused &= interval->end_ns < self->devices[device].busy_until_ns;
-    }
-    self->devices[device].was_paused |= interval->is_pause;
-    self->devices[device].busy_until_ns =
-        GP_MAX(self->devices[device].busy_until_ns, interval->end_ns);
+    return GP_COMPARE(((const gp_host_interval *)a)->start_ns,
+                      ((const gp_host_interval *)b)->start_ns);
 }
 
-static void add_host_call(gp_timeline *self, const gp_interval *call, gp_slice *slice)
+void gp_timeline_sort(gp_timeline *timeline)
 {
-    for (size_t device = 0; device < self->device_count; device++) {
-        if (!call->is_pause)
-            gp_busy_time_synchronize(&slice->busy.items[device], call->end_ns);
-        else if (self->devices[device].has_had_work)
-            occupy(self, device, call, slice);
+    gp_array_sort(&timeline->work, compare_work);
+    gp_array_sort(&timeline->host, compare_host);
+}
+
+gp_window gp_timeline_window(const gp_timeline *timeline, uint64_t end_ns)
+{
+    uint64_t closes_ns = GP_MIN(timeline->window.closes_ns, end_ns);
+    uint64_t opens_ns = GP_MAX(timeline->window.opens_ns, timeline->start_ns);
+
+    return (gp_window){GP_MIN(opens_ns, closes_ns), closes_ns};
+}
+
+/* Adds the time that is not yet settled, up to `end_ns`, to the accounts. */
+static void account_for(const gp_timeline *self, uint64_t end_ns, uint64_t calls_until_ns,
+                        gp_time_accounts *accounts)
+{
+    gp_intervals intervals = {self->work.items, self->work.count, self->host.items,
+                              self->host.count};
+    gp_window window = gp_timeline_window(self, end_ns);
+    uint64_t from_ns = GP_MAX(window.opens_ns, self->settled_ns);
+
+    for (size_t device = 0; from_ns < window.closes_ns && device < accounts->count; device++) {
+        if (accounts->items[device].has_work)
+            gp_time_account_add(&accounts->items[device], (uint8_t)device, &intervals, from_ns,
+                                window.closes_ns, calls_until_ns);
     }
 }
 
-static int compare_intervals(const void *a, const void *b)
+/* Call it on a sorted timeline. */
+static void settle(gp_timeline *self, uint64_t until_ns)
 {
-    return GP_COMPARE(((const gp_interval *)a)->start_ns, ((const gp_interval *)b)->start_ns);
-}
+    size_t work_kept = 0;
+    size_t host_kept = 0;
 
-/* Moves the `count` earliest intervals to the slice. */
-static void sweep(gp_timeline *self, size_t count, gp_slice *slice)
-{
-    gp_interval *waiting = self->waiting.items;
-    bool has_room = gp_array_fill(&slice->busy, self->device_count);
-
-    gp_array_sort(&self->waiting, compare_intervals);
-    for (size_t i = 0; has_room && i < count; i++) {
-        if (waiting[i].is_on_host)
-            add_host_call(self, &waiting[i], slice);
-        else
-            occupy(self, waiting[i].device, &waiting[i], slice);
+    account_for(self, until_ns, until_ns, &self->accounts);
+    self->settled_ns = GP_MAX(self->settled_ns, until_ns);
+    for (size_t i = 0; i < self->work.count; i++) {
+        if (self->work.items[i].start_ns >= until_ns)
+            self->work.items[work_kept++] = self->work.items[i];
     }
-    for (size_t device = 0; device < slice->busy.count; device++)
-        gp_busy_time_tidy(&slice->busy.items[device]);
-
-    self->waiting.count -= count;
-    memmove(waiting, waiting + count, self->waiting.count * sizeof *waiting);
-}
-
-void gp_timeline_add(gp_timeline *timeline, const gp_record *record, gp_slice *slice)
-{
-    gp_interval interval = {
-        .start_ns = record->start_ns,
-        .end_ns = gp_record_end_ns(record),
-        .work = {record->kind == GP_RECORD_KERNEL ? record->kernel : GP_NO_KERNEL, record->origin},
-        .device = (uint8_t)record->device,
-        .is_pause = record->is_ours,
-        .is_on_host = record->kind == GP_RECORD_HOST_CALL,
-        .is_in_graph = record->graph != 0,
-    };
-
-    if (!interval.is_on_host) {
-        if (record->device < 0 || record->device >= GP_MAX_DEVICES)
-            return;
-        timeline->devices[interval.device].has_had_work = true;
-        timeline->device_count = GP_MAX(timeline->device_count, (size_t)interval.device + 1);
+    for (size_t i = 0; i < self->host.count; i++) {
+        if (self->host.items[i].end_ns > until_ns)
+            self->host.items[host_kept++] = self->host.items[i];
     }
-    if (gp_array_push(&timeline->waiting, interval) && timeline->waiting.count == MOST_WAITING)
-        sweep(timeline, MOST_WAITING / 2, slice);
+    self->work.count = work_kept;
+    self->host.count = host_kept;
 }
 
-void gp_timeline_reserve(gp_timeline *timeline, size_t count)
+/* Settles the older half of a list that is full. */
+static void make_room(gp_timeline *self)
 {
-    (void)gp_array_reserve(&timeline->waiting,
-                           GP_MIN(count, MOST_WAITING - timeline->waiting.count));
+    if (self->work.count < MOST_WORK && self->host.count < MOST_HOST)
+        return;
+    gp_timeline_sort(self);
+    if (self->work.count >= MOST_WORK)
+        settle(self, self->work.items[self->work.count - MOST_WORK / 2].start_ns + 1);
+    if (self->host.count >= MOST_HOST)
+        settle(self, self->host.items[self->host.count - MOST_HOST / 2].end_ns);
 }
 
-void gp_timeline_flush(gp_timeline *timeline, gp_slice *slice)
+static bool push_work(gp_timeline *self, const gp_work_interval *work)
 {
-    if (timeline->waiting.count)
-        sweep(timeline, timeline->waiting.count, slice);
+    if (!gp_array_fill(&self->accounts, (size_t)work->device + 1))
+        return false;
+    self->accounts.items[work->device].has_work = true;
+    if (work->start_ns < self->settled_ns)
+        self->late_ns += GP_MIN(work->end_ns, self->settled_ns) - work->start_ns;
+    return gp_array_push(&self->work, *work);
+}
+
+void gp_timeline_add_work(gp_timeline *timeline, const gp_work_interval *work)
+{
+    if (push_work(timeline, work))
+        make_room(timeline);
+}
+
+void gp_timeline_add_host(gp_timeline *timeline, const gp_host_interval *interval)
+{
+    if (gp_array_push(&timeline->host, *interval))
+        make_room(timeline);
+}
+
+void gp_timeline_reserve(gp_timeline *timeline, size_t work_count)
+{
+    (void)gp_array_reserve(&timeline->work, GP_MIN(work_count, MOST_WORK - timeline->work.count));
+}
+
+static bool merge_accounts(gp_time_accounts *accounts, const gp_time_accounts *later)
+{
+    if (!gp_array_fill(accounts, later->count))
+        return false;
+    for (size_t device = 0; device < later->count; device++)
+        gp_time_account_merge(&accounts->items[device], &later->items[device]);
+    return true;
+}
+
+void gp_timeline_merge(gp_timeline *timeline, const gp_timeline *later)
+{
+    timeline->window = later->window;
+    if (later->settled_ns) {
+        settle(timeline, later->start_ns);
+        (void)merge_accounts(&timeline->accounts, &later->accounts);
+        timeline->settled_ns = later->settled_ns;
+    }
+    timeline->late_ns += later->late_ns;
+    for (size_t i = 0; i < later->work.count; i++)
+        (void)push_work(timeline, &later->work.items[i]);
+    (void)gp_array_append(&timeline->host, later->host.items, later->host.count);
+    make_room(timeline);
+    gp_timeline_sort(timeline);
+}
+
+bool gp_timeline_account(const gp_timeline *timeline, uint64_t end_ns, gp_time_accounts *accounts)
+{
+    if (!gp_array_fill(accounts, 1) || !merge_accounts(accounts, &timeline->accounts))
+        return false;
+
+    /* With no work at all, the time is the first device's. */
+    accounts->items[0].has_work |= timeline->accounts.count == 0;
+    account_for(timeline, end_ns, UINT64_MAX, accounts);
+    return true;
+}
+
+void gp_time_accounts_clear(gp_time_accounts *accounts)
+{
+    for (size_t device = 0; device < accounts->count; device++)
+        gp_time_account_clear(&accounts->items[device]);
+    gp_array_clear(accounts);
 }
 
 void gp_timeline_clear(gp_timeline *timeline)
 {
-    gp_array_clear(&timeline->waiting);
+    gp_array_clear(&timeline->work);
+    gp_array_clear(&timeline->host);
+    gp_time_accounts_clear(&timeline->accounts);
 }

@@ -1,44 +1,49 @@
 /*
- * Finds the gaps between work. Streams and threads deliver their records out of order, so the
- * latest wait here, and go to the slice in the order of time.
+ * The intervals of one slice. Streams and threads deliver their records out of order, so the latest
+ * intervals are kept as they are. To bound the memory, older ones are settled into accounts.
  */
 #ifndef GP_RECORD_TIMELINE_H
 #define GP_RECORD_TIMELINE_H
 
-#include "record/slice.h"
+#include "record/time_account.h"
 
-typedef struct gp_interval {
-    uint64_t start_ns;
-    uint64_t end_ns;
-    gp_work_id work;
-    uint8_t device;
-    bool is_pause;   /* of the profiler's, which holds up the work for every device */
-    bool is_on_host; /* a pause, or else the end of a synchronisation of the program's */
-    bool is_in_graph;
-} gp_interval;
+/* The time that the skips and launch_count leave. Either end is UINT64_MAX until it has come. */
+typedef struct gp_window {
+    uint64_t opens_ns;
+    uint64_t closes_ns;
+} gp_window;
 
-/* All zero is empty. */
+typedef GP_ARRAY(gp_time_account) gp_time_accounts; /* by device */
+
 typedef struct gp_timeline {
-    GP_ARRAY(gp_interval) waiting;
-    size_t device_count; /* the highest that has had work, plus 1 */
-    struct {
-        bool has_had_work;
-        bool was_paused; /* since its last kernel */
-        uint64_t busy_until_ns;
-    } devices[GP_MAX_DEVICES];
+    uint64_t start_ns;
+    gp_window window;
+    GP_ARRAY(gp_work_interval) work;
+    GP_ARRAY(gp_host_interval) host;
+
+    uint64_t settled_ns; /* the accounts cover the time up to here; 0 if they cover none */
+    gp_time_accounts accounts;
+    uint64_t late_ns; /* the work that arrived after its time was settled */
 } gp_timeline;
 
-/*
- * Adds a record that is timed; that of a kernel has the kernel's number. Without memory the
- * timeline only knows less.
+/* Without memory the timeline only knows less. */
+void gp_timeline_add_work(gp_timeline *timeline, const gp_work_interval *work);
+void gp_timeline_add_host(gp_timeline *timeline, const gp_host_interval *interval);
+void gp_timeline_reserve(gp_timeline *timeline, size_t work_count);
+
+/* Must come between the last addition and the next two. */
+void gp_timeline_sort(gp_timeline *timeline);
+
+void gp_timeline_merge(gp_timeline *timeline, const gp_timeline *later);
+
+/* The accounts of all the time up to `end_ns`, which the caller clears. False when out of memory.
  */
-void gp_timeline_add(gp_timeline *timeline, const gp_record *record, gp_slice *slice);
+bool gp_timeline_account(const gp_timeline *timeline, uint64_t end_ns, gp_time_accounts *accounts);
 
-void gp_timeline_reserve(gp_timeline *timeline, size_t count);
+/* The part of the window that lies between the timeline's start and `end_ns`. It may be empty. */
+gp_window gp_timeline_window(const gp_timeline *timeline, uint64_t end_ns);
 
-/* Lets nothing wait any longer. */
-void gp_timeline_flush(gp_timeline *timeline, gp_slice *slice);
-
+void gp_time_accounts_clear(gp_time_accounts *accounts);
 void gp_timeline_clear(gp_timeline *timeline);
 
 #endif

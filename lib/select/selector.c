@@ -116,20 +116,20 @@ static bool remember(verdicts *known, size_t id, bool accepted)
     return accepted;
 }
 
-static bool accepts_device(gp_selector *self, const gp_place *place)
+bool gp_selector_accepts_device(gp_selector *selector, const gp_place *place)
 {
-    const gp_words *devices = &self->criteria->devices;
+    const gp_words *devices = &selector->criteria->devices;
     if (!devices->count || place->device < 0)
         return !devices->count;
 
-    verdict known = recall(&self->by_device, (size_t)place->device);
+    verdict known = recall(&selector->by_device, (size_t)place->device);
     if (known != UNKNOWN)
         return known == ACCEPTED;
 
     bool accepted = false;
     for (size_t i = 0; !accepted && i < devices->count; i++)
         accepted = gp_device_matches(devices->items[i], place->device, place->uuid);
-    return remember(&self->by_device, (size_t)place->device, accepted);
+    return remember(&selector->by_device, (size_t)place->device, accepted);
 }
 
 static bool any_pattern(const patterns *list, const char *name)
@@ -201,7 +201,7 @@ static gp_decision judge(gp_selector *self, const gp_candidate *candidate)
 
     if (self->since_rewind[GP_SKIPPED_BEFORE_MATCH] < criteria->launch_skip_before_match)
         return GP_SKIPPED_BEFORE_MATCH;
-    if (!accepts_device(self, &candidate->place))
+    if (!gp_selector_accepts_device(self, &candidate->place))
         return GP_REJECTED_BY_DEVICE;
     if (!accepts_kernel(self, candidate->symbol))
         return GP_REJECTED_BY_KERNEL;
@@ -247,7 +247,19 @@ void gp_selector_undo(gp_selector *selector, const gp_candidate *candidate, gp_d
 
 bool gp_selector_accepts(gp_selector *selector, const gp_place *place)
 {
-    return accepts_device(selector, place) && accepts_range(selector, place->range);
+    return gp_selector_accepts_device(selector, place) && accepts_range(selector, place->range);
+}
+
+gp_window_state gp_selector_window(const gp_selector *selector)
+{
+    const gp_criteria *criteria = selector->criteria;
+    const uint64_t *counts = selector->since_rewind;
+
+    if (counts[GP_SKIPPED_BEFORE_MATCH] < criteria->launch_skip_before_match ||
+        counts[GP_SKIPPED] < criteria->launch_skip)
+        return GP_BEFORE_WINDOW;
+    return criteria->launch_count && counts[GP_SELECTED] >= criteria->launch_count ? GP_AFTER_WINDOW
+                                                                                   : GP_IN_WINDOW;
 }
 
 void gp_selector_rewind(gp_selector *selector)

@@ -55,6 +55,17 @@ void gp_selector_undo(gp_selector *selector, const gp_candidate *candidate, gp_d
 
 /* Whether the device and range filters accept a copy or a memset. Counts nothing. */
 bool gp_selector_accepts(gp_selector *selector, const gp_place *place);
+bool gp_selector_accepts_device(gp_selector *selector, const gp_place *place);
+
+/* The skips and launch_count leave one stretch of the program's launches: the window. */
+typedef enum gp_window_state {
+    GP_BEFORE_WINDOW,
+    GP_IN_WINDOW,
+    GP_AFTER_WINDOW,
+} gp_window_state;
+
+/* Where the work is that follows the latest decision. */
+gp_window_state gp_selector_window(const gp_selector *selector);
 
 /* Starts the skips and limits afresh, as for the next step of a loop. */
 void gp_selector_rewind(gp_selector *selector);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "collect/collectors.h"
+#include "origins/symbolizer.h"
 #include "record/build_report.h"
 #include "session/attach.h"
 #include "session/children.h"
@@ -62,19 +63,22 @@ gpuprof_status gp_capture_start(const gp_capture_spec *spec, gp_capture **captur
     self->spec = *spec;
 
     gpuprof_status status = make_recorder(self);
-    if (status == GPUPROF_OK && !spec->is_off)
+    if (status == GPUPROF_OK && !spec->is_off) {
+        gp_call_paths_start((gp_origin_level)spec->settings.origins);
         status = start_collectors(self);
+    }
     if (status != GPUPROF_OK) {
+        gp_call_paths_stop();
         free_capture(self);
         return status;
     }
 
     forks = 0;
     gp_children_forget();
-    gp_range_log *range_log = gp_recorder_start(self->recorder, gp_clock_now());
+    gp_recorder_start(self->recorder, gp_clock_now());
     if (self->collectors) {
         gp_listener listener = gp_collectors_listener(self->collectors);
-        gp_ranges_record(range_log, spec->settings.thread_scope);
+        gp_ranges_record(gp_recorder_range_log(self->recorder), spec->settings.thread_scope);
         gp_hooks_listen(&listener);
     }
     *capture = self;
@@ -137,12 +141,14 @@ static gpuprof_report *report_on(const gp_capture *self, gp_slice *slice,
                                  const gp_circumstances *now, bool is_last)
 {
     gp_report_spec spec = {
-        .is_serialised = now->mode->serialises,
+        .is_traced = self->collectors && now->mode->traces,
         .is_sampled = now->mode->counters == GP_SAMPLED_COUNTERS,
         .has_gpu_child = now->child.id != 0,
     };
     gpuprof_report *report = gp_report_new();
     gp_spans spans = {0};
+
+    gp_symbolizer_run(slice->legend.paths.items, slice->legend.paths.count);
 
     bool is_whole = report && gp_recorder_copy_spans(self->recorder, slice, &spans) &&
                     (is_last ? gp_build_report_taking_rows(slice, &spec, &spans, report)
@@ -191,7 +197,9 @@ static uint64_t stop_collecting(const gp_capture *self, gp_circumstances *now)
     now->sync_error = gp_hooks_context_error();
 
     gp_ranges_stop();
+    gp_call_paths_stop();
     uint64_t end_ns = gp_clock_now();
+    gp_recorder_add_pause(self->recorder, cut.until_ns, end_ns);
     drain(self, &cut, now);
     gp_hooks_unsubscribe();
     return end_ns;

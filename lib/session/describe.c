@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/finding_builder.h"
+#include "origins/store.h"
 #include "ranges/nvtx_switch.h"
 #include "ranges/range_findings.h"
 
@@ -27,6 +28,8 @@ static bool add_header(const gp_circumstances *self, const gp_slice *slice, gpup
         .library_version = GP_VERSION,
         .start_unix_ns = gp_clock_read(CLOCK_REALTIME) - (gp_clock_now() - slice->start_ns),
         .duration_ns = slice->end_ns - slice->start_ns,
+        .wall_ns = report->capture.wall_ns,
+        .busy_ns = report->capture.busy_ns,
         .passes = self->mode->counters == GP_NO_COUNTERS ? 0 : gp_resources_passes(spec->resources),
         .pid = getpid(),
         .rank = spec->is_off ? spec->job.rank : gp_job_detect().rank,
@@ -119,10 +122,17 @@ static gp_observed observe(const gp_circumstances *self, const gp_slice *slice)
         .lengthened_interval_ns = self->outcome.lengthened_interval_ns,
         .thread_scope = settings->thread_scope,
         .nvtx = gp_nvtx_current_state(),
+        .wants_origins = settings->origins != GP_ORIGINS_OFF,
+        .late_busy_ns = slice->timeline.late_ns,
         .forks = self->forks,
         .child = self->child,
     };
 
+    for (gp_origin_obstacle each = 0; observed.wants_origins && each < GP_ORIGIN_OBSTACLES;
+         each++) {
+        if (each != GP_OBSTACLE_TORCH || settings->origins == GP_ORIGINS_SHAPES)
+            observed.origin_obstacles[each] = gp_store_obstacle(each);
+    }
     memcpy(observed.device_launches, slice->device_launches, sizeof observed.device_launches);
     return observed;
 }
@@ -137,9 +147,9 @@ static bool add_findings(const gp_circumstances *self, const gp_slice *slice,
 
     for (size_t id = 0; added && id < slice->symbol_launches.count; id++)
         by_symbol[id] = slice->symbol_launches.items[id];
-    for (size_t origin = 0; added && origin < slice->origins.count; origin++) {
+    for (size_t origin = 0; added && origin < slice->origin_launches.count; origin++) {
         uint32_t range = slice->legend.origins.items[origin].range;
-        by_range[GP_MIN(range, observed.range_count)] += slice->origins.items[origin].seen;
+        by_range[GP_MIN(range, observed.range_count)] += slice->origin_launches.items[origin];
     }
     observed.symbol_launches = by_symbol;
     observed.range_launches = by_range;

@@ -11,6 +11,7 @@
 #include "ranges/nvtx_switch.h"
 #include "session/attach.h"
 #include "session/children.h"
+#include "session/graph_watch.h"
 #include "session/process_lock.h"
 #include "session/profiler_state.h"
 
@@ -27,6 +28,10 @@ static gp_resources *warm_resources;
 static const gpuprof_profiler *resources_owner;
 
 static bool has_used_cupti;
+
+/* Graphs are watched between captures, at this level. */
+static bool watches_graphs;
+static gp_origin_level watch_level;
 
 /* As the latest start had it, or else the default. Releasing and detaching go by this. */
 static uint64_t max_wait_ns;
@@ -48,7 +53,7 @@ static void in_child(void)
     if (running)
         running->options_are_frozen = false;
     running = NULL;
-    is_measuring = false;
+    is_measuring = watches_graphs = false;
     capture = NULL;
     warm_resources = NULL;
     resources_owner = NULL;
@@ -104,10 +109,25 @@ static void give_up_claim(void)
     running = NULL;
 }
 
+/* CUPTI is attached, so subscribing does not wait. */
+static void resume_watching(void)
+{
+    if (watches_graphs && gp_attach_subscribe(&(bool){false}) == GPUPROF_OK)
+        gp_graph_watch_start(watch_level);
+}
+
+static void stop_watching(void)
+{
+    watches_graphs = false;
+    gp_graph_watch_stop();
+}
+
 static void clean_up_after_capture(void)
 {
-    if (!spec.is_off)
+    if (!spec.is_off) {
         gp_watchdog_stop();
+        resume_watching();
+    }
     if (spec.resources != warm_resources)
         gp_resources_free(spec.resources, 0);
     capture = NULL;
@@ -127,6 +147,7 @@ static void stop_at_exit(void)
 
     if (gp_hooks_in_call() || !gp_process_lock_at_exit())
         return;
+    stop_watching();
     if (capture) {
         end_capture(&report);
         gp_profiler_save_at_exit(running, report);
@@ -179,6 +200,7 @@ static gpuprof_status attach(void)
     if (status != GPUPROF_OK)
         return status;
 
+    gp_graph_watch_stop();
     has_used_cupti = true;
     max_wait_ns = spec.settings.max_wait_ns;
     gp_watchdog_start(!spec.settings.silent, gp_children_look);
@@ -235,18 +257,24 @@ static void prepare_process(void)
     gp_demangle_prepare();
 }
 
-static gpuprof_status begin_capture(gpuprof_profiler *self)
+/* Takes the profiler's options, and attaches unless they turn the capture off. */
+static gpuprof_status prepare_capture(gpuprof_profiler *self)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    gp_capture *begun = NULL;
 
     pthread_once(&once, prepare_process);
 
     gpuprof_status status = gp_process_refuse_if_exiting();
     if (status == GPUPROF_OK)
         status = specify(self, is_measuring);
-    if (status == GPUPROF_OK && !spec.is_off)
-        status = attach();
+    return status == GPUPROF_OK && !spec.is_off ? attach() : status;
+}
+
+static gpuprof_status begin_capture(gpuprof_profiler *self)
+{
+    gp_capture *begun = NULL;
+    gpuprof_status status = prepare_capture(self);
+
     if (status != GPUPROF_OK)
         return status;
 
@@ -442,6 +470,55 @@ gpuprof_status gp_start_from_environment(void)
     return status;
 }
 
+/* During a capture, the watch begins when that stops. */
+static gpuprof_status watch_graphs(gpuprof_profiler *self)
+{
+    gp_settings settings;
+    gpuprof_status status = gp_options_resolve(&self->options, &settings);
+
+    if (status == GPUPROF_OK && !running) {
+        spec.obstacle = NULL;
+        if ((status = prepare_capture(self)) == GPUPROF_OK && spec.is_off)
+            return spec.obstacle ? gp_finding_fail(spec.obstacle) : GPUPROF_OK;
+        if (status == GPUPROF_OK) {
+            gp_watchdog_stop();
+            gp_graph_watch_start((gp_origin_level)settings.origins);
+            gp_exit_guard_renew(GP_AFTER_STARTING);
+        }
+    }
+    if (status == GPUPROF_OK) {
+        watches_graphs = true;
+        watch_level = (gp_origin_level)settings.origins;
+    }
+    return status;
+}
+
+gpuprof_status gp_watch_graphs(gpuprof_profiler *profiler)
+{
+    gpuprof_profiler with_defaults = {.is_closed = false};
+    gpuprof_profiler *self = profiler ? profiler : &with_defaults;
+    gpuprof_status status = lock_process();
+
+    if (status != GPUPROF_OK)
+        return status;
+    gp_profiler_freeze_options(self, true);
+    status = watch_graphs(self);
+    gp_profiler_freeze_options(self, running == self);
+    return gp_process_unlock(status);
+}
+
+gpuprof_status gp_unwatch_graphs(void)
+{
+    if (gp_process_is_inert())
+        return GPUPROF_OK;
+
+    gpuprof_status status = lock_process();
+    if (status != GPUPROF_OK)
+        return status;
+    stop_watching();
+    return gp_process_unlock(GPUPROF_OK);
+}
+
 static gpuprof_status detach(void)
 {
     gp_cuda_error error;
@@ -449,6 +526,8 @@ static gpuprof_status detach(void)
     if (running)
         return gp_fail(GPUPROF_ERROR_INVALID_STATE,
                        "A capture is running. Stop it before you detach.");
+
+    stop_watching();
 
     /* Those that were open at the last stop are taken to have ended, as the caller promises. */
     gp_stream_captures_reset();

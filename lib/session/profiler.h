@@ -43,4 +43,8 @@ bool gp_profiler_any_running(void);
 gpuprof_status gp_start_from_environment(void);
 gpuprof_status gp_detach(void);
 
+/* `profiler` may be NULL. */
+gpuprof_status gp_watch_graphs(gpuprof_profiler *profiler);
+gpuprof_status gp_unwatch_graphs(void);
+
 #endif

@@ -27,7 +27,7 @@ static void after(void *recorder, const gp_call *call)
 {
     gp_entry launch = {{.start_ns = call_start_ns,
                         .order = call->correlation,
-                        .origin = gp_recorder_origin(recorder, gp_ranges_current()),
+                        .origin = gp_recorder_origin(recorder, gp_ranges_current(), call->path),
                         .device = (int16_t)call->context.device,
                         .symbol = gp_recorder_symbol(recorder, call->symbol)},
                        call->shape};

@@ -142,6 +142,8 @@ typedef struct sim_work {
     const void *source;
     size_t bytes;
     unsigned char fill;
+    bool is_pageable;
+    uint64_t node_id;    /* once it is in a graph */
     bool is_dependent;   /* it starts with the kernel before it, and waits for that to end */
     unsigned iterations; /* not 0 if it is the body of a WHILE node */
 
@@ -152,7 +154,6 @@ typedef struct sim_work {
     uint32_t stream;
     uint32_t correlation;
     uint32_t graph;
-    uint32_t node;
     uint64_t start;
     uint64_t end;
     sim_load load;
@@ -164,11 +165,10 @@ typedef struct sim_work {
 struct CUgraph_st {
     sim_work *nodes;
     size_t count;
-    uint32_t number; /* among all graphs, as the driver counts */
+    uint32_t number; /* among all graphs, as the driver counts and the records have it */
     CUstreamCaptureMode mode;
     bool invalidated;
 
-    uint32_t id; /* among the executable ones, as the records have it */
     uint64_t flags;
     bool predates_cupti;
     bool was_traced;
@@ -224,11 +224,14 @@ CUresult sim_check(const char *function);
 CUresult sim_check_context(const char *function);
 CUcontext sim_current(void);
 
+/* Fires a resource callback for a node. `original` may be NULL. Call it without the lock. */
+void sim_announce_node(CUpti_CallbackId id, const sim_work *node, const sim_work *original);
+
 /* These need the lock. */
 CUstream sim_stream(CUcontext context, CUstream handle, bool per_thread);
 bool sim_joins_capture(CUstream stream); /* the legacy stream does, if a blocking one is captured */
-uint64_t sim_ready_time(CUstream stream); /* when what is queued next may start */
-CUresult sim_add_node(CUgraph graph, const sim_work *work);
+uint64_t sim_ready_time(CUstream stream);             /* when what is queued next may start */
+CUresult sim_add_node(CUgraph graph, sim_work *work); /* gives it its id */
 void sim_wait_for_all_contexts(void);
 uint64_t sim_free_memory(void);
 void sim_replay_pinned_memory(void);

@@ -16,8 +16,10 @@ with _imports.StandardLibraryFirst():
     from typing import TYPE_CHECKING
 
     from . import _pickles
+    from ._capture import frames as _frames
     from ._capture import ranges as _ranges
     from ._capture.doctor import Checkup, Diagnosis, Installation, doctor
+    from ._capture.graphs import GraphWatch, watch_graphs
     from ._capture.metrics import Plan, describe_metric, list_metrics, plan
     from ._capture.profiler import Profiler, detach, measure, profile
     from ._capture.ranges import range as range  # not in __all__: import * would hide the built-in
@@ -27,13 +29,18 @@ with _imports.StandardLibraryFirst():
     from ._ffi.errors import CaptureWarning, Error
     from ._ffi.rows import (
         Accounting,
+        Call,
         Capture,
         Device,
+        DeviceTime,
         Finding,
+        Frame,
         Hint,
+        Idle,
         Kernel,
         Launch,
         Metric,
+        Origin,
         Point,
         Range,
         Track,
@@ -48,22 +55,28 @@ with _imports.StandardLibraryFirst():
 
 __all__ = [
     "Accounting",
+    "Call",
     "Capture",
     "CaptureWarning",
     "Checkup",
     "Comparison",
     "Device",
+    "DeviceTime",
     "Diagnosis",
     "Difference",
     "Error",
     "Finding",
+    "Frame",
+    "GraphWatch",
     "Hint",
+    "Idle",
     "Imbalance",
     "Installation",
     "Job",
     "Kernel",
     "Launch",
     "Metric",
+    "Origin",
     "Plan",
     "Point",
     "Profiler",
@@ -87,6 +100,7 @@ __all__ = [
     "merge",
     "plan",
     "profile",
+    "watch_graphs",
 ]
 
 __version__: str = _library.decode(_library.lib.gpuprof_version())
@@ -96,6 +110,7 @@ Error.__module__ = CaptureWarning.__module__ = __name__
 _pickles.register_old_modules()
 
 _ranges.enable_nvtx()
+_frames.enable()
 
 if TYPE_CHECKING:
     from . import torch as torch

@@ -126,7 +126,9 @@ static void decide(gp_exact *self, gp_exact_device *device, const gp_call *call)
 
     device->entry.shape = call->shape;
     *record = (gp_record){
-        .origin = gp_recent_origin(&device->recent, recorder, gp_ranges_current()),
+        .origin = gp_recent_origin(&device->recent, recorder, gp_ranges_current(), call->path),
+        .issue_ns = call->issue_ns,
+        .thread = call->thread,
         .order = atomic_fetch_add_explicit(&self->launches, 1, memory_order_relaxed),
         .graph = gp_call_graph_number(call),
         .device = (int16_t)call->context.device,
@@ -214,6 +216,8 @@ static void account_for(gp_recorder *recorder, const gp_exact_device *device)
         gp_recorder_reject(recorder, entry, device->decision);
         if (entry->record.graph && device->decision == GP_REJECTED_BY_KERNEL)
             gp_recorder_tally(recorder, GP_TALLY_GRAPHS_REJECTED, 1);
+        if (entry->record.graph && device->decision == GP_REJECTED_BY_RANGE)
+            gp_recorder_tally(recorder, GP_TALLY_GRAPHS_OUT_OF_RANGE, 1);
     } else if (device->loss != GP_NO_LOSS && device->decision == GP_SELECTED) {
         gp_recorder_lose(recorder, entry, device->loss);
     } else if (device->loss != GP_NO_LOSS) {

@@ -126,12 +126,16 @@ static void end_pass(gp_exact_device *device)
         drop_batch(device, &error);
 }
 
-/* A launch is known by its origin, its kernel, its shape, and how many such came before it. */
+/*
+ * A launch is known by its range, its kernel, its shape, and how many such came before it. Its
+ * stack does not count: each step may be called from another line.
+ */
 static tracked_launch *find_launch(gp_exact_device *device, const gp_entry *entry)
 {
     stepper *self = device->state;
+    const gp_range_node *range = gp_recorder_range_of(device->spec->recorder, entry->record.origin);
     uint64_t kind = gp_hash(&entry->shape, sizeof entry->shape,
-                            (uint64_t)entry->record.symbol->id << 32 | entry->record.origin);
+                            (uint64_t)entry->record.symbol->id << 32 | (range ? range->id + 1 : 0));
     bool is_full = self->launches.count == MOST_LAUNCHES;
     gp_map_value *repeats = self->repeats.count < MOST_LAUNCHES
                                 ? gp_map_insert(&self->repeats, kind)

@@ -9,7 +9,7 @@ enum {
 typedef union expectation {
     uint64_t number;
     struct {
-        uint32_t origin;
+        uint32_t issue; /* its place in `issues`, plus 1 */
         uint16_t kernels;
         bool is_open_ended : 1;
         bool is_overdue : 1;
@@ -25,10 +25,24 @@ static uint64_t key_of(uint32_t correlation)
 
 static void update(gp_expected *self, uint32_t correlation, gp_map_value *value, expectation call)
 {
-    if (call.kernels || call.is_open_ended)
+    if (call.kernels || call.is_open_ended) {
         value->number = call.number;
-    else
-        gp_map_remove(&self->calls, key_of(correlation));
+        return;
+    }
+    self->issues.items[call.issue - 1].origin = self->free_issue;
+    self->free_issue = call.issue;
+    gp_map_remove(&self->calls, key_of(correlation));
+}
+
+/* A place in `issues`, plus 1; or 0 when out of memory. */
+static uint32_t take_free_issue(gp_expected *self)
+{
+    uint32_t place = self->free_issue;
+
+    if (!place)
+        return gp_array_extend(&self->issues, 1) ? (uint32_t)self->issues.count : 0;
+    self->free_issue = self->issues.items[place - 1].origin;
+    return place;
 }
 
 static void leave_ring(gp_expected *self, uint32_t correlation)
@@ -69,7 +83,11 @@ bool gp_expected_add(gp_expected *expected, const gp_expected_call *call)
         return false;
 
     expectation known = {value->number};
-    known.origin = call->origin;
+    if (!known.issue && !(known.issue = take_free_issue(expected))) {
+        gp_map_remove(&expected->calls, key_of(call->correlation));
+        return false;
+    }
+    expected->issues.items[known.issue - 1] = call->issue;
     known.kernels += call->work == GP_WORK_KERNEL;
     known.is_open_ended |= call->work != GP_WORK_KERNEL;
     known.is_awaited |= call->is_awaited;
@@ -89,7 +107,7 @@ void gp_expected_cancel(gp_expected *expected, uint32_t correlation)
     update(expected, correlation, value, call);
 }
 
-bool gp_expected_take(gp_expected *expected, uint32_t correlation, bool is_kernel, uint32_t *origin)
+bool gp_expected_take(gp_expected *expected, uint32_t correlation, bool is_kernel, gp_issue *issue)
 {
     gp_map_value *value = gp_map_find(&expected->calls, key_of(correlation));
     if (!value)
@@ -97,7 +115,7 @@ bool gp_expected_take(gp_expected *expected, uint32_t correlation, bool is_kerne
 
     expectation call = {value->number};
     bool was_overdue = call.is_overdue;
-    *origin = call.origin;
+    *issue = expected->issues.items[call.issue - 1];
     call.kernels -= is_kernel && call.kernels;
     call.has_record = true;
     call.is_overdue = false;
@@ -149,5 +167,6 @@ gp_undelivered gp_expected_count_awaited(const gp_expected *expected, uint32_t a
 void gp_expected_clear(gp_expected *expected)
 {
     gp_map_clear(&expected->calls);
+    gp_array_clear(&expected->issues);
     gp_array_clear(&expected->open_ended);
 }

@@ -10,9 +10,18 @@
 #include "base/map.h"
 #include "cuda/call.h"
 
+/* Where, when and by which thread a call was made. */
+typedef struct gp_issue {
+    uint64_t time_ns;
+    uint32_t origin;
+    uint32_t thread;
+} gp_issue;
+
 /* All zero is empty. */
 typedef struct gp_expected {
     gp_map calls;
+    GP_ARRAY(gp_issue) issues; /* of the calls. A free one has the next free place as its origin */
+    uint32_t free_issue;       /* the first, plus 1 */
     GP_ARRAY(uint32_t) open_ended; /* a ring of the correlations of graphs and copies */
     size_t ring_turns;
     size_t overdue;            /* calls that have left the ring without any record */
@@ -21,7 +30,7 @@ typedef struct gp_expected {
 
 typedef struct gp_expected_call {
     uint32_t correlation;
-    uint32_t origin;
+    gp_issue issue;
     gp_work work;
     bool is_awaited;
 } gp_expected_call;
@@ -32,9 +41,8 @@ bool gp_expected_add(gp_expected *expected, const gp_expected_call *call);
 /* For a launch that failed. */
 void gp_expected_cancel(gp_expected *expected, uint32_t correlation);
 
-/* Notes that a record has come, and gives the origin of its call. False if that is not known. */
-bool gp_expected_take(gp_expected *expected, uint32_t correlation, bool is_kernel,
-                      uint32_t *origin);
+/* Notes that a record has come, and gives the issue of its call. False if that is not known. */
+bool gp_expected_take(gp_expected *expected, uint32_t correlation, bool is_kernel, gp_issue *issue);
 
 /* Whether an unknown call is old enough to have been forgotten. */
 bool gp_expected_may_have_forgotten(const gp_expected *expected, uint32_t correlation);

@@ -4,11 +4,12 @@
 
 #include "base/error.h"
 #include "cuda/system.h"
-#include "ranges/ranges.h"
+#include "origins/graph_nodes.h"
 #include "select/selector.h"
 
 struct gp_forecast {
     gp_expander *expander;
+    gp_range_log *ranges; /* NULL without range filters */
     gp_criteria name_filters;
 
     pthread_mutex_t lock; /* for all below */
@@ -23,7 +24,7 @@ struct gp_forecast {
 };
 
 gpuprof_status gp_forecast_new(const gp_criteria *criteria, gp_expander *expander,
-                               gp_forecast **forecast)
+                               gp_range_log *ranges, gp_forecast **forecast)
 {
     gp_forecast *self = calloc(1, sizeof *self);
 
@@ -31,6 +32,7 @@ gpuprof_status gp_forecast_new(const gp_criteria *criteria, gp_expander *expande
     if (!self)
         return gp_out_of_memory();
     self->expander = expander;
+    self->ranges = criteria->nvtx_include.count || criteria->nvtx_exclude.count ? ranges : NULL;
     self->name_filters = (gp_criteria){.kernels = criteria->kernels,
                                        .exclude_kernels = criteria->exclude_kernels,
                                        .kernel_name_base = criteria->kernel_name_base};
@@ -96,10 +98,29 @@ static bool is_rejected_by_name(void *data, const gp_entry *entry)
     return gp_selector_decide(self->by_name, &candidate) != GP_SELECTED;
 }
 
+/* The nodes of a graph may have ranges of their own, within those of its launch. */
+static bool accepts_some_range(gp_forecast *self, uint32_t graph)
+{
+    gp_recorded_ranges recorded = {0};
+    gp_place place = self->place;
+
+    if (graph)
+        gp_graph_nodes_list_ranges(graph, &recorded);
+
+    bool accepts = !recorded.count && gp_selector_accepts(self->selector, &place);
+    for (size_t i = 0; !accepts && i < recorded.count; i++) {
+        place.range = gp_range_log_nest(self->ranges, self->place.range, recorded.items[i]);
+        accepts = gp_selector_accepts(self->selector, &place);
+    }
+    gp_array_clear(&recorded);
+    return accepts;
+}
+
 static bool may_select_some(gp_forecast *self, const gp_call *call)
 {
     self->has_lost_count = true;
-    return !self->is_over && gp_selector_accepts(self->selector, &self->place) &&
+    return !self->is_over &&
+           accepts_some_range(self, self->ranges ? gp_call_graph_number(call) : 0) &&
            gp_expander_visit(self->expander, call, is_rejected_by_name, self) != GP_VISITED_ALL;
 }
 

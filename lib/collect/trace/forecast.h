@@ -9,13 +9,14 @@
 #include <gpuprof/status.h>
 
 #include "collect/expander.h"
+#include "ranges/range_log.h"
 #include "select/criteria.h"
 
 typedef struct gp_forecast gp_forecast;
 
-/* `criteria` and `expander` must outlive it. Free it after a failure too. */
+/* The first three must outlive it. Free it after a failure too. */
 gpuprof_status gp_forecast_new(const gp_criteria *criteria, gp_expander *expander,
-                               gp_forecast **forecast);
+                               gp_range_log *ranges, gp_forecast **forecast);
 void gp_forecast_free(gp_forecast *forecast);
 
 /* On the thread that calls, before the call, and again after one that failed. */

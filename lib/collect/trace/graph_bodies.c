@@ -10,14 +10,14 @@ static gp_graph_launch *launch_before(const gp_graph_bodies *self, size_t steps_
 }
 
 static gp_graph_launch *launch_of(gp_graph_bodies *self, const gp_activity_record *record,
-                                  uint32_t origin)
+                                  gp_issue issue)
 {
     if (self->launch_count && launch_before(self, 0)->correlation == record->correlation)
         return launch_before(self, 0);
     if (!gp_array_fill(&self->launches, GP_MIN(self->launch_count + 1, MOST_LAUNCHES)))
         return NULL;
     self->launch_count++;
-    *launch_before(self, 0) = (gp_graph_launch){origin,
+    *launch_before(self, 0) = (gp_graph_launch){issue,
                                                 record->entry.record.start_ns,
                                                 gp_record_end_ns(&record->entry.record),
                                                 record->correlation,
@@ -26,15 +26,14 @@ static gp_graph_launch *launch_of(gp_graph_bodies *self, const gp_activity_recor
     return launch_before(self, 0);
 }
 
-void gp_graph_bodies_note(gp_graph_bodies *bodies, const gp_activity_record *record,
-                          uint32_t origin)
+void gp_graph_bodies_note(gp_graph_bodies *bodies, const gp_activity_record *record, gp_issue issue)
 {
-    gp_graph_launch *launch = launch_of(bodies, record, origin);
+    gp_graph_launch *launch = launch_of(bodies, record, issue);
 
     if (launch) {
         launch->start_ns = GP_MIN(launch->start_ns, record->entry.record.start_ns);
         launch->end_ns = GP_MAX(launch->end_ns, gp_record_end_ns(&record->entry.record));
-        launch->has_first_node |= record->node == 0;
+        launch->has_first_node |= (uint32_t)record->node == 0;
     }
 }
 

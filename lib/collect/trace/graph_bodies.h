@@ -8,11 +8,12 @@
 #define GP_COLLECT_TRACE_GRAPH_BODIES_H
 
 #include "base/array.h"
+#include "collect/trace/expected.h"
 #include "cuda/activity.h"
 
 /* One launch of a graph, as the records outside its bodies show it. */
 typedef struct gp_graph_launch {
-    uint32_t origin;
+    gp_issue issue;
     uint64_t start_ns;
     uint64_t end_ns;
     uint32_t correlation;
@@ -33,12 +34,12 @@ static inline bool gp_record_is_of_one_run(const gp_activity_record *record)
 
 static inline bool gp_record_stands_for_all_runs(const gp_activity_record *record)
 {
-    return !record->entry.record.graph && record->node;
+    return !record->entry.record.graph && (uint32_t)record->node;
 }
 
 /* For each record of a graph that is neither. */
 void gp_graph_bodies_note(gp_graph_bodies *bodies, const gp_activity_record *record,
-                          uint32_t origin);
+                          gp_issue issue);
 
 /* The launch in which a body had that one run, or NULL. */
 const gp_graph_launch *gp_graph_bodies_place(const gp_graph_bodies *bodies,

@@ -59,9 +59,9 @@ typedef struct stream_tail {
 } stream_tail;
 
 /*
- * Stop does not wait for work that was not selected, yet that work shares the last samples. It has
- * no times, so it is taken to run from the end of its stream's last work, or from the start of the
- * work that was issued before it.
+ * Stop does not wait for work that was not selected, yet that work keeps the device busy and shares
+ * the last samples. It has no times, so it is taken to run from its launch, from the end of its
+ * stream's last work, or from the start of the work that was issued before it.
  */
 void gp_staging_mark_unfinished(gp_staging *staging)
 {
@@ -69,8 +69,6 @@ void gp_staging_mark_unfinished(gp_staging *staging)
     gp_map by_stream = {0};
     uint64_t latest_start_ns = 0;
 
-    if (!staging->join.mark)
-        return;
     gp_array_sort(&staging->records, compare_staged);
     for (size_t i = 0; i < staging->records.count; i++) {
         const gp_record *record = &staging->records.items[i].entry.record;
@@ -84,7 +82,8 @@ void gp_staging_mark_unfinished(gp_staging *staging)
             *tail = (stream_tail){0, gp_record_end_ns(record)};
             latest_start_ns = record->start_ns;
         } else if (!tail->unfinished) {
-            *tail = (stream_tail){i + 1, GP_MAX(tail->since_ns, latest_start_ns)};
+            *tail = (stream_tail){
+                i + 1, GP_MAX(GP_MAX(tail->since_ns, latest_start_ns), record->issue_ns)};
         }
     }
     for (size_t i = 0; tails.items && i < tails.count; i++) {
@@ -94,7 +93,9 @@ void gp_staging_mark_unfinished(gp_staging *staging)
         running.entry.record.start_ns = tails.items[i].since_ns;
         running.entry.record.duration_ns = gp_clock_now() - tails.items[i].since_ns;
         running.entry.record.is_timed = true;
-        staging->join.mark(staging->join.data, &running);
+        gp_recorder_add_unfinished(staging->recorder, &running.entry.record);
+        if (staging->join.mark)
+            staging->join.mark(staging->join.data, &running);
     }
     gp_array_clear(&tails);
     gp_map_clear(&by_stream);

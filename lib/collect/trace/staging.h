@@ -33,7 +33,7 @@ typedef struct gp_staging {
 /* Hands up to `most` records to the recorder, in order, until one ends after `horizon_ns`. */
 void gp_staging_settle(gp_staging *staging, size_t most, uint64_t horizon_ns);
 
-/* Before the last settling: tells the join of work that is still running, and so has no times. */
+/* Before the last settling: tells of work that is still running, and so has no times. */
 void gp_staging_mark_unfinished(gp_staging *staging);
 
 #endif

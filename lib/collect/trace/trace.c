@@ -21,8 +21,10 @@ static gpuprof_status create(const gp_collector_spec *spec, void **data)
     if (!self || !(self->tracer = gp_tracer_new(spec->recorder, &spec->progress->traced)))
         return gp_out_of_memory();
     self->spec = spec;
-    return gp_criteria_filter(criteria) ? gp_forecast_new(criteria, spec->expander, &self->forecast)
-                                        : GPUPROF_OK;
+    return gp_criteria_filter(criteria)
+               ? gp_forecast_new(criteria, spec->expander, gp_recorder_range_log(spec->recorder),
+                                 &self->forecast)
+               : GPUPROF_OK;
 }
 
 static void free_trace(void *data)

@@ -6,6 +6,7 @@
 #include "collect/trace/dependents.h"
 #include "collect/trace/expected.h"
 #include "collect/trace/graph_bodies.h"
+#include "collect/trace/node_origins.h"
 #include "cuda/activity.h"
 #include "record/recent.h"
 
@@ -16,10 +17,13 @@ enum {
 
 typedef struct note {
     const gp_range_node *range;
+    const gp_call_path *path;
+    uint64_t issue_ns;
     uint32_t correlation;
-    uint8_t work; /* gp_work */
-    bool is_awaited;
-    bool is_cancelled;
+    unsigned thread : 24; /* Linux's ids have 22 bits, and a note fills half a cache line */
+    unsigned work : 2;    /* gp_work */
+    unsigned is_awaited : 1;
+    unsigned is_cancelled : 1;
 } note;
 
 typedef GP_ARRAY(note) notes;
@@ -40,6 +44,7 @@ struct gp_tracer {
     gp_staging staging;
     gp_dependents dependents;
     gp_graph_bodies bodies;
+    gp_map node_origins;
     uint64_t latest_order;
     uint64_t unexpected_kernels;
     uint32_t latest_call; /* these three are correlations */
@@ -70,6 +75,7 @@ void gp_tracer_free(gp_tracer *tracer)
     gp_array_clear(&tracer->staging.records);
     gp_dependents_clear(&tracer->dependents);
     gp_graph_bodies_clear(&tracer->bodies);
+    gp_map_clear(&tracer->node_origins);
     free(tracer);
 }
 
@@ -87,8 +93,9 @@ static void index_note(gp_tracer *self, const note *call)
     if (!self->latest_call || gp_correlation_is_up_to(self->latest_call, call->correlation))
         self->latest_call = call->correlation;
 
-    uint32_t origin = gp_recent_origin(&self->recent, self->recorder, call->range);
-    gp_expected_call expected = {call->correlation, origin, call->work, call->is_awaited};
+    uint32_t origin = gp_recent_origin(&self->recent, self->recorder, call->range, call->path);
+    gp_expected_call expected = {
+        call->correlation, {call->issue_ns, origin, call->thread}, call->work, call->is_awaited};
     if (!gp_expected_add(&self->expected, &expected))
         gp_recorder_lose_unknown(self->recorder, call->work == GP_WORK_KERNEL, GP_LOSS_MEMORY);
 }
@@ -132,8 +139,8 @@ GP_RARE static void index_notes_now(gp_tracer *self)
 
 static void add_note(gp_tracer *self, const gp_call *call, bool is_cancelled)
 {
-    note noted = {gp_ranges_current(), call->correlation, (uint8_t)call->work, call->is_awaited,
-                  is_cancelled};
+    note noted = {gp_ranges_current(), call->path, call->issue_ns,   call->correlation,
+                  call->thread,        call->work, call->is_awaited, is_cancelled};
 
     gp_spinlock_lock(&self->notes_lock);
     if (!gp_array_push(&self->noted, noted))
@@ -166,12 +173,19 @@ static uint64_t order_of(gp_tracer *self, uint32_t correlation)
     return self->latest_order = order < 0 || !self->latest_order ? correlation : (uint64_t)order;
 }
 
+static void set_issue(gp_record *record, gp_issue issue)
+{
+    record->issue_ns = issue.time_ns;
+    record->origin = issue.origin;
+    record->thread = issue.thread;
+}
+
 static void place_body(gp_tracer *self, const gp_activity_record *activity, gp_record *record)
 {
     const gp_graph_launch *launch = gp_graph_bodies_place(&self->bodies, activity);
 
     gp_recorder_tally(self->recorder, GP_TALLY_UNPLACED_NODES, !launch);
-    record->origin = launch ? launch->origin : GP_NO_ORIGIN;
+    set_issue(record, launch ? launch->issue : (gp_issue){.origin = GP_NO_ORIGIN});
     record->order = launch ? order_of(self, launch->correlation) : self->latest_order;
 }
 
@@ -195,17 +209,19 @@ static bool keeps_unplaced(gp_tracer *self, const gp_activity_record *activity)
 /* Gives the record the origin and the order of its call. False if it is not of the capture. */
 static bool place(gp_tracer *self, const gp_activity_record *activity, gp_record *record)
 {
+    gp_issue issue;
+
     if (gp_record_is_of_one_run(activity)) {
         place_body(self, activity, record);
         return true;
     }
 
     record->order = order_of(self, activity->correlation);
-    if (!gp_expected_take(&self->expected, activity->correlation, activity->symbol != NULL,
-                          &record->origin))
+    if (!gp_expected_take(&self->expected, activity->correlation, activity->symbol != NULL, &issue))
         return keeps_unplaced(self, activity);
+    set_issue(record, issue);
     if (record->graph)
-        gp_graph_bodies_note(&self->bodies, activity, record->origin);
+        gp_graph_bodies_note(&self->bodies, activity, issue);
     else if (activity->symbol && gp_record_stands_for_all_runs(activity))
         gp_recorder_note_unseen(self->recorder, GP_UNSEEN_LOOP_BODIES, 1, activity->symbol);
     return true;
@@ -221,6 +237,9 @@ static void stage(gp_tracer *self, const gp_activity_record *activity)
         record->order = order_of(self, activity->correlation);
     else if (!place(self, activity, record))
         return;
+    if (record->graph)
+        record->origin =
+            gp_node_origin_of(&self->node_origins, self->recorder, activity->node, record->origin);
 
     bool is_launch = activity->symbol && !record->is_ours;
     if (is_launch)

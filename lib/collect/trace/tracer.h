@@ -1,5 +1,5 @@
 /*
- * Joins CUPTI's records to the calls that issued them. A launch only notes its range. Names and
+ * Joins CUPTI's records to the calls that issued them. A launch only notes its origin. Names and
  * filters wait for the record, which is also the first that is heard of the nodes of most graphs.
  * Any thread may call these.
  */

@@ -30,6 +30,7 @@ void gp_check_no_launches(gp_capture_check *check);
 void gp_check_losses(gp_capture_check *check);
 void gp_check_unseen(gp_capture_check *check);
 void gp_check_untraced_transfers(gp_capture_check *check);
+void gp_check_origins(gp_capture_check *check);
 void gp_check_interference(gp_capture_check *check);
 void gp_check_filters(gp_capture_check *check);
 

@@ -198,6 +198,28 @@ static void blame_combination(gp_capture_check *check)
     }
 }
 
+/* Returns whether graphs ran whose own ranges the filter could not see. */
+static bool blame_graphs(gp_capture_check *check)
+{
+    uint64_t whole = gp_capture_check_tally(check, GP_TALLY_GRAPHS_OUT_OF_RANGE);
+    gp_finding_builder *builder = &check->builder;
+
+    if (whole) {
+        gp_say(&builder->evidence,
+               "Exact counters take a CUDA graph as a whole, under the ranges of its launch, and "
+               "the filter left out %s.",
+               gp_counted(whole, "graph launch", "graph launches").text);
+        gp_say(&builder->fix,
+               "For a range within a graph, use mode=\"sampled\" or mode=\"trace\".");
+    } else if (gp_capture_check_tally(check, GP_TALLY_UNWATCHED_NODES)) {
+        gp_say(
+            &builder->evidence,
+            "A CUDA graph ran that was recorded unwatched, so the ranges within it are unknown.");
+        gp_say(&builder->fix, "For those, call `gpuprof.watch_graphs()` before it is recorded.");
+    }
+    return builder->fix.count > 0;
+}
+
 void gp_blame_range_filter(gp_capture_check *check)
 {
     const gp_observed *observed = check->observed;
@@ -213,7 +235,8 @@ void gp_blame_range_filter(gp_capture_check *check)
         gp_say(&builder->message, "the range filter");
     gp_text_add(&builder->message, ".");
 
-    if (!observed->range_count && say_nvtx_state(observed, builder)) {
+    bool has_graphs = includes->count && blame_graphs(check);
+    if (!observed->range_count && !has_graphs && say_nvtx_state(observed, builder)) {
         gp_say(&builder->message, "No range was seen at all.");
         gp_capture_check_file(check, GPUPROF_CAUSE_NVTX_TOO_LATE, GPUPROF_SEVERITY_ERROR);
         return;

@@ -91,7 +91,7 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc c
 #define COMMON_FIELDS                                                                             \
     .kind = work->kind, .start = start, .end = end, .deviceId = (uint32_t)work->context->device,  \
     .contextId = work->context->id, .streamId = work->stream, .correlationId = work->correlation, \
-    .graphId = work->graph, .graphNodeId = (uint64_t)work->graph << 32 | work->node
+    .graphId = work->graph, .graphNodeId = work->node_id
 
 static void describe(const sim_work *work, bool timed, record *into)
 {
@@ -110,8 +110,10 @@ static void describe(const sim_work *work, bool timed, record *into)
                                                .blockZ = (int32_t)work->block[2],
                                                .dynamicSharedMemory = (int32_t)work->shared_bytes};
     else if (work->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
-        into->copy = (CUpti_ActivityMemcpy5){COMMON_FIELDS, .bytes = work->bytes,
-                                             .copyKind = (uint8_t)work->copy_kind};
+        into->copy = (CUpti_ActivityMemcpy5){
+            COMMON_FIELDS, .bytes = work->bytes, .copyKind = (uint8_t)work->copy_kind,
+            .srcKind = work->is_pageable ? CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE
+                                         : CUPTI_ACTIVITY_MEMORY_KIND_PINNED};
     else if (work->kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
         into->peer_copy = (CUpti_ActivityMemcpyPtoP4){COMMON_FIELDS, .bytes = work->bytes,
                                                       .copyKind = (uint8_t)work->copy_kind};

@@ -173,6 +173,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
         NAME(cuCtxSynchronize),
         NAME(cuGraphInstantiateWithFlags),
         NAME(cuMemHostAlloc),
+        NAME(cuMemAlloc_v2),
+        NAME(cuMemFree_v2),
     };
 #undef NAME
 
@@ -326,12 +328,21 @@ CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t per_t
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *id)
+{
+    CUptiResult result = sim_enter(__func__);
+
+    if (!result)
+        *id = ((const sim_work *)node)->node_id;
+    return result;
+}
+
 static CUptiResult get_graph_id(CUgraphExec executable, uint32_t *id)
 {
     CUptiResult result = sim_enter("cuptiGetGraphExecId");
 
     if (!result)
-        *id = ((CUgraph)executable)->id;
+        *id = ((CUgraph)executable)->number;
     return result;
 }
 SIM_EXPORT_SINCE(12030, cuptiGetGraphExecId, get_graph_id)

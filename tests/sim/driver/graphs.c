@@ -5,7 +5,6 @@
 #include "machine.h"
 
 static atomic_uint last_number;
-static atomic_uint last_executable_id;
 
 static CUgraph new_graph(void)
 {
@@ -22,17 +21,36 @@ CUresult cuGraphCreate(CUgraph *graph, unsigned flags)
     return CUDA_SUCCESS;
 }
 
-CUresult cuGraphDestroy(CUgraph graph)
+void sim_announce_node(CUpti_CallbackId id, const sim_work *node, const sim_work *original)
+{
+    const sim_observer *hooks = sim_hooks;
+    CUpti_GraphData graph = {.node = (CUgraphNode)node, .originalNode = (CUgraphNode)original};
+
+    if (hooks && !sim_forked)
+        hooks->call(CUPTI_CB_DOMAIN_RESOURCE, id,
+                    &(CUpti_ResourceData){.context = sim_current(), .resourceDescriptor = &graph});
+}
+
+static void free_graph(CUgraph graph)
 {
     free(graph->nodes);
     free(graph);
+}
+
+CUresult cuGraphDestroy(CUgraph graph)
+{
+    for (size_t i = 0; i < graph->count; i++)
+        sim_announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, &graph->nodes[i], NULL);
+    free_graph(graph);
     return CUDA_SUCCESS;
 }
 
-CUresult sim_add_node(CUgraph graph, const sim_work *work)
+CUresult sim_add_node(CUgraph graph, sim_work *work)
 {
     if (graph->invalidated)
         return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+    if (graph->number)
+        work->node_id = (uint64_t)graph->number << 32 | graph->count;
     graph->nodes = sim_grow(graph->nodes, graph->count, sizeof *work);
     graph->nodes[graph->count++] = *work;
     return CUDA_SUCCESS;
@@ -160,7 +178,7 @@ static CUresult end_capture(CUstream handle, CUgraph *graph)
     stream->capture = NULL;
     if (!(*graph)->invalidated)
         return CUDA_SUCCESS;
-    cuGraphDestroy(*graph);
+    free_graph(*graph);
     *graph = NULL;
     return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
 }
@@ -198,14 +216,17 @@ int sim_end_capture_to_cig(void *stream)
 
 int sim_capture_loop(void *stream, void *function, unsigned iterations)
 {
-    SIM_LOCKED;
+    sim_work body = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                     .function = function,
+                     .grid = {1, 1, 1},
+                     .block = {1, 1, 1},
+                     .iterations = iterations};
+    int token = sim_lock();
+    CUresult result = sim_add_node(((CUstream)stream)->capture, &body);
 
-    return (int)sim_add_node(((CUstream)stream)->capture,
-                             &(sim_work){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                         .function = function,
-                                         .grid = {1, 1, 1},
-                                         .block = {1, 1, 1},
-                                         .iterations = iterations});
+    sim_unlock(&token);
+    sim_announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &body, NULL);
+    return (int)result;
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
@@ -216,9 +237,17 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
     CUgraph copy = new_graph();
 
     sim_call_enter(call, &params, NULL);
-    for (size_t i = 0; i < graph->count; i++)
-        sim_add_node(copy, &graph->nodes[i]);
-    copy->id = ++last_executable_id;
+    for (size_t i = 0; i < graph->count; i++) {
+        sim_work node = graph->nodes[i];
+
+        sim_add_node(copy, &node);
+        sim_announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &node, NULL);
+        sim_announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, &node, &graph->nodes[i]);
+
+        /* The driver replaces a copy's node by one of its own, yet records keep the first id. */
+        if (!node.function)
+            sim_announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, &node, NULL);
+    }
     copy->flags = flags;
     copy->predates_cupti = !sim_is_attached;
     *executable = (CUgraphExec)copy;
@@ -252,14 +281,15 @@ static void suffer_tracing(CUgraph graph)
     graph->needs_cupti = graph->was_traced && !sim_tracing_kernels;
 }
 
-/* A body's record names the launch or the graph, and never both. Its node is numbered last. */
+/* A body's record names the launch or the graph, and never both. */
 static CUresult run_loop(const sim_call *call, CUgraph graph, CUstream stream, sim_work body,
                          CUgraph runs)
 {
     sim_call nameless = {.data.functionName = call->data.functionName};
     CUresult result = CUDA_SUCCESS;
 
-    body.node += (uint32_t)graph->count;
+    if (graph->predates_cupti)
+        body.node_id = (uint32_t)body.node_id + graph->count;
     body.graph = graph->predates_cupti ? 0 : body.graph;
     for (unsigned i = 0; !result && i < body.iterations; i++) {
         body.records_later = graph->predates_cupti && i == 0 ? NULL : runs;
@@ -281,8 +311,7 @@ static CUresult launch_graph(sim_call *call, CUgraphExec executable, CUstream st
     for (size_t i = 0; !result && i < graph->count; i++) {
         sim_work work = graph->nodes[i];
 
-        work.graph = graph->id;
-        work.node = (uint32_t)i;
+        work.graph = graph->number;
         result = work.iterations ? run_loop(call, graph, stream, work, &runs)
                                  : sim_submit(call, stream, work);
     }

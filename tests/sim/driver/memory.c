@@ -19,14 +19,26 @@ typedef struct allocation {
 static allocation *allocations;
 static allocation *pinned; /* never freed */
 
-bool sim_is_allocated(const void *address, size_t size)
+static bool is_within(const allocation *list, const void *address, size_t size)
 {
-    for (const allocation *at = allocations; at; at = at->next) {
+    for (const allocation *at = list; at; at = at->next) {
         uintptr_t offset = (uintptr_t)address - (uintptr_t)at->start;
         if (offset < at->size && size <= at->size - offset)
             return true;
     }
     return false;
+}
+
+bool sim_is_allocated(const void *address, size_t size)
+{
+    return is_within(allocations, address, size);
+}
+
+static bool is_pageable(const void *address, size_t size)
+{
+    SIM_LOCKED;
+
+    return !is_within(allocations, address, size) && !is_within(pinned, address, size);
 }
 
 static void release(allocation **link)
@@ -94,13 +106,12 @@ void sim_replay_pinned_memory(void)
         memcpy(at->start, at->start + at->size, at->size);
 }
 
-CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size)
+static CUresult allocate(CUdeviceptr *address, size_t size)
 {
-    CUresult result = sim_check_context(__func__);
     SIM_LOCKED;
 
-    if (result || sim_break_global_captures())
-        return result ? result : CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    if (sim_break_global_captures())
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     if (size > sim_free_memory())
         return CUDA_ERROR_OUT_OF_MEMORY;
 
@@ -116,13 +127,21 @@ CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size)
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemFree_v2(CUdeviceptr address)
+CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size)
 {
-    CUresult result = sim_check_context(__func__);
+    sim_call *call = SIM_DRIVER_CALL(cuMemAlloc_v2);
+    const cuMemAlloc_v2_params params = {address, size};
+    CUresult result = sim_call_enter(call, &params, NULL);
+
+    return sim_call_exit(call, result ? result : allocate(address, size));
+}
+
+static CUresult free_memory(CUdeviceptr address)
+{
     SIM_LOCKED;
 
-    if (result || sim_break_global_captures())
-        return result ? result : CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    if (sim_break_global_captures())
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     for (allocation **link = &allocations; *link; link = &(*link)->next) {
         if ((uintptr_t)(*link)->start == address) {
             sim_wait_until((*link)->context->busy_until);
@@ -133,13 +152,27 @@ CUresult cuMemFree_v2(CUdeviceptr address)
     return CUDA_ERROR_INVALID_VALUE;
 }
 
+CUresult cuMemFree_v2(CUdeviceptr address)
+{
+    sim_call *call = SIM_DRIVER_CALL(cuMemFree_v2);
+    const cuMemFree_v2_params params = {address};
+    CUresult result = sim_call_enter(call, &params, NULL);
+
+    return sim_call_exit(call, result ? result : free_memory(address));
+}
+
 static CUresult transfer(sim_call *call, const void *params, CUstream stream, sim_work work)
 {
     CUresult result = sim_call_enter(call, params, NULL);
 
+    work.is_pageable = work.source && (is_pageable(work.source, work.bytes) ||
+                                       is_pageable(work.target, work.bytes));
     if (!result)
         result = sim_submit(call, stream, work);
-    if (!result && work.copy_kind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH)
+
+    /* The driver takes a small copy from the host over at once. */
+    if (!result && (work.copy_kind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH ||
+                    (work.copy_kind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD && work.bytes > 65536)))
         result = cuStreamSynchronize(stream);
     return sim_call_exit(call, result);
 }

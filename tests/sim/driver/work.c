@@ -162,6 +162,8 @@ CUresult sim_submit(const sim_call *call, CUstream stream, sim_work work)
         sim_add_node(work.records_later, &work);
     else if (!result && hooks && work.context)
         hooks->record(&work);
+    else if (!result && !work.context)
+        sim_announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &work, NULL);
     return result;
 }
 

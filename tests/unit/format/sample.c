@@ -36,9 +36,21 @@ gpuprof_report *sample_empty(const char *metrics)
     }
     gp_words_clear(&words);
 
-    report->capture = (gpuprof_capture){
-        sizeof(gpuprof_capture), "exact",    "warm", "node1", "1.0.0", "13.0", "13.0",
-        1766657264123456789U,    1234567890, 1,      4242,    -1,      0};
+    report->capture = (gpuprof_capture){sizeof(gpuprof_capture),
+                                        "exact",
+                                        "warm",
+                                        "node1",
+                                        "1.0.0",
+                                        "13.0",
+                                        "13.0",
+                                        1766657264123456789U,
+                                        1234567890,
+                                        1,
+                                        4242,
+                                        -1,
+                                        0,
+                                        -1,
+                                        -1};
     report->accounting.size = sizeof report->accounting;
     gpuprof_device device = {sizeof device, "Test GPU", "GH100", "GPU-1234", 0, 3, 9, 0,
                              132,           1 << 20};
@@ -80,13 +92,13 @@ static void add_summaries(gpuprof_report *report)
 {
     gp_value *scale = sample_add_kernel(report, "scale", "void scale<float>(float*)", 3e6);
     scale[1].value = 1073741824;
-    scale[2] = (gp_value){0.1 + 0.2, 0.25F, 0.1F, GPUPROF_QUALITY_ESTIMATED, 0, false};
+    scale[2] = (gp_value){0.1 + 0.2, 0.25F, 0.1F, NAN, GPUPROF_QUALITY_ESTIMATED, 0, false};
     report->verdicts.items[0] = (gpuprof_verdict){
         sizeof(gpuprof_verdict), 92.5, 1e5, "DRAM is at 92% of its peak.", GPUPROF_BOUND_DRAM, 0};
 
     gp_value *gather = sample_add_kernel(report, "gather", "gather(int*)", 1e6);
     gather[1] = gp_value_missing(GPUPROF_REASON_LOST);
-    gather[2] = (gp_value){40, NAN, NAN, GPUPROF_QUALITY_INFLATED, GPUPROF_REASON_LOST, true};
+    gather[2] = (gp_value){40, NAN, NAN, NAN, GPUPROF_QUALITY_INFLATED, GPUPROF_REASON_LOST, true};
     report->verdicts.items[1] = (gpuprof_verdict){
         .size = sizeof(gpuprof_verdict),
         .roof_percent = 20,
@@ -114,7 +126,7 @@ static uint32_t origin_in(gpuprof_report *report, uint32_t range)
 {
     uint32_t origin;
 
-    REQUIRE(gp_origins_intern(&report->origins, &(gp_origin){range}, &origin));
+    REQUIRE(gp_origins_intern(&report->origins, &(gp_origin){range, GP_NO_PATH}, &origin));
     return origin;
 }
 

@@ -61,7 +61,8 @@ static void test_missing_values(void)
 
 static void test_quality(void)
 {
-    gp_term rough = {{10, 4, NAN, GPUPROF_QUALITY_ESTIMATED, GPUPROF_REASON_OVERLAP, false}, 1, 0};
+    gp_term rough = {
+        {10, 4, NAN, NAN, GPUPROF_QUALITY_ESTIMATED, GPUPROF_REASON_OVERLAP, false}, 1, 0};
     gp_term inflated = {gp_value_of(1, GPUPROF_QUALITY_INFLATED), 1, 0};
 
     gp_value mean = TOTAL(WEIGHTED, rough, EXACT(10, 3));

@@ -41,13 +41,13 @@ static void test_idle_gaps(void)
     expect(train(2, MS + 2000), "idle_gaps", "", "1.00 ms, came before work", 1e6);
 
     recording *serialised = train(2, MS + 2000);
-    serialised->spec.is_serialised = true;
+    serialised->spec.is_traced = false;
     expect_none(serialised);
 
     recording *filtered = recording_new(ALL_ROWS, &(gp_criteria){.launch_count = 2});
     for (uint64_t i = 0; i < 3; i++)
         launch(filtered, "work", i * MS, 2000);
-    expect_none(filtered);
+    expect(filtered, "idle_gaps", "", "in 1 long gap", 998000);
 
     recording *copying = train(2, MS + 2000);
     recording_memset(copying, 3000, 990000);
@@ -131,7 +131,7 @@ static void test_a_lead_ends_where_the_program_waits(void)
         launch(work, "work", 0, 20 * MS);
         recording_pause(work, 0, 20 * MS);
         if (waits)
-            gp_recorder_add_synchronization(work->recorder, work->start_ns + 20 * MS + 5000);
+            recording_call(work, GP_IDLE_SYNC, 20 * MS, 5000);
         launch(work, "work", 35 * MS, MS);
         expect(work, waits ? "idle_gaps" : NULL, "", "15.00 ms", 15e6);
     }

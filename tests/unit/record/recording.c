@@ -25,7 +25,9 @@ recording *recording_new(gp_row_limit limit, const gp_criteria *criteria)
     REQUIRE(gp_recorder_new(&(gp_recorder_spec){&self->criteria, self->columns, self->plan, limit},
                             &self->recorder) == GPUPROF_OK);
     self->start_ns = gp_clock_now() - 60 * GP_SECOND;
-    self->ranges = gp_recorder_start(self->recorder, self->start_ns);
+    self->spec.is_traced = true;
+    self->ranges = gp_recorder_range_log(self->recorder);
+    gp_recorder_start(self->recorder, self->start_ns);
     self->past = gp_slice_empty(self->columns, limit, self->start_ns);
     return self;
 }
@@ -59,6 +61,14 @@ void recording_memset(recording *self, uint64_t start_ns, uint64_t duration_ns)
                                      .kind = GP_RECORD_TRANSFER, .is_timed = true, .bytes = 100});
 }
 
+void recording_call(recording *self, gp_idle_kind kind, uint64_t start_ns, uint64_t duration_ns)
+{
+    gp_recorder_add_host_time(
+        self->recorder,
+        &(gp_record){self->start_ns + start_ns, duration_ns, start_ns, .kind = GP_RECORD_HOST_CALL,
+                     .name = kind == GP_IDLE_HOST ? NULL : "cuSomething", .call_kind = kind});
+}
+
 void recording_pause(recording *self, uint64_t start_ns, uint64_t duration_ns)
 {
     gp_recorder_add_pause(self->recorder, self->start_ns + start_ns,
@@ -75,7 +85,7 @@ uint32_t recording_origin(recording *self, const char *path)
         REQUIRE((node = gp_range_tree_child(&self->ranges->tree, node,
                                             &(gp_range_label){.name = names.items[i]})));
     gp_words_clear(&names);
-    return gp_recorder_origin(self->recorder, node);
+    return gp_recorder_origin(self->recorder, node, NULL);
 }
 
 static gpuprof_report *report_on(const recording *self, const gp_slice *slice)

@@ -29,6 +29,7 @@ gp_entry recording_kernel(recording *self, const char *name, uint64_t start_ns,
                           uint64_t duration_ns);
 void recording_add(recording *self, gp_entry launch);
 void recording_memset(recording *self, uint64_t start_ns, uint64_t duration_ns);
+void recording_call(recording *self, gp_idle_kind kind, uint64_t start_ns, uint64_t duration_ns);
 void recording_pause(recording *self, uint64_t start_ns, uint64_t duration_ns);
 
 /* Of a path such as "step/optimizer". */

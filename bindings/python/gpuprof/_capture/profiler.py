@@ -19,7 +19,7 @@ from .._ffi.errors import CaptureWarning, Error
 from .._ffi.library import lib
 from .._options import as_flag, as_texts, set_option
 from .._report.report import Report
-from . import peers
+from . import frames, peers
 from .cupti_search import offer_site_packages
 from .progress import ProgressBar, read_progress
 from .ranges import sync_nvtx_variable
@@ -237,6 +237,7 @@ class Profiler:
             )
         _make_way()
         offer_site_packages()
+        frames.offer_frameworks()
 
     def _start(self, bars: list[ProgressBar]) -> None:
         """Takes the bars out of the list if the capture starts."""

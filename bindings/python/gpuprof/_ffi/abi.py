@@ -154,6 +154,10 @@ class gpuprof_launch(Structure):
         ("stream", c_uint32),
         ("graph", c_uint32),
         ("reserved", c_uint32),
+        ("origin", c_int64),
+        ("issue_ns", c_int64),
+        ("thread", c_uint32),
+        ("reserved_2", c_uint32),
     )
 
 
@@ -188,6 +192,10 @@ class gpuprof_transfer(Structure):
         ("duration_ns", c_uint64),
         ("device", c_int32),
         ("stream", c_uint32),
+        ("origin", c_int64),
+        ("issue_ns", c_int64),
+        ("thread", c_uint32),
+        ("pageable", c_int32),
     )
 
 
@@ -238,6 +246,8 @@ class gpuprof_capture(Structure):
         ("pid", c_int32),
         ("rank", c_int32),
         ("reserved", c_uint32),
+        ("wall_ns", c_int64),
+        ("busy_ns", c_int64),
     )
 
 
@@ -286,6 +296,70 @@ class gpuprof_hint(Structure):
         ("subject", c_char_p),
         ("message", c_char_p),
         ("recoverable_ns", c_double),
+    )
+
+
+class gpuprof_origin(Structure):
+    _fields_ = (
+        ("size", c_uint64),
+        ("location", c_char_p),
+        ("file", c_char_p),
+        ("function", c_char_p),
+        ("line", c_uint32),
+        ("reserved", c_uint32),
+        ("op", c_char_p),
+        ("backward", c_char_p),
+        ("module", c_char_p),
+        ("shapes", c_char_p),
+        ("stack", c_int64),
+    )
+
+
+class gpuprof_frame(Structure):
+    _fields_ = (
+        ("size", c_uint64),
+        ("file", c_char_p),
+        ("function", c_char_p),
+        ("line", c_uint32),
+        ("reserved", c_uint32),
+        ("caller", c_int64),
+    )
+
+
+class gpuprof_device_time(Structure):
+    _fields_ = (
+        ("size", c_uint64),
+        ("busy_ns", c_uint64),
+        ("device", c_int32),
+        ("reserved", c_uint32),
+    )
+
+
+class gpuprof_idle(Structure):
+    _fields_ = (
+        ("size", c_uint64),
+        ("kind", c_char_p),
+        ("message", c_char_p),
+        ("duration_ns", c_uint64),
+        ("count", c_uint64),
+        ("blocked_ns", c_uint64),
+        ("origin", c_int64),
+        ("device", c_int32),
+        ("reserved", c_uint32),
+    )
+
+
+class gpuprof_call(Structure):
+    _fields_ = (
+        ("size", c_uint64),
+        ("name", c_char_p),
+        ("kind", c_char_p),
+        ("range", c_char_p),
+        ("start_ns", c_uint64),
+        ("duration_ns", c_uint64),
+        ("origin", c_int64),
+        ("thread", c_uint32),
+        ("reserved", c_uint32),
     )
 
 
@@ -435,6 +509,25 @@ PROTOTYPES: dict[str, tuple[Any, list[Any]]] = {
     "gpuprof_report_parse": (gpuprof_status, [c_char_p, c_size_t, POINTER(c_void_p)]),
     "gpuprof_quality_name": (c_char_p, [c_int]),
     "gpuprof_reason_name": (c_char_p, [c_int]),
+    # origin.h
+    "gpuprof_report_origin_count": (c_size_t, [c_void_p]),
+    "gpuprof_report_origin": (gpuprof_status, [c_void_p, c_size_t, POINTER(gpuprof_origin)]),
+    "gpuprof_report_frame_count": (c_size_t, [c_void_p]),
+    "gpuprof_report_frame": (gpuprof_status, [c_void_p, c_size_t, POINTER(gpuprof_frame)]),
+    "gpuprof_watch_graphs": (gpuprof_status, [c_void_p]),
+    "gpuprof_unwatch_graphs": (gpuprof_status, []),
+    "gpuprof_python_enable": (gpuprof_status, [c_uint32, c_char_p, c_uint32]),
+    "gpuprof_python_add_framework": (gpuprof_status, [c_char_p]),
+    # idle.h
+    "gpuprof_report_device_time_count": (c_size_t, [c_void_p]),
+    "gpuprof_report_device_time": (
+        gpuprof_status,
+        [c_void_p, c_size_t, POINTER(gpuprof_device_time)],
+    ),
+    "gpuprof_report_idle_count": (c_size_t, [c_void_p]),
+    "gpuprof_report_idle": (gpuprof_status, [c_void_p, c_size_t, POINTER(gpuprof_idle)]),
+    "gpuprof_report_call_count": (c_size_t, [c_void_p]),
+    "gpuprof_report_call": (gpuprof_status, [c_void_p, c_size_t, POINTER(gpuprof_call)]),
     # text.h
     "gpuprof_quantity_format": (gpuprof_status, [c_double, c_char_p, POINTER(c_void_p)]),
     "gpuprof_kernel_label": (

@@ -68,7 +68,7 @@ def read(struct: type[ctypes.Structure], function: Callable[..., None], *args: A
     function(*args, result)
     fields = {}
     for name, *_ in struct._fields_:
-        if name in ("size", "reserved"):
+        if name == "size" or name.startswith("reserved"):
             continue
         value = getattr(result, name)
         if (struct, name) in abi.ENUMERATIONS:

@@ -70,6 +70,66 @@ class Hint:
     recoverable_ns: float | None  # an estimate
 
 
+class Frame(NamedTuple):
+    """One function on a stack. Native code without debug information has only the function."""
+
+    file: str | None
+    line: int | None
+    function: str | None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Which code issued some work (docs/origins.md). ``str()`` gives its ``location``."""
+
+    location: str | None = None  # "train.py:16", or without a line the function
+    file: str | None = None  # these three are of the innermost frame outside frameworks
+    line: int | None = None
+    function: str | None = None
+    op: str | None = None  # PyTorch's innermost operator, such as "aten::mm"
+    backward: str | None = None  # the autograd node that ran it, such as "AddmmBackward0"
+    module: str | None = None  # such as "layers.3.mlp"
+    shapes: tuple[tuple[int, ...], ...] | None = None  # of the arguments; () for what is no tensor
+    stack: tuple[Frame, ...] | None = field(default=None, repr=False)  # innermost first
+
+    def __str__(self) -> str:
+        return visible(self.location or "unknown")
+
+
+@dataclass(frozen=True)
+class Idle:
+    """The time in which one device ran nothing, for one kind of reason and one line."""
+
+    kind: str  # "host", "sync", "copy", "launch_bound", ... (docs/idle.md)
+    duration_ns: int
+    count: int  # of calls for the kinds of a Call, and otherwise of gaps
+    origin: Origin
+    message: str
+    blocked_ns: int  # how long those calls held the host up, with the device idle or busy
+    device: int
+
+
+@dataclass(frozen=True)
+class DeviceTime:
+    """One device's share of the wall time. Its rows in Report.idle have the rest."""
+
+    device: int
+    busy_ns: int
+
+
+@dataclass(frozen=True)
+class Call:
+    """A call into the driver that held up a thread of the program."""
+
+    name: str  # such as "cuStreamSynchronize"
+    kind: str  # "sync", "copy", "allocation" or "module_load"
+    range: str
+    start_ns: int
+    duration_ns: int
+    thread: int  # as threading.get_native_id() gives it
+    origin: Origin
+
+
 @dataclass(frozen=True)
 class Kernel:
     """The selected launches of one function on one device."""
@@ -103,6 +163,9 @@ class Launch:
     duration_ns: int | None
     metrics: dict[str, float | None] = field(hash=False)
     details: dict[str, Value] = field(hash=False, repr=False)
+    origin: Origin = Origin()
+    issue_ns: int | None = None  # when the host launched it or its graph
+    thread: int | None = None  # the one that did, as threading.get_native_id() gives it
 
 
 @dataclass(frozen=True)
@@ -140,6 +203,10 @@ class Transfer:
     duration_ns: int
     device: int
     stream: int
+    origin: Origin = Origin()
+    issue_ns: int | None = None
+    thread: int | None = None
+    pageable: bool | None = None  # it reads or writes host memory that is not pinned
 
 
 class Point(NamedTuple):
@@ -206,3 +273,5 @@ class Capture:
     passes: int
     pid: int
     rank: int | None
+    wall_ns: int | None = None  # see Report.wall_ns
+    busy_ns: int | None = None

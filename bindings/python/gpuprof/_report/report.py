@@ -14,10 +14,13 @@ from .._ffi import abi
 from .._ffi.library import decode, encode, lib, read, read_all, read_text
 from .._ffi.rows import (
     Accounting,
+    Call,
     Capture,
     Device,
+    DeviceTime,
     Finding,
     Hint,
+    Idle,
     Kernel,
     Launch,
     Metric,
@@ -33,6 +36,7 @@ from .._options import option_table
 from .._render import frames, html, roofline
 from .._render.text import table_name, visible
 from .files import plain_file
+from .origins import Origins
 
 CSV_FORMATS = {
     "kernels": abi.GPUPROF_FORMAT_KERNEL_CSV,
@@ -49,6 +53,7 @@ class Report:
 
     def __init__(self, handle: ctypes.c_void_p) -> None:
         self._handle = handle
+        self._origins = Origins(handle)
         # Not at exit, where the program's own handlers may still want to read it.
         weakref.finalize(self, lib.gpuprof_report_free, handle).atexit = False
 
@@ -83,7 +88,37 @@ class Report:
     def transfers(self) -> list[Transfer]:
         """Copies and memsets, in the order they were issued."""
         rows = read_all(abi.gpuprof_transfer, "gpuprof_report_transfer", self._handle)
-        return [Transfer(**row) for row in rows]
+        for row in rows:
+            row["pageable"] = None if row["pageable"] is None else bool(row["pageable"])
+        return [Transfer(**self._issued(row)) for row in rows]
+
+    @property
+    def wall_ns(self) -> int | None:
+        """The capture's time, or the part that the skips and launch_count leave. Not if exact."""
+        return self.capture.wall_ns
+
+    @property
+    def busy_ns(self) -> int | None:
+        """How much of that the device ran work, selected or not. Of several devices, the mean."""
+        return self.capture.busy_ns
+
+    @cached_property
+    def device_times(self) -> list[DeviceTime]:
+        """The busy time of each device that ran work."""
+        rows = read_all(abi.gpuprof_device_time, "gpuprof_report_device_time", self._handle)
+        return [DeviceTime(**row) for row in rows]
+
+    @cached_property
+    def idle(self) -> list[Idle]:
+        """The rest of each device's wall time, by its reason and its line. Longest first."""
+        rows = read_all(abi.gpuprof_idle, "gpuprof_report_idle", self._handle)
+        return [Idle(**self._origins.fill(row)) for row in rows]
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        """The calls that held the host up, in the order they began."""
+        rows = read_all(abi.gpuprof_call, "gpuprof_report_call", self._handle)
+        return [Call(**self._origins.fill(row)) for row in rows]
 
     @cached_property
     def transfer_totals(self) -> list[TransferTotal]:
@@ -230,8 +265,11 @@ class Report:
         fields = read(abi.gpuprof_point, lib.gpuprof_report_track_point, self._handle, track, index)
         return Point(**fields)
 
+    def _issued(self, row: dict[str, Any]) -> dict[str, Any]:
+        return {**self._origins.fill(row), "thread": row["thread"] or None}
+
     def _launch(self, index: int) -> Launch:
-        row = read(abi.gpuprof_launch, lib.gpuprof_report_launch, self._handle, index)
+        row = self._issued(read(abi.gpuprof_launch, lib.gpuprof_report_launch, self._handle, index))
         return Launch(**row, **self._measurements(lib.gpuprof_report_launch_metric, index))
 
 

@@ -1,6 +1,4 @@
-/* How values roll up. A missing one makes a total incomplete, unless there was nothing to measure.
- */
-#include "metrics/engine.h"
+#include "model/total.h"
 
 void gp_total_merge(gp_total *total, gpuprof_rollup rollup, const gp_total *part)
 {

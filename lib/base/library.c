@@ -1,0 +1,61 @@
+#include "base/library.h"
+
+#include <link.h>
+
+#include "base/array.h"
+
+void *gp_library_open(const char *name, int flags)
+{
+    void *library = dlopen(name, flags);
+
+    if (!library)
+        dlerror();
+    return library;
+}
+
+bool gp_library_find(void *library, const char *name, void *pointer)
+{
+    void *symbol = dlsym(library, name);
+
+    if (!symbol)
+        dlerror();
+    memcpy(pointer, (const void *)&symbol, sizeof symbol);
+    return symbol != NULL;
+}
+
+typedef struct search {
+    uintptr_t address;
+    const char *file_name; /* if not NULL, the address does not count */
+    gp_object *found;
+} search;
+
+static int examine(struct dl_phdr_info *info, size_t size, void *data)
+{
+    const search *wanted = data;
+    gp_object object = {info->dlpi_name, info->dlpi_addr,
+                        UINTPTR_MAX,     0,
+                        info->dlpi_phdr, info->dlpi_phnum * sizeof *info->dlpi_phdr};
+
+    (void)size;
+    for (const ElfW(Phdr) *each = info->dlpi_phdr; each < info->dlpi_phdr + info->dlpi_phnum;
+         each++) {
+        if (each->p_type == PT_LOAD) {
+            object.start = GP_MIN(object.start, object.base + each->p_vaddr);
+            object.end = GP_MAX(object.end, object.base + each->p_vaddr + each->p_memsz);
+        }
+    }
+    *wanted->found = object;
+    if (wanted->file_name)
+        return strcmp(basename(object.path), wanted->file_name) == 0;
+    return object.start <= wanted->address && wanted->address < object.end;
+}
+
+bool gp_object_at(uintptr_t address, gp_object *object)
+{
+    return dl_iterate_phdr(examine, &(search){address, NULL, object});
+}
+
+bool gp_object_named(const char *file_name, gp_object *object)
+{
+    return dl_iterate_phdr(examine, &(search){0, file_name, object});
+}

@@ -1,0 +1,70 @@
+#include "cuda/host_calls.h"
+
+#include "base/clock.h"
+
+/* A call that only queues work returns sooner than this. */
+#define BLOCKING_NS UINT64_C(50000)
+
+void gp_host_timer_enter(gp_host_timer *timer, const gp_site *site, const void *arguments)
+{
+    bool is_small =
+        site->has_byte_count && gp_site_read_byte_count(arguments) <= GP_SMALL_COPY_BYTES;
+
+    /* Of calls within calls, the outermost counts. */
+    if (timer->site)
+        return;
+    timer->site = site;
+    timer->kind = is_small ? GP_IDLE_SYNC : site->blocks_as;
+    timer->since_ns = gp_clock_now();
+    timer->buffer_since_ns = 0;
+}
+
+void gp_host_timer_note_buffer(gp_host_timer *timer)
+{
+    timer->buffer_since_ns = gp_clock_now();
+    timer->times_next_launch = true;
+}
+
+static gp_record record_of(const char *name, gp_idle_kind kind, uint64_t start_ns, uint64_t end_ns)
+{
+    return (gp_record){start_ns,          end_ns - start_ns,
+                       .order = start_ns, .kind = GP_RECORD_HOST_CALL,
+                       .name = name,      .call_kind = kind};
+}
+
+/* `since_ns` is 0 for a call that is not to be listed, whatever it took. */
+static gp_host_times finish(gp_host_timer *timer, const char *name, gp_idle_kind kind,
+                            uint64_t since_ns, bool always_blocks)
+{
+    uint64_t now_ns = gp_clock_now();
+    uint64_t own_until_ns = timer->buffer_since_ns ? timer->buffer_since_ns : now_ns;
+    gp_host_times times = {.count = 0};
+
+    if (timer->buffer_since_ns)
+        times.records[times.count++] =
+            record_of(NULL, GP_IDLE_PROFILER, timer->buffer_since_ns, now_ns);
+    if (since_ns && (always_blocks || own_until_ns >= since_ns + BLOCKING_NS))
+        times.records[times.count++] = record_of(name, kind, since_ns, now_ns);
+    timer->buffer_since_ns = 0;
+    return times;
+}
+
+gp_host_times gp_host_timer_exit(gp_host_timer *timer, const gp_site *site)
+{
+    if (timer->site != site)
+        return (gp_host_times){.count = 0};
+    timer->site = NULL;
+    timer->has_looked_up |= site->blocks_as == GP_IDLE_MODULE_LOAD;
+    timer->times_next_launch = timer->has_looked_up;
+    return finish(timer, site->name, timer->kind, timer->since_ns, site->always_blocks);
+}
+
+/* The driver loads a kernel lazily, within the first launch after the kernel was looked up. */
+gp_host_times gp_host_timer_exit_launch(gp_host_timer *timer, const gp_call *launch)
+{
+    bool may_have_loaded = timer->has_looked_up && launch->work == GP_WORK_KERNEL;
+
+    timer->times_next_launch = timer->has_looked_up = false;
+    return finish(timer, launch->name, GP_IDLE_MODULE_LOAD, may_have_loaded ? launch->issue_ns : 0,
+                  false);
+}

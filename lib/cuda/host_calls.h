@@ -1,0 +1,33 @@
+/* Times the calls in which one thread is held up, by the driver or by CUPTI. */
+#ifndef GP_CUDA_HOST_CALLS_H
+#define GP_CUDA_HOST_CALLS_H
+
+#include "cuda/sites.h"
+
+/* All zero is a thread that is in no such call. */
+typedef struct gp_host_timer {
+    const gp_site *site; /* that is being timed */
+    uint64_t since_ns;
+    gp_idle_kind kind;
+    uint64_t buffer_since_ns; /* when CUPTI asked for a buffer within the call, or 0 */
+    bool times_next_launch;   /* because of a buffer, or since a kernel has just been looked up */
+    bool has_looked_up;
+} gp_host_timer;
+
+/* The call as a record with a name, and before it any time that was CUPTI's, without one. */
+typedef struct gp_host_times {
+    gp_record records[2];
+    size_t count;
+} gp_host_times;
+
+/* For the entry and the exit callback of a site whose `blocks_as` is set. */
+void gp_host_timer_enter(gp_host_timer *timer, const gp_site *site, const void *arguments);
+gp_host_times gp_host_timer_exit(gp_host_timer *timer, const gp_site *site);
+
+/* For the exit callback of a launch, if `times_next_launch`. */
+gp_host_times gp_host_timer_exit_launch(gp_host_timer *timer, const gp_call *launch);
+
+/* CUPTI clears each buffer that it gets, which takes half a millisecond of the call. */
+void gp_host_timer_note_buffer(gp_host_timer *timer);
+
+#endif

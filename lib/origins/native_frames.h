@@ -1,0 +1,19 @@
+/* Which native frames are the program's own, and which those of CUDA or of a framework. */
+#ifndef GP_ORIGINS_NATIVE_FRAMES_H
+#define GP_ORIGINS_NATIVE_FRAMES_H
+
+#include <stdbool.h>
+
+/* By the path of an executable or a library. */
+bool gp_is_frameworks_object(const char *path);
+
+/* For what was compiled into the program. `symbol` may be mangled, and `file` may be NULL. */
+bool gp_is_frameworks_function(const char *symbol, const char *file);
+
+/*
+ * For each kernel, nvcc makes a host function of the same name, which <<<...>>> calls. `callee` is
+ * the symbol of the next frame inward, and `kernel` that of the launch. Both may be NULL.
+ */
+bool gp_is_kernel_stub(const char *symbol, const char *callee, const char *kernel);
+
+#endif

@@ -1,0 +1,48 @@
+/* Reads the frames of a Python thread, without the GIL. */
+#ifndef GP_ORIGINS_PYTHON_STACK_H
+#define GP_ORIGINS_PYTHON_STACK_H
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "model/call_path.h"
+#include "origins/python.h"
+
+enum {
+    GP_MAX_MODULE_DEPTH = 32
+};
+
+typedef struct gp_python_reader {
+    const gp_python_layout *layout;
+
+    /*
+     * -1 to follow pointers, which is safe on the calling thread: its frames cannot change while it
+     * is in our code. Another thread's can at any moment, and need gp_proc_open_memory().
+     */
+    int memory;
+} gp_python_reader;
+
+/*
+ * What has been read before, by the addresses of the code objects. Python may free those and use
+ * the addresses again, so clear it for each capture. All zero is empty. One thread uses it.
+ */
+typedef struct gp_python_cache {
+    gp_map stacks;
+    gp_map frames;
+    gp_arena arena;
+    bool has_missed; /* the caller resets this */
+} gp_python_cache;
+
+/* The torch.nn.Module objects whose calls are under way, innermost first. */
+typedef struct gp_module_calls {
+    void *objects[GP_MAX_MODULE_DEPTH];
+    size_t count;
+} gp_module_calls;
+
+/* NULL if the thread, which may be NULL, has no frames. `modules` is only for the calling thread.
+ */
+const gp_frame *gp_python_read_stack(const gp_python_reader *reader, const void *thread,
+                                     gp_python_cache *cache, gp_module_calls *modules);
+
+void gp_python_cache_clear(gp_python_cache *cache);
+
+#endif

@@ -1,0 +1,79 @@
+#include "session/graph_watch.h"
+
+#include "collect/graph_recording.h"
+#include "collect/resources.h"
+#include "cuda/stream_captures.h"
+#include "ranges/ranges.h"
+
+static bool is_listening;
+static gp_origin_level origin_level;
+
+/*
+ * Ranges are recorded only for as long as a stream capture is open, so they cost nothing otherwise.
+ * Those of the thread that began it cover other threads too, such as autograd's.
+ */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for these two */
+static gp_range_log range_log;
+static bool records_ranges;
+
+static void record_ranges(bool wanted)
+{
+    if (wanted && !records_ranges) {
+        range_log = (gp_range_log){0};
+        gp_ranges_record(&range_log, false);
+    } else if (!wanted && records_ranges) {
+        gp_ranges_stop();
+        gp_range_tree_clear(&range_log.tree);
+    }
+    records_ranges = wanted;
+}
+
+static void follow_stream_captures(void *unused)
+{
+    (void)unused;
+    pthread_mutex_lock(&lock);
+    record_ranges(gp_stream_captures_are_open());
+    pthread_mutex_unlock(&lock);
+}
+
+static void node_changes(void *unused, const gp_node_event *event)
+{
+    (void)unused;
+    pthread_mutex_lock(&lock);
+    record_ranges(records_ranges || event->what == GP_NODE_IS_RECORDED);
+    gp_graph_recording_note(event, origin_level);
+    record_ranges(gp_stream_captures_are_open());
+    pthread_mutex_unlock(&lock);
+}
+
+static void context_ends(void *unused, const void *handle)
+{
+    (void)unused;
+    gp_resources_release_leftovers_of(handle);
+}
+
+void gp_graph_watch_start(gp_origin_level level)
+{
+    static const gp_listener listener = {
+        .stream_capture_begins = follow_stream_captures,
+        .stream_capture_ends = follow_stream_captures,
+        .node_changes = node_changes,
+        .context_ends = context_ends,
+    };
+
+    origin_level = level;
+    gp_call_paths_start(level);
+    gp_hooks_listen(&listener);
+    is_listening = true;
+}
+
+void gp_graph_watch_stop(void)
+{
+    if (!is_listening)
+        return;
+    gp_hooks_quiet();
+    record_ranges(false);
+    gp_call_paths_stop();
+    gp_hooks_unsubscribe();
+    is_listening = false;
+}
