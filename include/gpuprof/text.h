@@ -21,7 +21,9 @@ gpuprof_status gpuprof_quantity_format(double value, const char *unit, char **te
 
 /*
  * A kernel's label in the table: its name, with as little of its arguments as tells it from its
- * namesakes, as in "elementwise_kernel<MulFunctor>". The names are those of a gpuprof_kernel.
+ * namesakes. A generic launcher of PyTorch, CUTLASS, CUB or Thrust gets the operation that it runs
+ * even without namesakes, as in "elementwise_kernel<MulFunctor>". The names are those of a
+ * gpuprof_kernel. The label is for people, and a later version may choose other words.
  *
  * `namesakes` holds the demangled names of the `count` kernels that have the same `name`, from one
  * report or several. It may include this kernel, and may be NULL if `count` is 0. A label is no

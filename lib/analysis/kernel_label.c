@@ -1,13 +1,15 @@
 #include "analysis/kernel_label.h"
 
+#include "analysis/kernel_operation.h"
 #include "base/spelling.h"
 
 enum {
+    MAX_COMPARED = 1024,
     MAX_TWINS = 64,
-    MAX_SCANNED = 2048, /* of each name */
-    MAX_WORDS = 2,
+    MAX_SCANNED = 2048,   /* of each name */
+    MAX_WORDS = 2,        /* besides the operation */
     SHORT_ARGUMENTS = 24, /* these are shown whole */
-    VAGUE_NAME = 8,       /* such as CUTLASS's "Kernel2", which says nothing by itself */
+    VAGUE_NAME = 8,       /* a name this short, such as "map", says little by itself */
 };
 
 static const char WORD[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
@@ -18,18 +20,22 @@ typedef struct twins {
     size_t count;
 } twins;
 
-typedef struct word {
-    const char *start;
-    size_t length;
-} word;
+/* The kernel to label. */
+typedef struct labelled {
+    const char *name;
+    const char *demangled_name;
+    gp_word operation; /* none unless the kernel is a generic launcher */
+    twins others;
+    size_t compared; /* namesakes, whether or not they became twins */
+} labelled;
 
-static word word_after(const char *place)
+static gp_word word_after(const char *place)
 {
     place += strcspn(place, WORD);
-    return (word){place, strspn(place, WORD)};
+    return (gp_word){place, strspn(place, WORD)};
 }
 
-static bool has_word(const char *name, word wanted)
+static bool has_word(const char *name, gp_word wanted)
 {
     const char *end = name + strnlen(name, MAX_SCANNED);
 
@@ -41,7 +47,7 @@ static bool has_word(const char *name, word wanted)
     return false;
 }
 
-static twins twins_with(const twins *all, word shared)
+static twins twins_with(const twins *all, gp_word shared)
 {
     twins some = {.count = 0};
 
@@ -52,19 +58,19 @@ static twins twins_with(const twins *all, word shared)
     return some;
 }
 
-static bool is_namespace(word each)
+static bool is_namespace(gp_word each)
 {
     return each.start[each.length] == ':' || gp_starts_with(each.start, "anonymous namespace)") ||
            gp_starts_with(each.start, "namespace)");
 }
 
 /* The first word that the fewest twins have. A number or a namespace is the last resort. */
-static word rarest_word(const char *arguments, const twins *others)
+static gp_word rarest_word(const char *arguments, const twins *others)
 {
-    word best = {0};
+    gp_word best = {0};
     size_t best_cost = SIZE_MAX;
 
-    for (word each = word_after(arguments); each.length && each.start < arguments + MAX_SCANNED;
+    for (gp_word each = word_after(arguments); each.length && each.start < arguments + MAX_SCANNED;
          each = word_after(each.start + each.length)) {
         size_t sharing = twins_with(others, each).count;
         bool poor = each.length < 3 || *each.start <= '9' || is_namespace(each);
@@ -92,75 +98,94 @@ static size_t short_list_length(const char *arguments)
     return 0;
 }
 
+static labelled labelled_of(const char *name, const char *demangled_name)
+{
+    return (labelled){name, demangled_name, .operation = gp_kernel_operation(name, demangled_name)};
+}
+
+/* Whether the operation alone tells the kernel from this namesake. */
+static bool computes_otherwise(const labelled *kernel, const char *namesake)
+{
+    gp_word own = kernel->operation;
+
+    if (!own.length)
+        return false;
+
+    gp_word other = gp_kernel_operation(kernel->name, namesake);
+    return other.length != own.length || memcmp(other.start, own.start, own.length) != 0;
+}
+
 /* Returns false once there is no room for another. */
-static bool add_twin(twins *found, const char *demangled_name, const char *namesake)
+static bool add_namesake(labelled *kernel, const char *namesake)
 {
-    if (strcmp(namesake, demangled_name) != 0)
-        found->names[found->count++] = namesake;
-    return found->count < MAX_TWINS;
+    if (strcmp(namesake, kernel->demangled_name) != 0 && !computes_otherwise(kernel, namesake))
+        kernel->others.names[kernel->others.count++] = namesake;
+    return kernel->others.count < MAX_TWINS && ++kernel->compared < MAX_COMPARED;
 }
 
-/* What follows the name in the demangled one, from "<" or "("; NULL when nothing does. */
-static const char *arguments_of(const char *name, const char *demangled_name)
+/* Adds the operation, if any, and the words that rule out the twins. `arguments` may be NULL. */
+static void add_words(gp_text *text, gp_word operation, const char *arguments, twins others)
 {
-    size_t length = strlen(name);
+    bool is_template = !arguments || *arguments == '<';
+    gp_word words[1 + MAX_WORDS] = {operation};
+    size_t count = operation.length ? 1 : 0;
 
-    for (const char *at = demangled_name;
-         length && (at = strstr(at, name)) && at < demangled_name + MAX_SCANNED; at++) {
-        if (at[length] == '<' || at[length] == '(')
-            return at + length;
-    }
-    return NULL;
-}
-
-static void add_label(gp_text *text, const char *name, const char *demangled_name, twins others)
-{
-    const char *arguments = arguments_of(name, demangled_name);
-
-    gp_text_add(text, name);
-    if (!arguments || (!others.count && (*arguments != '<' || strlen(name) > VAGUE_NAME)))
-        return;
-
-    size_t whole = short_list_length(arguments);
-    if (whole) {
-        gp_text_add_bytes(text, arguments, whole);
-        return;
-    }
-
-    size_t words = 0;
-    for (word next; words < MAX_WORDS && (!words || others.count) &&
-                    (next = rarest_word(arguments, &others)).length;
-         words++) {
-        gp_text_add_bytes(text, words ? ", " : arguments, words ? 2 : 1);
-        gp_text_add_bytes(text, next.start, next.length);
+    for (size_t i = 0; arguments && i < MAX_WORDS && (!count || others.count); i++) {
+        gp_word next = rarest_word(arguments, &others);
+        if (!next.length)
+            break;
+        words[count++] = next;
         others = twins_with(&others, next);
     }
-    if (words)
-        gp_text_add(text, *arguments == '<' ? ">" : ")");
+    if (!count)
+        return;
+
+    gp_text_add(text, is_template ? "<" : "(");
+    for (size_t i = 0; i < count; i++) {
+        gp_text_add(text, i ? ", " : "");
+        gp_text_add_bytes(text, words[i].start, words[i].length);
+    }
+    gp_text_add(text, is_template ? ">" : ")");
+}
+
+static void add_label(gp_text *text, const labelled *kernel)
+{
+    const char *arguments = gp_kernel_arguments(kernel->name, kernel->demangled_name);
+    bool is_vague = !kernel->operation.length && arguments && *arguments == '<' &&
+                    strlen(kernel->name) <= VAGUE_NAME;
+
+    if (!kernel->others.count && !is_vague)
+        arguments = NULL; /* the name and the operation say enough */
+
+    size_t whole = arguments ? short_list_length(arguments) : 0;
+    gp_text_add(text, kernel->name);
+    if (whole)
+        gp_text_add_bytes(text, arguments, whole);
+    else
+        add_words(text, kernel->operation, arguments, kernel->others);
 }
 
 void gp_kernel_label_add(gp_text *text, const gpuprof_report *report, size_t row)
 {
-    const gpuprof_kernel *kernel = &report->kernels.items[row];
-    twins others = {.count = 0};
+    const gpuprof_kernel *kernels = report->kernels.items;
+    labelled kernel = labelled_of(kernels[row].name, kernels[row].demangled_name);
 
     for (size_t i = 0; i < report->kernels.count; i++) {
-        const gpuprof_kernel *other = &report->kernels.items[i];
-        if (strcmp(other->name, kernel->name) == 0 &&
-            !add_twin(&others, kernel->demangled_name, other->demangled_name))
+        if (strcmp(kernels[i].name, kernel.name) == 0 &&
+            !add_namesake(&kernel, kernels[i].demangled_name))
             break;
     }
-    add_label(text, kernel->name, kernel->demangled_name, others);
+    add_label(text, &kernel);
 }
 
 void gp_kernel_label_add_among(gp_text *text, const char *name, const char *demangled_name,
                                const char *const *namesakes, size_t count)
 {
-    twins others = {.count = 0};
+    labelled kernel = labelled_of(name, demangled_name);
 
     for (size_t i = 0; i < count; i++) {
-        if (!add_twin(&others, demangled_name, namesakes[i]))
+        if (!add_namesake(&kernel, namesakes[i]))
             break;
     }
-    add_label(text, name, demangled_name, others);
+    add_label(text, &kernel);
 }

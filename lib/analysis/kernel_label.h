@@ -5,8 +5,9 @@
 #include "model/report.h"
 
 /*
- * Adds the name of a kernel's row. Where instances of one template share that name, as PyTorch's
- * do, it adds as little of the arguments as tells them apart: "elementwise_kernel<MulFunctor>".
+ * Adds the name of a kernel's row. A generic launcher gets its operation too:
+ * "elementwise_kernel<MulFunctor>". Where that leaves instances of one template alike, it adds as
+ * little of the arguments as tells them apart: "elementwise_kernel<MulFunctor, BFloat16>".
  */
 void gp_kernel_label_add(gp_text *text, const gpuprof_report *report, size_t row);
 

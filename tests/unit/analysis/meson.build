@@ -1,0 +1,1 @@
+unit_tests += {'analysis-labels': files('labels.c')}
