@@ -1,5 +1,6 @@
 /* Hints from the shapes of launches, for kernels whose verdict does not settle the matter. */
 #include "analysis/judge.h"
+#include "analysis/kernel_label.h"
 #include "metrics/occupancy.h"
 
 static const double LEAST_TIME_SHARE = 0.01; /* of all kernels' time, to be worth a hint */
@@ -64,6 +65,22 @@ static bool is_worth_a_hint(const gp_subject *subject)
            !(gp_subject_value(subject, "duration_ns") < LEAST_TIME_SHARE * all_ns);
 }
 
+/* A hint's subject is the bare name, which many kernels may share, so its message has the label. */
+static bool add_hint(gpuprof_report *report, size_t row, gpuprof_hint hint, gp_text *advice)
+{
+    gp_text label = {0};
+    gp_text message = {0};
+
+    gp_kernel_label_add(&label, report, row);
+    if (strcmp(gp_text_string(&label), hint.subject) != 0)
+        gp_text_printf(&message, "This is %s. ", gp_text_string(&label));
+    gp_text_add(&message, gp_text_string(advice));
+    message.failed |= label.failed || advice->failed;
+    gp_text_clear(&label);
+    gp_text_clear(advice);
+    return gp_hint_add(report, hint, &message);
+}
+
 bool gp_hint_at_shapes(gpuprof_report *report, const gp_subject *subjects)
 {
     for (size_t rule = 0; rule < GP_COUNT_OF(rules); rule++) {
@@ -74,7 +91,7 @@ bool gp_hint_at_shapes(gpuprof_report *report, const gp_subject *subjects)
             gp_text message = {0};
             if (is_worth_a_hint(&subjects[i]) &&
                 rules[rule].applies(&subjects[i], &message, &hint.recoverable_ns) &&
-                !gp_hint_add(report, hint, &message))
+                !add_hint(report, i, hint, &message))
                 return false;
         }
     }

@@ -29,7 +29,8 @@ gpuprof_report *report_with(const char *values)
     gp_words words = {0};
 
     REQUIRE(report && gp_words_split(&words, values, " =") &&
-            gp_array_push(&report->kernels, (gpuprof_kernel){.name = "work"}));
+            gp_array_push(&report->kernels,
+                          (gpuprof_kernel){.name = "work", .demangled_name = "work()"}));
     REQUIRE(gp_array_push(&report->survey.kernels, (gp_kernel_survey){.device = &h100}));
     add_metric(report, "duration_ns", 0);
     for (size_t i = 0; i + 1 < words.count; i += 2)

@@ -50,9 +50,24 @@ static void test_order(void)
     gp_report_free(report);
 }
 
+static void test_the_message_names_a_label_that_is_not_the_name(void)
+{
+    gpuprof_report *report = shaped("", 33, 32, 0);
+
+    report->kernels.items[0].name = "device_kernel";
+    report->kernels.items[0].demangled_name = "void device_kernel<Gemm<128> >(int)";
+    expect(report, "small_grid", "device_kernel", "This is device_kernel<Gemm>. Its grids", 75000);
+
+    report = shaped("", 33, 32, 0);
+    REQUIRE(gp_report_judge(report) && report->hints.count == 1);
+    CHECK(!strstr(report->hints.items[0].message, "This is"));
+    gp_report_free(report);
+}
+
 int main(void)
 {
     test_shapes();
     test_order();
+    test_the_message_names_a_label_that_is_not_the_name();
     return check_result();
 }
