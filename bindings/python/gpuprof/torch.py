@@ -1,31 +1,34 @@
 """A range per PyTorch module, so that a report reads by layer. Needs PyTorch 2.3 or later.
 
 The model itself is never touched. Hooks on a module would be copied and pickled with it, and they
-turn off the fused path of nn.TransformerEncoderLayer, so the forward hooks are PyTorch's global
-ones. Backward hooks on a module would wrap its outputs in views, which in-place operations then
-refuse, so those go on the autograd nodes that the module made.
+turn off the fused path of nn.TransformerEncoderLayer, so its calls are intercepted instead, by
+_module_calls.py. Backward hooks on a module would wrap its outputs in views, which in-place
+operations then refuse, so those go on the autograd nodes that the module made.
+
+A training step runs this code for hundreds of nodes, so it does little for each.
 """
 
 from __future__ import annotations
 
+import ctypes
 import dataclasses
-import sys
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from types import FrameType
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
+from typing import Any
 
 import torch
-from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
+from torch._C import _current_graph_task_id
+from torch.autograd import _get_sequence_nr
 
 from ._capture import ranges as _ranges
+from ._module_calls import in_compiled_code, intercept, never_compiled, release, wrappers
 
 __all__ = ["Annotation", "annotate"]
 
-_names: dict[int, str] = {}  # of each annotated module, by id: "Model.layers.0.linear"
-_hooks: list[Any] = []
+# Compiled autograd traces the hooks of nodes, which must then do nothing.
+_is_traced = never_compiled(torch.compiler.is_dynamo_compiling)
 
 
 class Annotation:
@@ -34,18 +37,13 @@ class Annotation:
     def __init__(self, model: torch.nn.Module, name: str) -> None:
         self._removers = []
         for path, module in model.named_modules(prefix=name):
-            _names[id(module)] = path.replace("._orig_mod", "")  # torch.compile's wrapper
-            self._removers.append(weakref.finalize(module, _names.pop, id(module), None))
-        if not _hooks:
-            _hooks.append(register_module_forward_pre_hook(_before_forward))
-            _hooks.append(register_module_forward_hook(_after_forward, always_call=True))
+            full_name = path.replace("._orig_mod", "")  # torch.compile's wrapper
+            self._removers.append(weakref.finalize(module, release, id(module)))
+            intercept(id(module), partial(_call_in_range, full_name))
 
     def remove(self) -> None:
         for remover in self._removers:
             remover()
-        _stack.close_abandoned()
-        while _hooks and not _names:
-            _hooks.pop().remove()
 
     def __enter__(self) -> Annotation:
         return self
@@ -58,154 +56,174 @@ def annotate(model: torch.nn.Module, name: str | None = None) -> Annotation:
     """Opens a range for each call of ``model`` and of its modules, and again for their backward.
 
     The outermost is called ``name``, or after the model's class, and the others as in
-    ``named_modules()``: "Model/layers.0/linear". A compiled module is one range.
+    ``named_modules()``: "Model/layers.0/linear". What ``torch.compile(module)`` returns is one
+    range, and nothing is compiled again.
     """
     if not isinstance(model, torch.nn.Module):
         raise TypeError(f"annotate takes a torch.nn.Module, but got a {type(model).__name__}.")
     return Annotation(model, name or type(getattr(model, "_orig_mod", model)).__name__)
 
 
-class _Open(NamedTuple):
-    name: str
-    owner: object  # the frame that calls the module, or a weak reference to a backward pass
-    range_id: int
-    first_node: int  # the sequence number of the next autograd node, when the range was opened
+class _Path:
+    """Modules that call one another, outermost first. Its methods are hooks for autograd nodes."""
+
+    def __init__(self, names: tuple[str, ...], labels: tuple[bytes, ...]) -> None:
+        self.names = names  # in full: "Model", "Model.layers.0", "Model.layers.0.linear"
+        self.labels = labels  # of their ranges: b"Model", b"layers.0", b"linear"
+
+    @never_compiled
+    def before_node(self, gradients: object) -> None:
+        if _is_traced() or in_compiled_code() or not wrappers:
+            return
+        stack = _thread.stack
+        scope = _thread.passes.get(_current_graph_task_id()) or _watch_backward()
+        outer = stack[-1].path
+        if outer is _NO_MODULE:
+            scope.open(self, self.labels)
+            return
+        # A reentrant checkpoint runs nodes inside a node, whose ranges are open already.
+        path = outer
+        for name in self.names:
+            if name not in outer.names:
+                path = _extend(path, name)
+        scope.open(path, path.labels[len(outer.labels) :])
+
+    @never_compiled
+    def after_node(self, results: object, gradients: object) -> None:
+        if not _is_traced() and (scope := _thread.passes.get(_current_graph_task_id())):
+            scope.close()
 
 
-class _Stack(threading.local):
-    """The ranges that this thread has open for modules."""
+_NO_MODULE = _Path((), ())
 
-    def __init__(self) -> None:
-        self.items: list[_Open] = []
 
-    def path(self) -> tuple[str, ...]:
-        return tuple(item.name for item in self.items)
+@lru_cache(maxsize=1 << 14)
+def _extend(outer: _Path, name: str) -> _Path:
+    label = name.removeprefix(outer.names[-1] + ".") if outer.names else name
+    return _Path((*outer.names, name), (*outer.labels, label.encode("utf-8", "backslashreplace")))
 
-    def open(self, name: str, owner: object) -> None:
-        label = name.removeprefix(self.items[-1].name + ".") if self.items else name
-        first_node = torch.autograd._get_sequence_nr()
-        self.items.append(_Open(name, owner, _ranges.open_range(label), first_node))
 
+class _Scope:
+    """The ranges around one call of a module, or around the node that a backward pass runs."""
+
+    __slots__ = ("_range_ids", "_stack", "first_node", "path")
+
+    def __init__(self, stack: list[_Scope], first_node: int | None = None) -> None:
+        self._stack = stack
+        self._range_ids: list[int] = []
+        self.path = _NO_MODULE
+        # For a call of a module: autograd's sequence number for the first node that it makes.
+        self.first_node = first_node
+
+    def open(self, path: _Path, labels: tuple[bytes, ...]) -> None:
+        self.path = path
+        self._stack.append(self)
+        range_id, pointer = _thread.range_id
+        for label in labels:
+            _ranges._open(label, pointer)  # open_range would encode the label every time
+            self._range_ids.append(range_id.value)
+
+    @never_compiled
     def close(self) -> None:
-        _ranges.close_range(self.items.pop().range_id)
-
-    def close_abandoned(self, *_: object) -> None:
-        """PyTorch runs no hook after Ctrl-C in a forward, or after any error in a backward."""
-        while self.items and not _is_active(self.items[-1].owner):
-            self.close()
-
-
-_stack = _Stack()
+        """Works from any thread, and does nothing if the scope is not open."""
+        range_ids = self._range_ids
+        while range_ids:
+            _ranges.close_range(range_ids.pop())
+        if self in self._stack:
+            self._stack.remove(self)
 
 
-def _is_active(owner: object) -> bool:
-    if isinstance(owner, weakref.ref):
-        return owner() is not None
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and frame is not owner:
-        frame = frame.f_back
-    return frame is not None
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.stack = [_Scope([])]  # the open scopes, above one that stands for no module
+        self.passes: dict[int, _Scope] = {}  # the scope of each running backward pass, by its id
+        range_id = ctypes.c_uint64()
+        self.range_id = range_id, ctypes.byref(range_id)  # where C puts the id of a new range
 
 
-def _before_forward(module: torch.nn.Module, inputs: object) -> None:
-    if not torch.compiler.is_compiling() and id(module) in _names:
-        _enter(_names[id(module)], sys._getframe(1))
+_thread = _Thread()
 
 
-def _after_forward(module: torch.nn.Module, inputs: object, output: object) -> None:
-    if not torch.compiler.is_compiling() and _stack.items:
-        _leave(output, sys._getframe(1))
+def _call_in_range(name: str, call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    stack = _thread.stack
+    outer = stack[-1].path
+    if outer.names and outer.names[-1] == name:
+        return call(*args, **kwargs)
+    path = _extend(outer, name)
+    scope = _Scope(stack, _get_sequence_nr())
+    try:
+        scope.open(path, path.labels[-1:])
+        output = call(*args, **kwargs)
+        _claim_nodes(output, stack)
+        return output
+    finally:
+        scope.close()
 
 
-def _enter_module(name: str, caller: FrameType) -> None:
-    _stack.close_abandoned()
-    if _stack.path()[-1:] != (name,):
-        _stack.open(name, caller)
+def _claim_nodes(output: object, stack: list[_Scope]) -> None:
+    """Hooks each node that leads to `output`, for the innermost running call that it was made in.
 
-
-def _leave_module(output: object, caller: FrameType) -> None:
-    _stack.close_abandoned()
-    if _stack.items and _stack.items[-1].owner is caller:
-        try:
-            _claim_nodes(output, _stack.items[-1].first_node, _stack.path())
-        finally:
-            _stack.close()
-
-
-# Between the graphs of a compiled model the hooks do run, and what they call must not be compiled.
-_enter: Callable[[str, FrameType], None] = torch.compiler.disable(_enter_module)
-_leave: Callable[[object, FrameType], None] = torch.compiler.disable(_leave_module)
-
-
-def _claim_nodes(output: object, first_node: int, path: tuple[str, ...]) -> None:
-    """Gives `path` to the nodes that this call made, but for those that a child has claimed."""
-    pending = list(_last_nodes(output, set()))
-    seen = set()
+    The walk ends at nodes that are hooked already, as those of finished calls are. It goes on into
+    the nodes of enclosing calls, which a later walk could only reach through these.
+    """
+    pending: list[Any] = []
+    _add_last_nodes(output, pending, set())
+    end = _get_sequence_nr()
     while pending:
         node = pending.pop()
-        # A node with no inputs accumulates into a leaf, and outlives this graph.
-        if node is None or node in seen or not node.next_functions:
+        # A node that accumulates into a leaf outlives this graph. It has the highest number of all.
+        if node is None or (number := node._sequence_nr()) >= end:
             continue
-        if node._sequence_nr() < first_node:
+        for scope in reversed(stack):
+            if scope.first_node is None or scope.first_node <= number:
+                break
+        if scope.first_node is None or __name__ in (metadata := node.metadata):
             continue
-        seen.add(node)
-        if __name__ not in node.metadata:
-            node.metadata[__name__] = ranges = _NodeRanges(path)
-            node.register_prehook(ranges.open)
-            node.register_hook(ranges.close)
-        pending.extend(source for source, _ in node.next_functions)
+        metadata[__name__] = True
+        node.register_prehook(scope.path.before_node)
+        node.register_hook(scope.path.after_node)
+        for source, _ in node.next_functions:
+            pending.append(source)
 
 
-def _last_nodes(value: object, seen: set[int]) -> Iterator[Any]:
-    if id(value) in seen:
-        return
-    seen.add(id(value))
-    parts: Any = ()
+def _add_last_nodes(value: object, nodes: list[Any], seen: set[int]) -> None:
+    """Adds the node that made each tensor in `value`, or None for a tensor that has none."""
     if isinstance(value, torch.Tensor):
-        with suppress(RuntimeError):  # a view that autograd refuses is for the program to meet
-            yield value.grad_fn
-    elif isinstance(value, Mapping):
-        parts = value.values()
-    elif isinstance(value, (tuple, list)):
-        parts = value
-    elif dataclasses.is_dataclass(value):
-        parts = [getattr(value, field.name, None) for field in dataclasses.fields(value)]
-    for part in parts:
-        yield from _last_nodes(part, seen)
+        try:
+            nodes.append(value.grad_fn)
+        except RuntimeError:
+            return  # a view that autograd refuses is for the program to meet
+    elif value is not None and id(value) not in seen:
+        seen.add(id(value))
+        parts: Any = ()
+        if isinstance(value, Mapping):
+            parts = value.values()
+        elif isinstance(value, (tuple, list)):
+            parts = value
+        elif dataclasses.is_dataclass(value):
+            parts = [getattr(value, field.name, None) for field in dataclasses.fields(value)]
+        for part in parts:
+            _add_last_nodes(part, nodes, seen)
 
 
-class _NodeRanges:
-    """Opens a module's ranges around one autograd node, on the thread that runs it."""
+def _watch_backward() -> _Scope:
+    """Makes this thread's scope for the running backward pass, and closes it when the pass ends.
 
-    def __init__(self, path: tuple[str, ...]) -> None:
-        self._path = path
-        self._depth: int | None = None
+    After an error in a node, PyTorch runs neither its hooks nor the callbacks of the pass. It does
+    drop those callbacks, on this thread or on the one that called backward.
+    """
 
-    def open(self, *_: object) -> None:
-        if torch.compiler.is_compiling() or not _names:
-            return
-        _stack.close_abandoned()
-        # A reentrant checkpoint runs nodes inside a node, whose ranges are open already.
-        already = _stack.path()
-        self._depth = len(already)
-        backward = _watch_backward()
-        for name in self._path:
-            if name not in already:
-                _stack.open(name, backward)
-
-    def close(self, *_: object) -> None:
-        if torch.compiler.is_compiling() or self._depth is None:
-            return
-        while len(_stack.items) > self._depth:
-            _stack.close()
-        self._depth = None
-
-
-def _watch_backward() -> object:
-    """A weak reference that dies with the running backward pass, however that ends."""
-
+    @never_compiled
     def held_by_the_pass() -> None:
         pass
 
+    passes, pass_id = _thread.passes, _current_graph_task_id()
+    passes[pass_id] = scope = _Scope(_thread.stack)
+    weakref.finalize(held_by_the_pass, _end_backward, passes, pass_id)
     torch.autograd.Variable._execution_engine.queue_callback(held_by_the_pass)
-    return weakref.ref(held_by_the_pass, _stack.close_abandoned)
+    return scope
+
+
+@never_compiled
+def _end_backward(passes: dict[int, _Scope], pass_id: int) -> None:
+    passes.pop(pass_id).close()
