@@ -114,15 +114,15 @@ def test_the_same_operators_give_the_same_results(ranges, reentrant):
     assert ranges.of("threshold_backward") == ["net/blocks.1/relu", "net/blocks.0/relu"]
 
 
-def test_calls_count_modules_forward_and_nodes_backward(ranges):
+def test_calls_count_modules_forward_and_runs_of_nodes_backward(ranges):
     model = Block()
     with gpuprof.torch.annotate(model):
         out = model(torch.ones(3, 4, requires_grad=True)).sum()
         assert ranges.begun == ["Block", "Block/linear", "Block/relu"]
         ranges.begun.clear()
         out.backward()
-    assert ranges.begun.count("Block") == 5  # tanh, relu, addmm, the weight's transpose and sin
-    assert ranges.begun.count("Block/linear") == 2
+    assert ranges.begun.count("Block") == 4  # tanh, relu, linear and sin
+    assert ranges.begun.count("Block/linear") == 1  # for both addmm and the weight's transpose
 
 
 def test_a_range_inside_a_forward_nests_between_modules(ranges):
@@ -155,6 +155,21 @@ def test_a_backward_from_any_one_result(ranges, used, operator):
         with ranges:
             loss.backward()
     assert ranges.of(operator) == ["Branches"]
+    assert ranges.of("threshold_backward") == [""]
+
+
+def test_a_backward_that_enters_the_middle_of_a_run(ranges):
+    model = Branches()
+
+    def forward(x):
+        shared = x.sin()
+        model.side(shared.exp())
+        return shared.tan()
+
+    model.forward = forward
+    with gpuprof.torch.annotate(model), ranges:
+        model(torch.ones(4, requires_grad=True).relu()).sum().backward()
+    assert ranges.of("cos") == ["Branches"]
     assert ranges.of("threshold_backward") == [""]
 
 

@@ -5,7 +5,7 @@ turn off the fused path of nn.TransformerEncoderLayer, so its calls are intercep
 _module_calls.py. Backward hooks on a module would wrap its outputs in views, which in-place
 operations then refuse, so those go on the autograd nodes that the module made.
 
-A training step runs this code for hundreds of nodes, so it does little for each.
+A training step runs this code for hundreds of nodes, so it does little for each, and hooks few.
 """
 
 from __future__ import annotations
@@ -26,6 +26,9 @@ from ._capture import ranges as _ranges
 from ._module_calls import in_compiled_code, intercept, never_compiled, release, wrappers
 
 __all__ = ["Annotation", "annotate"]
+
+# The key of a claimed node's metadata. The value is its _Path, or None once it has a pre-hook.
+_CLAIM = __name__
 
 # Compiled autograd traces the hooks of nodes, which must then do nothing.
 _is_traced = never_compiled(torch.compiler.is_dynamo_compiling)
@@ -77,6 +80,10 @@ class _Path:
             return
         stack = _thread.stack
         scope = _thread.passes.get(_current_graph_task_id()) or _watch_backward()
+        if stack[-1] is scope:
+            if scope.path is self:
+                return
+            scope.close()  # the pass has skipped the last node of the previous run
         outer = stack[-1].path
         if outer is _NO_MODULE:
             scope.open(self, self.labels)
@@ -104,16 +111,19 @@ def _extend(outer: _Path, name: str) -> _Path:
 
 
 class _Scope:
-    """The ranges around one call of a module, or around the node that a backward pass runs."""
+    """The ranges around one call of a module, or around the nodes that a backward pass is at."""
 
-    __slots__ = ("_range_ids", "_stack", "first_node", "path")
+    __slots__ = ("_range_ids", "_stack", "first_node", "outermost_first_node", "path")
 
-    def __init__(self, stack: list[_Scope], first_node: int | None = None) -> None:
+    def __init__(self, stack: list[_Scope], first_node: int = -1) -> None:
         self._stack = stack
         self._range_ids: list[int] = []
         self.path = _NO_MODULE
         # For a call of a module: autograd's sequence number for the first node that it makes.
         self.first_node = first_node
+        # The same for the outermost of the calls that directly enclose this one.
+        is_nested = stack and stack[-1].first_node >= 0
+        self.outermost_first_node: int = stack[-1].outermost_first_node if is_nested else first_node
 
     def open(self, path: _Path, labels: tuple[bytes, ...]) -> None:
         self.path = path
@@ -161,29 +171,58 @@ def _call_in_range(name: str, call: Callable[..., Any], /, *args: Any, **kwargs:
 
 
 def _claim_nodes(output: object, stack: list[_Scope]) -> None:
-    """Hooks each node that leads to `output`, for the innermost running call that it was made in.
+    """Hooks the nodes that lead to `output`, each for the innermost running call it was made in.
 
-    The walk ends at nodes that are hooked already, as those of finished calls are. It goes on into
-    the nodes of enclosing calls, which a later walk could only reach through these.
+    Autograd numbers nodes as it makes them, and executes them from the highest number down. A run
+    is nodes of one call that have consecutive numbers, and that a pass can only enter at the
+    highest. No other node comes between them, so a run needs one hook before and one after.
     """
-    pending: list[Any] = []
-    _add_last_nodes(output, pending, set())
-    end = _get_sequence_nr()
-    while pending:
-        node = pending.pop()
-        # A node that accumulates into a leaf outlives this graph. It has the highest number of all.
-        if node is None or (number := node._sequence_nr()) >= end:
-            continue
-        for scope in reversed(stack):
-            if scope.first_node is None or scope.first_node <= number:
-                break
-        if scope.first_node is None or __name__ in (metadata := node.metadata):
-            continue
-        metadata[__name__] = True
-        node.register_prehook(scope.path.before_node)
-        node.register_hook(scope.path.after_node)
-        for source, _ in node.next_functions:
-            pending.append(source)
+    nodes, highest_user = _find_new_nodes(output, stack)
+    depth = len(stack) - 1
+    run_top = -1  # the highest number in the current run, or -1 between runs
+    for number in sorted(nodes, reverse=True):
+        node = nodes[number]
+        if run_top < 0:
+            run_top = number
+            while number < stack[depth].first_node:
+                depth -= 1
+            path, first_node = stack[depth].path, stack[depth].first_node
+            node.register_prehook(path.before_node)
+            node.metadata[_CLAIM] = None
+        else:
+            node.metadata[_CLAIM] = path
+        if number == first_node or number - 1 not in nodes or highest_user[number - 1] > run_top:
+            node.register_hook(path.after_node)
+            run_top = -1
+
+
+def _find_new_nodes(output: object, stack: list[_Scope]) -> tuple[dict[int, Any], dict[int, int]]:
+    """By number: the unclaimed nodes of the running calls, and the highest node that uses each.
+
+    The walk ends at claimed nodes, as those of finished calls are. It goes on into the nodes of
+    enclosing calls, which a later walk could only reach through these.
+    """
+    last_nodes: list[Any] = []
+    _add_last_nodes(output, last_nodes, set())
+    # A node that accumulates into a leaf outlives this graph. Its number is above `end`.
+    start, end = stack[-1].outermost_first_node, _get_sequence_nr()
+    nodes: dict[int, Any] = {}
+    highest_user: dict[int, int] = {}
+    pending = [(end, [(node, 0) for node in last_nodes])]
+    for user, edges in pending:
+        for node, _ in edges:
+            if node is None or not start <= (number := node._sequence_nr()) < end:
+                continue
+            if number in nodes:
+                if user > highest_user[number]:
+                    highest_user[number] = user
+            elif _CLAIM not in (metadata := node.metadata):
+                nodes[number], highest_user[number] = node, user
+                pending.append((number, node.next_functions))
+            elif path := metadata[_CLAIM]:  # a new way into the middle of an earlier run
+                node.register_prehook(path.before_node)
+                metadata[_CLAIM] = None
+    return nodes, highest_user
 
 
 def _add_last_nodes(value: object, nodes: list[Any], seen: set[int]) -> None:
