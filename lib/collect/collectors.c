@@ -193,6 +193,7 @@ GP_RARE static void note_slow_origin(const gp_collectors *self, gp_call *call)
 {
     uint64_t since_ns = call->issue_ns;
 
+    call->is_new_graph = call->work == GP_WORK_GRAPH;
     call->issue_ns = gp_clock_now();
     gp_recorder_add_pause(self->spec.recorder, since_ns, call->issue_ns);
 }
@@ -214,7 +215,7 @@ GP_HOT static void before(void *data, gp_call *call)
     gp_occasion occasion = call->work == GP_WORK_TRANSFER ? GP_ON_TRANSFER : GP_ON_LAUNCH;
 
     call->watchers = 0;
-    call->is_answered = call->is_traced = call->is_awaited = false;
+    call->is_new_graph = call->is_answered = call->is_traced = call->is_awaited = false;
     call->path = NULL;
     call->issue_ns = 0;
     if (call->in_stream_capture)
@@ -269,6 +270,8 @@ GP_HOT static void after(void *data, gp_call *call)
         if (watchers & 1)
             each->after(each->self, call);
     }
+    if (call->is_new_graph)
+        gp_recorder_add_pause(self->spec.recorder, call->issue_ns, gp_clock_now());
     if (call->result != 0 || !call->is_answered)
         account_for(self, call);
     if (!call->is_traced && !call->in_stream_capture)

@@ -62,6 +62,7 @@
     X(cuThreadExchangeStreamCaptureMode) \
     X(cuFuncGetAttribute)                \
     X(cuKernelGetAttribute)              \
+    X(cuPointerGetAttribute)             \
     X(cuMemGetInfo_v2)                   \
     X(cuMemAlloc_v2)                     \
     X(cuMemFree_v2)                      \

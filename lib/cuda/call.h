@@ -31,6 +31,7 @@ typedef struct gp_call {
     const gp_call_path *path; /* these two are NULL and 0 with origins=off */
     uint64_t issue_ns;
     uint16_t watchers; /* a bit for each collector that wants to hear of its return */
+    bool is_new_graph; /* launched from here for the first time, so CUPTI may instrument it */
     bool is_answered;  /* a collector answers for it */
     bool is_traced;    /* its record is expected */
     bool is_awaited;   /* it is traced, and the filters are expected to select it */

@@ -276,7 +276,7 @@ GP_RARE static void after_other(thread_state *thread, const gp_site *site,
     int result = result_of(data);
 
     if (site->blocks_as != GP_IDLE_HOST)
-        report_times(thread, gp_host_timer_exit(&thread->timer, site));
+        report_times(thread, gp_host_timer_exit(&thread->timer, site, data->functionParams));
     switch (site->kind) {
     case GP_SITE_BEGIN_CAPTURE:
         if (thread->in_begin_capture)
@@ -333,7 +333,7 @@ static void on_call(thread_state *thread, const gp_site *site, const CUpti_Callb
     else
         after_other(thread, site, data);
     if (site->blocks_as != GP_IDLE_HOST && is_entry)
-        gp_host_timer_enter(&thread->timer, site, data->functionParams);
+        gp_host_timer_enter(&thread->timer, site);
 }
 
 static void on_context_ending(CUcontext handle)

@@ -5,16 +5,12 @@
 /* A call that only queues work returns sooner than this. */
 #define BLOCKING_NS UINT64_C(50000)
 
-void gp_host_timer_enter(gp_host_timer *timer, const gp_site *site, const void *arguments)
+void gp_host_timer_enter(gp_host_timer *timer, const gp_site *site)
 {
-    bool is_small =
-        site->has_byte_count && gp_site_read_byte_count(arguments) <= GP_SMALL_COPY_BYTES;
-
     /* Of calls within calls, the outermost counts. */
     if (timer->site)
         return;
     timer->site = site;
-    timer->kind = is_small ? GP_IDLE_SYNC : site->blocks_as;
     timer->since_ns = gp_clock_now();
     timer->buffer_since_ns = 0;
 }
@@ -49,14 +45,39 @@ static gp_host_times finish(gp_host_timer *timer, const char *name, gp_idle_kind
     return times;
 }
 
-gp_host_times gp_host_timer_exit(gp_host_timer *timer, const gp_site *site)
+/* The driver knows every address but those of pageable memory. */
+static bool is_pageable(CUdeviceptr address)
+{
+    return gp_cuda.cuPointerGetAttribute(&(unsigned){0}, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                         address) == CUDA_ERROR_INVALID_VALUE;
+}
+
+/* A call that was slow need not have blocked: its thread may have lost the CPU. */
+static void examine_copy(const gp_site *site, const void *arguments, gp_host_times *times)
+{
+    cuMemcpy_params copy = gp_site_read_copy(arguments);
+    gp_record *call = &times->records[times->count - 1];
+
+    if (!site->always_blocks && site->stream_at >= 0 && !is_pageable(copy.src) &&
+        !is_pageable(copy.dst))
+        times->count--;
+    else if (copy.ByteCount <= GP_SMALL_COPY_BYTES)
+        call->call_kind = GP_IDLE_SYNC;
+}
+
+gp_host_times gp_host_timer_exit(gp_host_timer *timer, const gp_site *site, const void *arguments)
 {
     if (timer->site != site)
         return (gp_host_times){.count = 0};
     timer->site = NULL;
     timer->has_looked_up |= site->blocks_as == GP_IDLE_MODULE_LOAD;
     timer->times_next_launch = timer->has_looked_up;
-    return finish(timer, site->name, timer->kind, timer->since_ns, site->always_blocks);
+
+    gp_host_times times =
+        finish(timer, site->name, site->blocks_as, timer->since_ns, site->always_blocks);
+    if (site->is_plain_copy && times.count && times.records[times.count - 1].name)
+        examine_copy(site, arguments, &times);
+    return times;
 }
 
 /* The driver loads a kernel lazily, within the first launch after the kernel was looked up. */

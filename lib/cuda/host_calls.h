@@ -8,7 +8,6 @@
 typedef struct gp_host_timer {
     const gp_site *site; /* that is being timed */
     uint64_t since_ns;
-    gp_idle_kind kind;
     uint64_t buffer_since_ns; /* when CUPTI asked for a buffer within the call, or 0 */
     bool times_next_launch;   /* because of a buffer, or since a kernel has just been looked up */
     bool has_looked_up;
@@ -21,8 +20,8 @@ typedef struct gp_host_times {
 } gp_host_times;
 
 /* For the entry and the exit callback of a site whose `blocks_as` is set. */
-void gp_host_timer_enter(gp_host_timer *timer, const gp_site *site, const void *arguments);
-gp_host_times gp_host_timer_exit(gp_host_timer *timer, const gp_site *site);
+void gp_host_timer_enter(gp_host_timer *timer, const gp_site *site);
+gp_host_times gp_host_timer_exit(gp_host_timer *timer, const gp_site *site, const void *arguments);
 
 /* For the exit callback of a launch, if `times_next_launch`. */
 gp_host_times gp_host_timer_exit_launch(gp_host_timer *timer, const gp_call *launch);

@@ -1,6 +1,5 @@
 #include "cuda/sites.h"
 
-#include <cupti.h>
 #include <stdio.h>
 
 #include "base/array.h"
@@ -70,7 +69,7 @@ static const struct {
 #undef ALWAYS
 };
 
-static const char *const copies_with_byte_count[] = {
+static const char *const plain_copies[] = {
     "cuMemcpy",      "cuMemcpyHtoD",      "cuMemcpyDtoH",
     "cuMemcpyAsync", "cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync",
 };
@@ -105,8 +104,8 @@ static size_t site_count;
 
 static void classify(gp_site *site)
 {
-    for (size_t i = 0; i < GP_COUNT_OF(copies_with_byte_count); i++)
-        site->has_byte_count |= strcmp(site->name, copies_with_byte_count[i]) == 0;
+    for (size_t i = 0; i < GP_COUNT_OF(plain_copies); i++)
+        site->is_plain_copy |= strcmp(site->name, plain_copies[i]) == 0;
     for (size_t i = 0; i < GP_COUNT_OF(wanted); i++) {
         size_t length = strcspn(wanted[i].name, "*");
 
@@ -250,9 +249,12 @@ GP_HOT void gp_site_read_work(const gp_site *site, const void *arguments, gp_cal
     }
 }
 
-size_t gp_site_read_byte_count(const void *arguments)
+cuMemcpy_params gp_site_read_copy(const void *arguments)
 {
-    return ((const cuMemcpy_params *)arguments)->ByteCount;
+    cuMemcpy_params copy;
+
+    memcpy(&copy, arguments, sizeof copy);
+    return copy;
 }
 
 /*

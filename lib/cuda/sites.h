@@ -2,6 +2,8 @@
 #ifndef GP_CUDA_SITES_H
 #define GP_CUDA_SITES_H
 
+#include <cupti.h>
+
 #include "cuda/api.h"
 #include "cuda/call.h"
 
@@ -29,7 +31,7 @@ typedef struct gp_site {
     gp_site_kind kind;
     bool per_thread;
     bool always_blocks;     /* otherwise it counts as blocking only when it takes long */
-    bool has_byte_count;    /* a copy with that as its third argument */
+    bool is_plain_copy;     /* its arguments begin as those of cuMemcpy */
     gp_idle_kind blocks_as; /* GP_IDLE_HOST if it is never listed as a host call */
     int stream_at; /* of a transfer: the stream's offset in the arguments, or a GP_IN_* value */
     char name[48]; /* as the program spells it: without version or _ptsz */
@@ -49,8 +51,8 @@ const gp_site *gp_site_find(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 /* Fills the work, target, stream and shape from the arguments of a launch or a transfer. */
 void gp_site_read_work(const gp_site *site, const void *arguments, gp_call *call);
 
-/* Of a site with `has_byte_count`. */
-size_t gp_site_read_byte_count(const void *arguments);
+/* Of a site with `is_plain_copy`. */
+cuMemcpy_params gp_site_read_copy(const void *arguments);
 
 /* The stream of a call that begins or ends a stream capture, or destroys a stream. */
 void *gp_site_read_stream(const gp_site *site, const void *arguments);

@@ -68,11 +68,21 @@ bool gp_is_frameworks_function(const char *symbol, const char *file)
            contains(symbol, "__device_stub_") || (file && ANY(headers, contains, file));
 }
 
+const char *gp_native_function_name(const char *symbol, const char *demangled, size_t *length)
+{
+    const char *name = gp_function_name(symbol, demangled, length);
+
+    /* Debug information has no mangled name for a static template, but "fill<float>". */
+    if (!gp_starts_with(symbol, "_Z") && !gp_starts_with(symbol, "operator"))
+        *length = strcspn(name, "<");
+    return name;
+}
+
 bool gp_is_kernel_stub(const char *symbol, const char *callee, const char *kernel)
 {
     size_t length;
     size_t kernel_length = 0;
-    const char *name = gp_function_name(symbol, NULL, &length);
+    const char *name = gp_native_function_name(symbol, NULL, &length);
     const char *kernel_name = kernel ? gp_function_name(kernel, NULL, &kernel_length) : NULL;
     const char *stub = callee ? strstr(callee, "__device_stub_") : NULL;
 

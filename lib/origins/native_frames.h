@@ -3,12 +3,16 @@
 #define GP_ORIGINS_NATIVE_FRAMES_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* By the path of an executable or a library. */
 bool gp_is_frameworks_object(const char *path);
 
 /* For what was compiled into the program. `symbol` may be mangled, and `file` may be NULL. */
 bool gp_is_frameworks_function(const char *symbol, const char *file);
+
+/* As gp_function_name(), for a name of the debug information too. */
+const char *gp_native_function_name(const char *symbol, const char *demangled, size_t *length);
 
 /*
  * For each kernel, nvcc makes a host function of the same name, which <<<...>>> calls. `callee` is

@@ -146,6 +146,15 @@ static void describe(const gp_python_reader *reader, const position *at, gp_fram
         module_call = at->code;
 }
 
+/* Inductor and Triton launch through functions that they make with exec(). */
+static bool is_generated_launcher(const gp_frame *frame)
+{
+    const gp_frame *caller = frame->caller;
+
+    return *frame->file == '<' && caller && caller->author == GP_AUTHOR_FRAMEWORK &&
+           (strstr(caller->file, "/_inductor/") || strstr(caller->file, "/triton/runtime/jit"));
+}
+
 /* `positions` are innermost first. */
 GP_RARE static const gp_frame *learn_stack(const gp_python_reader *reader, gp_python_cache *cache,
                                            const position *positions, size_t depth, uint64_t hash)
@@ -166,6 +175,8 @@ GP_RARE static const gp_frame *learn_stack(const gp_python_reader *reader, gp_py
 
         gp_frame frame = *(const gp_frame *)known->pointer;
         frame.caller = stack;
+        if (frame.line && is_generated_launcher(&frame))
+            frame.author = GP_AUTHOR_FRAMEWORK;
         if (frame.line && !(stack = gp_store_frame(&frame)))
             break;
     }

@@ -127,7 +127,7 @@ static gp_frame frame_of(const gp_source_line *line)
 {
     char *demangled = gp_demangle(line->function);
     size_t length;
-    const char *name = gp_function_name(line->function, demangled, &length);
+    const char *name = gp_native_function_name(line->function, demangled, &length);
     gp_frame frame = {NULL, line->file, gp_store_string(name, length), line->line, GP_AUTHOR_USER};
 
     free(demangled);

@@ -59,6 +59,27 @@ static bool add_part(device_rows *self, const gp_owned_time *part)
     return true;
 }
 
+/*
+ * A blocking copy of pageable memory is followed by a synchronisation, and often by freeing that
+ * memory. Those on the copy's line go with it, unless they are the greater part.
+ */
+static void join_to_copy(device_rows *self, gp_idle_facts *copy)
+{
+    static const gp_idle_kind kinds[] = {GP_IDLE_SYNC, GP_IDLE_HOST};
+    const gpuprof_origin *path = gp_report_call_path(self->report, copy->origin);
+
+    for (size_t i = 0; path && *path->location && i < GP_COUNT_OF(kinds); i++) {
+        const gp_map_value *place = gp_map_find(&self->by_line, key_of(kinds[i], path));
+        gp_idle_facts *other = place ? &self->lines.items[place->number - 1].facts : NULL;
+
+        if (other && GP_MAX(other->idle_ns, other->blocked_ns) <= copy->idle_ns) {
+            copy->idle_ns += other->idle_ns;
+            copy->blocked_ns += other->blocked_ns;
+            other->idle_ns = 0;
+        }
+    }
+}
+
 static bool add_row(gpuprof_report *report, int32_t device, const line_time *line)
 {
     uint32_t path = gp_origins_get(&report->origins, line->facts.origin)->path;
@@ -100,6 +121,10 @@ static bool add_device(gp_origin_rows *origins, int32_t device, const gp_time_ac
         added = add_part(&rows, &(gp_owned_time){{GP_NO_ORIGIN, GP_IDLE_HOST, 0},
                                                  (uint64_t)report->capture.wall_ns - owned_ns,
                                                  .gaps = 1});
+    for (size_t i = 0; added && i < rows.lines.count; i++) {
+        if (rows.lines.items[i].facts.pageable_bytes)
+            join_to_copy(&rows, &rows.lines.items[i].facts);
+    }
     for (size_t i = 0; added && i < rows.lines.count; i++) {
         if (rows.lines.items[i].facts.idle_ns)
             added = add_row(report, device, &rows.lines.items[i]);

@@ -38,7 +38,8 @@ typedef struct sweep {
 /* The idle time before one piece of work, or before the end. */
 typedef struct gap {
     const gp_work_interval *next;
-    bool is_last; /* `next` is made up, so any thread may be the reason */
+    bool is_last;    /* `next` is made up, so any thread may be the reason */
+    bool was_queued; /* `next` was issued before the gap began */
     uint64_t start_ns;
     uint64_t issue_ns;
     uint64_t queued_ns;               /* from then on, `next` waits on the device */
@@ -125,6 +126,16 @@ static void pass_busy_time(sweep *self, uint64_t until_ns)
     }
 }
 
+/* Whether an interval can hold up the next work although its launch has begun. */
+static bool delays_launch(const gp_host_interval *interval, const gap *idle)
+{
+    bool is_within_launch = interval->thread == idle->next->thread &&
+                            interval->start_ns - idle->issue_ns < LAUNCH_LATENCY_NS;
+
+    return kinds[interval->kind].delays_issued_work &&
+           (!idle->was_queued || is_within_launch || interval->pageable_bytes);
+}
+
 /* The open interval that keeps the next work from starting, or NULL. */
 static const gp_host_interval *find_obstacle(const sweep *self, const gap *idle)
 {
@@ -138,7 +149,7 @@ static const gp_host_interval *find_obstacle(const sweep *self, const gap *idle)
 
         if (rank > found_rank &&
             (is_on_thread || idle->is_last || each->kind == GP_IDLE_PROFILER) &&
-            (self->now_ns < idle->issue_ns || kinds[each->kind].delays_issued_work)) {
+            (self->now_ns < idle->issue_ns || delays_launch(each, idle))) {
             found = each;
             found_rank = rank;
         }
@@ -230,8 +241,8 @@ static gap gap_before(const gp_work_interval *next, uint64_t start_ns)
         idle.issue_ns = is_queued ? 0 : next->start_ns;
     }
 
-    bool was_queued = next->is_in_graph || idle.issue_ns + QUEUED_NS <= start_ns;
-    idle.queued_ns = idle.issue_ns + (was_queued ? 0 : LAUNCH_LATENCY_NS);
+    idle.was_queued = idle.issue_ns + QUEUED_NS <= start_ns;
+    idle.queued_ns = idle.issue_ns + (idle.was_queued || next->is_in_graph ? 0 : LAUNCH_LATENCY_NS);
     return idle;
 }
 

@@ -35,6 +35,8 @@ CASES = {
     "launch_gpuprof": [],
     "launch_proton": [],
     "launch_torch": [],
+    "step_origins": [],
+    "step_torch": [],
     "stop_to_table": [],
     "memory": [],
 }
@@ -68,10 +70,25 @@ ROWS = [
         "gpuprof_adds_ns",
         "cupti_adds_ns",
         TIMES,
-        "<= 1.3",
+        "<= 1.6",
     ),
-    ("the same, against Proton", "gpuprof_adds_ns", "proton_adds_ns", TIMES, "<= 1"),
+    ("the same, with origins=off", "off_adds_ns", "cupti_adds_ns", TIMES, "<= 1.3"),
+    (
+        "trace, added to a launch: against Proton",
+        "gpuprof_adds_ns",
+        "proton_adds_ns",
+        TIMES,
+        "<= 1",
+    ),
     ("the same, against torch.profiler", "gpuprof_adds_ns", "torch_adds_ns", TIMES, "<= 1"),
+    ("trace, added to the step", "step_lines_adds", None, SHARE, "<= 0.03"),
+    (
+        "origins=shapes, added to the step: against torch.profiler with stacks and shapes",
+        "step_shapes_adds",
+        "step_torch_shapes_adds",
+        TIMES,
+        "<= 1",
+    ),
     (
         "trace, stop to table: speed-up over torch.profiler",
         "torch_table_s",
@@ -158,7 +175,7 @@ def print_results(rounds):
 
     print("\n| figure | median (least to most) |\n|---|---|")
     for figure in dict.fromkeys(name for each in rounds for name in each):
-        if figure.endswith(("_s", "_ns")):
+        if figure.endswith(("_s", "_ns", "_adds")):
             print(f"| {figure} | {summary([r[figure] for r in rounds if figure in r], '{:.4g}')} |")
     return all_met
 

@@ -87,11 +87,16 @@ def empty_callbacks():
 
 def launch_gpuprof():
     """They differ by less than a launch drifts in a second, so they take many short turns."""
-    tools = {"gpuprof": gpuprof.profile, "cupti": bare_cupti, "callbacks": empty_callbacks}
+    tools = {
+        "gpuprof": gpuprof.profile,
+        "off": lambda: gpuprof.profile(origins="off"),
+        "cupti": bare_cupti,
+        "callbacks": empty_callbacks,
+    }
     untouched = launch_ns()
     detached = []
     added = {name: [] for name in tools}
-    for order in [*itertools.permutations(tools)] * 3:
+    for order in itertools.permutations(tools):
         traced = {}
         for name in order:
             with tools[name]():
@@ -106,6 +111,45 @@ def launch_gpuprof():
         **{f"{name}_adds_ns": statistics.median(added[name]) for name in tools},
         "detached_ratio": statistics.median(detached) / untouched,
     }
+
+
+def step_seconds(reference):
+    """The median of steps in a row, after one that lets a tool meet each launch."""
+    reference.step()
+    return statistics.median(seconds(reference.step) for _ in range(7))
+
+
+def step_origins():
+    """The host's speed drifts by more than these cost, so each turn has a plain step of its own."""
+    reference = workloads.Reference()
+    tools = {
+        "lines": gpuprof.profile,
+        "off": lambda: gpuprof.profile(origins="off"),
+        "shapes": lambda: gpuprof.profile(origins="shapes"),
+        "cupti": bare_cupti,
+    }
+    added = {name: [] for name in [*tools, "annotate"]}
+    for order in itertools.permutations(tools):
+        for name in order:
+            plain = step_seconds(reference)
+            with tools[name]():
+                added[name].append(step_seconds(reference) / plain - 1)
+            gpuprof.detach()
+        plain = step_seconds(reference)
+        with gpuprof.torch.annotate(reference.model), gpuprof.profile():
+            added["annotate"].append(step_seconds(reference) / plain - 1)
+        gpuprof.detach()
+    return {f"step_{name}_adds": statistics.median(shares) for name, shares in added.items()}
+
+
+def step_torch():
+    reference = workloads.Reference()
+    plain = statistics.median(step_seconds(reference) for _ in range(5))
+    added = {}
+    for name, has_shapes in {"stacks": False, "shapes": True}.items():
+        with torch.profiler.profile(with_stack=True, record_shapes=has_shapes):
+            added[f"step_torch_{name}_adds"] = step_seconds(reference) / plain - 1
+    return added
 
 
 def launch_torch():

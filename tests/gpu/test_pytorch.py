@@ -275,6 +275,11 @@ def test_the_libtorch_example(run, link_flags, tmp_path):
     assert all(kernel.metrics["instructions"] > 0 for kernel in report.kernels)
     assert "swish" in output
     assert [row.launches for row in report.ranges if row.path == "layer/swish"] == [1]
+    assert {(row.origin.op, row.origin.function) for row in report.launches} == {
+        ("aten::mm", "layer"),
+        (None, "launch_swish"),
+        ("aten::_softmax", "layer"),
+    }
 
 
 @pytest.mark.parametrize(

@@ -158,6 +158,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
         NAME(cuGraphLaunch),
         NAME(cuGraphLaunch_ptsz),
         NAME(cuMemcpyHtoD_v2),
+        NAME(cuMemcpyHtoDAsync_v2),
         NAME(cuMemcpyDtoH_v2),
         NAME(cuMemcpyDtoDAsync_v2),
         NAME(cuMemcpyPeer),

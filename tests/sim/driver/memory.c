@@ -41,6 +41,14 @@ static bool is_pageable(const void *address, size_t size)
     return !is_within(allocations, address, size) && !is_within(pinned, address, size);
 }
 
+/* Tells only whether the driver knows the address. */
+CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr address)
+{
+    (void)value, (void)attribute;
+    return is_pageable((const void *)(uintptr_t)address, 1) ? CUDA_ERROR_INVALID_VALUE
+                                                            : CUDA_SUCCESS;
+}
+
 static void release(allocation **link)
 {
     allocation *gone = *link;
@@ -172,7 +180,7 @@ static CUresult transfer(sim_call *call, const void *params, CUstream stream, si
 
     /* The driver takes a small copy from the host over at once. */
     if (!result && (work.copy_kind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH ||
-                    (work.copy_kind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD && work.bytes > 65536)))
+                    (work.is_pageable && work.bytes > 65536)))
         result = cuStreamSynchronize(stream);
     return sim_call_exit(call, result);
 }
@@ -199,6 +207,13 @@ CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t bytes)
 {
     return transfer(SIM_DRIVER_CALL(cuMemcpyHtoD_v2), &(cuMemcpyHtoD_v2_params){to, from, bytes},
                     NULL, copy(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, to, (uintptr_t)from, bytes));
+}
+
+CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CUstream stream)
+{
+    return transfer(SIM_DRIVER_CALL(cuMemcpyHtoDAsync_v2),
+                    &(cuMemcpyHtoDAsync_v2_params){to, from, bytes, stream}, stream,
+                    copy(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, to, (uintptr_t)from, bytes));
 }
 
 CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t bytes)
