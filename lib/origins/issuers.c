@@ -196,9 +196,10 @@ void gp_issuers_sample(gp_python_cache *cache, void (*visit)(void *data, const g
 
         const gp_frame *stack = read_stack_of(each, &reader, cache);
         const gp_frame *line = choose_line(stack);
-        if (stack != each->sampled_stack)
+        if (is_in_backward(stack) && stack != each->backward_stack) {
+            each->backward_stack = stack;
             gp_python_activity = sample.end_ns;
-        each->sampled_stack = stack;
+        }
         each->sampled_ns = sample.end_ns;
         if (line && (sample.path = gp_store_path(&(gp_call_path){stack, .frame = line})))
             visit(data, &sample);

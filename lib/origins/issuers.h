@@ -26,10 +26,10 @@ typedef struct gp_issuer {
     /* Under the lock of the list. */
     struct gp_issuer *next;
     uint64_t sampled_ns;
-    const gp_frame *sampled_stack;
+    const gp_frame *backward_stack; /* where it was last seen waiting for a backward pass */
 } gp_issuer;
 
-/* Changes whenever a Python thread may have moved to another line. */
+/* Changes whenever a Python thread may have begun another backward pass. */
 extern __attribute__((visibility("hidden"))) _Atomic uint64_t gp_python_activity;
 
 /* Has every thread forget what may be stale. Call it before the first of the functions below. */

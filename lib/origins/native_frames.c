@@ -29,7 +29,7 @@ static const char *const functions[] = {
 /* Parts of the paths of headers, whose inline functions have the program's addresses. */
 static const char *const headers[] = {
     "/include/c++/", "/include/ATen/", "/include/torch/", "/include/c10/", "/include/thrust/",
-    "/include/cub/", "/include/cccl/", "/include/crt/",   "/cuda_runtime", ".stub.c",
+    "/include/cub/", "/include/cccl/", "/include/crt/",   "/cuda_runtime",
 };
 
 #define ANY(table, test, string) any(table, GP_COUNT_OF(table), test, string)
@@ -65,7 +65,7 @@ bool gp_is_frameworks_function(const char *symbol, const char *file)
         ANY(namespaces, gp_starts_with, symbol + 2 + strspn(symbol + 2, "ZNKRO")))
         return true;
     return ANY(functions, gp_starts_with, gp_function_name(symbol, NULL, &length)) ||
-           contains(symbol, "__device_stub_") || (file && ANY(headers, contains, file));
+           gp_is_device_stub(symbol, file) || (file && ANY(headers, contains, file));
 }
 
 const char *gp_native_function_name(const char *symbol, const char *demangled, size_t *length)
@@ -78,20 +78,28 @@ const char *gp_native_function_name(const char *symbol, const char *demangled, s
     return name;
 }
 
-bool gp_is_kernel_stub(const char *symbol, const char *callee, const char *kernel)
+bool gp_is_device_stub(const char *symbol, const char *file)
 {
-    size_t length;
-    size_t kernel_length = 0;
-    const char *name = gp_native_function_name(symbol, NULL, &length);
-    const char *kernel_name = kernel ? gp_function_name(kernel, NULL, &kernel_length) : NULL;
-    const char *stub = callee ? strstr(callee, "__device_stub_") : NULL;
+    return contains(symbol, "__device_stub_") || (file && gp_ends_with(file, ".stub.c"));
+}
 
-    /* A function of the program's may have the kernel's name too, but not its whole symbol. Only
-     * that of a static kernel is spelt differently on the device. */
-    if (kernel && strcmp(symbol, kernel) == 0)
-        return true;
-    if (!kernel_name || length != kernel_length || memcmp(name, kernel_name, length) != 0)
+/*
+ * A function of the program's may have the kernel's name too, but not its whole symbol. Only that
+ * of a static kernel can be spelt differently on the host.
+ */
+bool gp_is_kernel_stub(const char *symbol, bool calls_device_stub, const char *kernel)
+{
+    if (!kernel)
         return false;
-    return stub && (!gp_starts_with(symbol, "_Z") || contains(symbol, "_GLOBAL__N") ||
-                    gp_starts_with(symbol, "_ZL"));
+
+    size_t length;
+    size_t kernel_length;
+    const char *name = gp_native_function_name(symbol, NULL, &length);
+    const char *kernel_name = gp_function_name(kernel, NULL, &kernel_length);
+    bool is_static = !gp_starts_with(symbol, "_Z") || gp_starts_with(symbol, "_ZL") ||
+                     contains(symbol, "_GLOBAL__N");
+
+    return strcmp(symbol, kernel) == 0 ||
+           (calls_device_stub && is_static && length == kernel_length &&
+            memcmp(name, kernel_name, length) == 0);
 }

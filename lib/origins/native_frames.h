@@ -15,9 +15,10 @@ bool gp_is_frameworks_function(const char *symbol, const char *file);
 const char *gp_native_function_name(const char *symbol, const char *demangled, size_t *length);
 
 /*
- * For each kernel, nvcc makes a host function of the same name, which <<<...>>> calls. `callee` is
- * the symbol of the next frame inward, and `kernel` that of the launch. Both may be NULL.
+ * For each kernel, nvcc makes two host functions. <<<...>>> calls the kernel stub, which has the
+ * kernel's name, and that calls the device stub. `kernel` is the symbol of the launch, or NULL.
  */
-bool gp_is_kernel_stub(const char *symbol, const char *callee, const char *kernel);
+bool gp_is_device_stub(const char *symbol, const char *file);
+bool gp_is_kernel_stub(const char *symbol, bool calls_device_stub, const char *kernel);
 
 #endif

@@ -197,7 +197,9 @@ static bool read_position(const gp_python_reader *reader, const char *frame, pos
     at->code = pointer_at(frame, layout->frame_code);
 
     const char *code = view(reader, at->code, sizeof copy, copy);
-    if (!code || pointer_at(code, GP_PY_OBJECT_TYPE) != gp_python.PyCode_Type)
+
+    /* A frame that is changing, or one of another layout, may point anywhere. */
+    if (!code || (code == copy && pointer_at(code, GP_PY_OBJECT_TYPE) != gp_python.PyCode_Type))
         return false;
     at->file = pointer_at(code, layout->code_file);
     at->line_table = pointer_at(code, layout->code_line_table);

@@ -36,6 +36,7 @@ CASES = {
     "launch_proton": [],
     "launch_torch": [],
     "step_origins": [],
+    "step_shapes": [],
     "step_torch": [],
     "stop_to_table": [],
     "memory": [],
@@ -82,6 +83,7 @@ ROWS = [
     ),
     ("the same, against torch.profiler", "gpuprof_adds_ns", "torch_adds_ns", TIMES, "<= 1"),
     ("trace, added to the step", "step_lines_adds", None, SHARE, "<= 0.03"),
+    ("the same, over origins=off", "step_lines_over_off", None, SHARE, "<= 0.03"),
     (
         "origins=shapes, added to the step: against torch.profiler with stacks and shapes",
         "step_shapes_adds",

@@ -114,29 +114,45 @@ def launch_gpuprof():
 
 
 def step_seconds(reference):
-    """The median of steps in a row, after one that lets a tool meet each launch."""
+    """The median of a few steps, after one that lets a tool meet each launch."""
     reference.step()
-    return statistics.median(seconds(reference.step) for _ in range(7))
+    return statistics.median(seconds(reference.step) for _ in range(3))
 
 
 def step_origins():
-    """The host's speed drifts by more than these cost, so each turn has a plain step of its own."""
+    """The host's speed drifts by more than these cost, so they take many short turns."""
     reference = workloads.Reference()
     tools = {
-        "lines": gpuprof.profile,
-        "off": lambda: gpuprof.profile(origins="off"),
-        "shapes": lambda: gpuprof.profile(origins="shapes"),
+        "plain": contextlib.nullcontext,
         "cupti": bare_cupti,
+        "off": lambda: gpuprof.profile(origins="off"),
+        "lines": gpuprof.profile,
     }
-    added = {name: [] for name in [*tools, "annotate"]}
-    for order in itertools.permutations(tools):
+    turns = []
+    for order in [*itertools.permutations(tools)] * 2:
+        turns.append({})
         for name in order:
-            plain = step_seconds(reference)
             with tools[name]():
-                added[name].append(step_seconds(reference) / plain - 1)
+                turns[-1][name] = step_seconds(reference)
             gpuprof.detach()
+
+    def adds(name, to):
+        return statistics.median(turn[name] / turn[to] for turn in turns) - 1
+
+    return {
+        **{f"step_{name}_adds": adds(name, "plain") for name in ("cupti", "off", "lines")},
+        "step_lines_over_off": adds("lines", "off"),
+    }
+
+
+def step_shapes():
+    reference = workloads.Reference()
+    added = {"shapes": [], "annotate": []}
+    for _ in range(9):
         plain = step_seconds(reference)
-        with gpuprof.torch.annotate(reference.model), gpuprof.profile():
+        with gpuprof.profile(origins="shapes"):
+            added["shapes"].append(step_seconds(reference) / plain - 1)
+        with gpuprof.torch.annotate(reference.model), gpuprof.profile(origins="off"):
             added["annotate"].append(step_seconds(reference) / plain - 1)
         gpuprof.detach()
     return {f"step_{name}_adds": statistics.median(shares) for name, shares in added.items()}
