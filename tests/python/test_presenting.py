@@ -9,7 +9,7 @@ from html import unescape
 from html.parser import HTMLParser
 
 import pytest
-from generated import finding, kernel, report, save
+from generated import document, finding, kernel, report, save
 
 import gpuprof
 from gpuprof.cli import main
@@ -108,6 +108,58 @@ def test_names_stay_text():
     assert [tag for tag, _ in odd.tags] == [tag for tag, _ in plain.tags]
     assert odd.texts.count(ODD) > 5
     assert "a\\x1b\\u202eb" in page("a\x1b\u202eb").texts
+
+
+def traced_page(folder, text="train.py", idle_rows=1):
+    ranges = {"step": ([0], [(0, 1)]), "logging": ([], [(1, 1)])}
+    root = document(kernel("gemm"), kernel("fill"), ranges=ranges, wall_ns=10**7, busy_ns=2_800_000)
+    shape = {"kernel_row": 0, "grid": [1, 1, 1], "block": [1, 1, 1], "launches": 1}
+    idle = {"device": 0, "kind": "launch_bound", "duration_ns": 500_000, "count": 3}
+    root["gpuprof"] |= {
+        "origins": [
+            {"location": f"{text}:{line}", "file": text, "line": line, "op": op, "stack": None}
+            for line, op in ((16, text), (20, "aten::mm"), (20, "aten::addmm"))
+        ],
+        "launch_totals": [
+            {**shape, "origin_row": row, "metrics": {"duration_ns": time}}
+            for row, time in enumerate((40_000, 30_000, 30_000))
+        ],
+        "idle": [{**idle, "origin_row": 0, "message": f"Fuse {text}."}] * idle_rows,
+    }
+    (folder / "traced.json").write_text(json.dumps(root))
+    return Page(gpuprof.load(folder / "traced.json").to_html())
+
+
+def after(texts, text, count):
+    return texts[texts.index(text) + 1 :][:count]
+
+
+def test_the_page_opens_with_wall_time_and_idle_time(tmp_path):
+    texts = traced_page(tmp_path, idle_rows=12).texts
+    assert after(texts, "wall time", 4) == ["10.0 ms", "GPU busy", "28%", "kernel time"]
+    assert after(texts, "train.py:16", 5) == ["launch bound", "500 µs", "5%", "3", "Fuse train.py."]
+    assert texts.count("launch bound") == 10
+    assert "The longest 10 of 12. The rest add up to 1.00 ms." in texts
+
+
+def test_a_kernel_has_the_line_with_most_of_its_time(tmp_path):
+    texts = traced_page(tmp_path).texts
+    assert after(texts, "gemm", 2) == ["gemm", "train.py:20"]
+    assert after(texts, "fill", 2) == ["fill", "\N{EN DASH}"]
+
+
+def test_ranges_without_launches_are_left_out(tmp_path):
+    texts = traced_page(tmp_path).texts
+    assert "step" in texts
+    assert "logging" not in texts
+
+
+def test_origins_stay_text(tmp_path):
+    odd, plain = traced_page(tmp_path, ODD), traced_page(tmp_path)
+    assert [(tag, list(keys)) for tag, keys in odd.tags] == [
+        (tag, list(keys)) for tag, keys in plain.tags
+    ]
+    assert {f"{ODD}:16", f"{ODD}:20", f"Fuse {ODD}."} <= set(odd.texts)
 
 
 def test_a_notebook_gets_the_first_rows():

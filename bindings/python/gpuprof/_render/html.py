@@ -9,7 +9,16 @@ import time
 from collections.abc import Iterator
 
 from .._ffi.errors import Error
-from .html_tables import MARKS, chip, kernel_table, marked, range_table, ranked, verdict_chips
+from .html_tables import (
+    MARKS,
+    chip,
+    idle_table,
+    kernel_table,
+    marked,
+    range_table,
+    ranked,
+    verdict_chips,
+)
 from .markup import Markup, tag
 from .roofline import roofline_of
 from .roofline_svg import roofline_svg
@@ -18,6 +27,7 @@ from .view import ReportView
 
 _PAGE_ROWS = 2000
 _NOTEBOOK_ROWS = 20
+_IDLE_ROWS = 10
 _FIXES = 5
 _TILES = {
     "duration_ns": "kernel time",
@@ -66,8 +76,9 @@ def _article(report: ReportView, title: str | None, limit: int) -> Markup:
     parts = (
         tag("style", _resource("css")),
         tag("header", tag("h1", title) if title else None, tag("p", _conditions(report))),
-        *_findings(report),
         _tiles(report),
+        *_findings(report),
+        *_idle(report),
         tag("div", *_roofline(report), *_fixes(report, labels), *_hints(report), class_="panels"),
         *_tables(report, labels, limit),
         _footer(report),
@@ -104,12 +115,36 @@ def _findings(report: ReportView) -> Iterator[Markup]:
 
 def _tiles(report: ReportView) -> Markup | None:
     units = {metric.name: metric.unit for metric in report.metrics}
-    tiles = [
-        tag("div", tag("dt", caption), tag("dd", marked(report.total_details[name], units[name])))
+    figures = _wall_time(report) | {
+        caption: marked(report.total_details[name], units[name])
         for name, caption in _TILES.items()
         if report.totals.get(name) is not None
-    ]
+    }
+    tiles = [tag("div", tag("dt", caption), tag("dd", text)) for caption, text in figures.items()]
     return tag("dl", *tiles) if len(tiles) > 1 else None
+
+
+def _wall_time(report: ReportView) -> dict[str, str]:
+    """Empty for an exact capture, and for a report of 1.0."""
+    wall_ns, busy_ns = report.capture.wall_ns, report.capture.busy_ns
+    if not wall_ns or busy_ns is None:
+        return {}
+    busy = "GPUs busy, on average" if len(report.device_times) > 1 else "GPU busy"
+    return {"wall time": quantity(wall_ns, "ns"), busy: quantity(100 * busy_ns / wall_ns, "%")}
+
+
+def _section(title: str, note: str | None, table: Markup) -> Markup:
+    heading = (tag("h2", title), tag("p", note, class_="note") if note else None)
+    return tag("section", tag("div", *heading, class_="heading"), table)
+
+
+def _idle(report: ReportView) -> Iterator[Markup]:
+    note = None
+    if rest := report.idle[_IDLE_ROWS:]:
+        left = quantity(sum(row.duration_ns for row in rest), "ns")
+        note = f"The longest {_IDLE_ROWS} of {len(report.idle):,}. The rest add up to {left}."
+    if report.idle:
+        yield _section("Idle time", note, idle_table(report, _IDLE_ROWS))
 
 
 def _roofline(report: ReportView) -> Iterator[Markup]:
@@ -153,15 +188,15 @@ def _hints(report: ReportView) -> Iterator[Markup]:
 
 
 def _tables(report: ReportView, labels: list[str], limit: int) -> Iterator[Markup]:
+    ranges = [row for row in report.ranges if row.launches]
     tables = (
         ("Kernels", len(report.kernels), kernel_table(report, labels, limit)),
-        ("Ranges", len(report.ranges), range_table(report, limit)),
+        ("Ranges", len(ranges), range_table(report, ranges[:limit])),
     )
     for title, rows, table in tables:
         more = f"The first {limit:,} of {rows:,}. to_pandas() and the CSV have all."
-        note = tag("p", more, class_="note") if rows > limit else None
         if rows:
-            yield tag("section", tag("div", tag("h2", title), note, class_="heading"), table)
+            yield _section(title, more if rows > limit else None, table)
 
 
 def _footer(report: ReportView) -> Markup:

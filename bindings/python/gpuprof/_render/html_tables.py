@@ -1,10 +1,11 @@
-"""The sortable tables of kernels and ranges."""
+"""The sortable tables of idle time, kernels and ranges."""
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from .._ffi.rows import Metric, Value, Verdict
+from .._ffi.rows import Metric, Origin, Range, Value, Verdict
 from .markup import Markup, tag
 from .roofline import COLORS, GREY
 from .text import bound_name, quantity
@@ -87,7 +88,12 @@ def _heading(text: str, is_text: bool = False, title: str | None = None) -> Mark
     return tag("th", button, scope="col", class_="text" if is_text else None, title=title)
 
 
-def _table(report: ReportView, headings: Sequence[Markup], rows: Iterable[Markup]) -> Markup:
+def _table(headings: Sequence[Markup], rows: Iterable[Markup]) -> Markup:
+    table = tag("table", tag("thead", tag("tr", *headings)), tag("tbody", *rows))
+    return tag("div", table, class_="scroll", tabindex=0)
+
+
+def _metric_table(report: ReportView, headings: Sequence[Markup], rows: Iterable[Markup]) -> Markup:
     headings = [*headings, *map(_heading, ("launches", "time", "share"))]
     for metric in _metrics(report):
         words = [word.upper() if word in _CAPITALS else word for word in metric.name.split("_")]
@@ -95,8 +101,56 @@ def _table(report: ReportView, headings: Sequence[Markup], rows: Iterable[Markup
             words.pop()  # each cell has the unit
         text = metric.name if metric.kind == "perfworks" else " ".join(words)
         headings.append(_heading(text, title=f"{metric.name}: {metric.description}"))
-    table = tag("table", tag("thead", tag("tr", *headings)), tag("tbody", *rows))
-    return tag("div", table, class_="scroll", tabindex=0)
+    return _table(headings, rows)
+
+
+def _line(origin: Origin) -> Markup:
+    location = origin.location or ""
+    place = origin.file and f"{origin.file}:{origin.line}"
+    title = ", ".join(filter(None, (place, origin.function, origin.op, origin.module))) or None
+    return tag(
+        "td", location or quantity(None, ""), class_="text name", data_key=location, title=title
+    )
+
+
+def _kernel_origins(report: ReportView) -> dict[int, Origin]:
+    """For each row of the kernels, the line that most of its time comes from, if any is known."""
+    summary = report.to_dict()
+    times: dict[int, Counter[Origin]] = defaultdict(Counter)
+    for total in summary["launch_totals"]:
+        row = summary["origins"][total["origin_row"]] if "origin_row" in total else {}
+        if "location" in row:
+            line = Origin(**{key: row.get(key) for key in ("location", "file", "line", "function")})
+            times[total["kernel_row"]][line] += total["metrics"]["duration_ns"] or 0
+    return {kernel: lines.most_common(1)[0][0] for kernel, lines in times.items()}
+
+
+def idle_table(report: ReportView, limit: int) -> Markup:
+    wall_ns = report.capture.wall_ns
+    spread = len({row.device for row in report.idle}) > 1
+    headings = [
+        _heading("line", is_text=True),
+        _heading("kind", is_text=True),
+        *([_heading("GPU")] if spread else []),
+        _heading("time"),
+        _heading("of wall time"),
+        _heading("count", title="of blocking calls, or else of gaps"),
+        _heading("why", is_text=True),
+    ]
+    rows = [
+        tag(
+            "tr",
+            _line(row.origin),
+            tag("td", row.kind.replace("_", " "), class_="text", data_key=row.kind),
+            _count(row.device) if spread else None,
+            _number(row.duration_ns, "ns"),
+            _bar(100 * row.duration_ns / wall_ns if wall_ns else None),
+            _count(row.count),
+            tag("td", row.message, class_="text message", data_key=row.message),
+        )
+        for row in report.idle[:limit]
+    ]
+    return _table(headings, rows)
 
 
 def kernel_table(report: ReportView, labels: list[str], limit: int) -> Markup:
@@ -104,7 +158,10 @@ def kernel_table(report: ReportView, labels: list[str], limit: int) -> Markup:
         kernel.verdict.bound != "unknown" or kernel.verdict.faults for kernel in report.kernels
     )
     spread = len({kernel.device for kernel in report.kernels}) > 1
+    origins = _kernel_origins(report)
     headings = [_heading("kernel", is_text=True)]
+    if origins:
+        headings.append(_heading("line", is_text=True, title="where most of its time comes from"))
     if judged:
         headings += [
             _heading("bound by", is_text=True),
@@ -121,6 +178,8 @@ def kernel_table(report: ReportView, labels: list[str], limit: int) -> Markup:
         more = (tag("p", verdict.evidence), tag("code", kernel.demangled_name))
         name = tag("details", tag("summary", labels[index]), *more)
         cells = [tag("td", name, class_="text name", data_key=labels[index])]
+        if origins:
+            cells.append(_line(origins.get(index, Origin())))
         if judged:
             cells += [
                 tag("td", *verdict_chips(verdict), class_="text", data_key=verdict.bound),
@@ -131,14 +190,14 @@ def kernel_table(report: ReportView, labels: list[str], limit: int) -> Markup:
             cells.append(_count(kernel.device))
         cells += [_count(kernel.launches), *_measurements(report, kernel.details)]
         rows.append(tag("tr", *cells, data_row=index))
-    return _table(report, headings, rows)
+    return _metric_table(report, headings, rows)
 
 
-def range_table(report: ReportView, limit: int) -> Markup:
+def range_table(report: ReportView, ranges: Sequence[Range]) -> Markup:
     rows = []
-    for row in report.ranges[:limit]:
+    for row in ranges:
         parents = tag("span", row.path.removesuffix(row.name), class_="dim")
         name = tag("td", parents, row.name, class_="text name path", data_key=row.path)
         counts = (_count(row.calls), _count(row.launches))
         rows.append(tag("tr", name, *counts, *_measurements(report, row.details)))
-    return _table(report, [_heading("range", is_text=True), _heading("calls")], rows)
+    return _metric_table(report, [_heading("range", is_text=True), _heading("calls")], rows)

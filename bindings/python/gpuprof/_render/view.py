@@ -4,7 +4,19 @@ from __future__ import annotations
 
 from typing import Any, Protocol
 
-from .._ffi.rows import Accounting, Capture, Device, Finding, Hint, Kernel, Metric, Range, Value
+from .._ffi.rows import (
+    Accounting,
+    Capture,
+    Device,
+    DeviceTime,
+    Finding,
+    Hint,
+    Idle,
+    Kernel,
+    Metric,
+    Range,
+    Value,
+)
 
 
 class ReportView(Protocol):
@@ -13,11 +25,15 @@ class ReportView(Protocol):
     @property
     def capture(self) -> Capture: ...
     @property
+    def device_times(self) -> list[DeviceTime]: ...
+    @property
     def devices(self) -> list[Device]: ...
     @property
     def findings(self) -> list[Finding]: ...
     @property
     def hints(self) -> list[Hint]: ...
+    @property
+    def idle(self) -> list[Idle]: ...
     @property
     def kernels(self) -> list[Kernel]: ...
     @property
@@ -31,3 +47,4 @@ class ReportView(Protocol):
     @property
     def totals(self) -> dict[str, float | None]: ...
     def to_csv(self, rows: Any) -> str: ...
+    def to_dict(self) -> dict[str, Any]: ...
