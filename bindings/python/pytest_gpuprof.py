@@ -30,6 +30,13 @@ _PLAIN_TEST = re.compile(r"[a-z0-9_]+(\[[-a-z0-9_]*\])?")
 _PLAIN_NAME = re.compile(r"[-a-z0-9_]*")
 _LONGEST_STEM = 150
 
+# The sections of a summary that a baseline keeps. No comparison reads the others, which hold the
+# paths of one machine, and line numbers that change with every edit.
+_STORED_SECTIONS = {
+    *("format", "capture", "findings", "accounting", "settings", "devices", "metrics", "totals"),
+    *("kernels", "ranges", "hints", "tracks", "transfer_totals"),
+}
+
 
 def _test_id(node: Any) -> str:
     """The node id within its file, without what plugins add, such as xdist's ``@group``."""
@@ -187,9 +194,10 @@ class Baseline:
     def _store(self, report: Report, path: Path) -> None:
         from gpuprof._report.files import replacing
 
+        summary = {key: rows for key, rows in report.to_dict().items() if key in _STORED_SECTIONS}
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as draft:
-            draft.write_text(json.dumps(report.to_dict(), indent=1) + "\n")
+            draft.write_text(json.dumps(summary, indent=1) + "\n")
         self._request.node.user_properties.append((_UPDATED, str(path)))
 
 

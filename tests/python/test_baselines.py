@@ -1,5 +1,7 @@
 """The pytest plugin, in a project of its own."""
 
+import json
+
 import pytest
 
 PROJECT = """
@@ -39,6 +41,7 @@ def test_the_life_of_a_baseline(gpu):
         path: path.read_bytes() for path in gpu.folder.glob("baselines/*H100*/test_kernels/*")
     }
     assert len(stored) == 4
+    assert not any(b"test_kernels.py" in content for content in stored.values())
     assert "2 passed" in run_pytest(gpu)
 
     output = run_pytest(gpu, grid=11_000)
@@ -49,6 +52,27 @@ def test_the_life_of_a_baseline(gpu):
     assert "2 failed" in output
     assert "COULD NOT MEASURE" in output
     assert {path: path.read_bytes() for path in stored} == stored
+
+
+def test_a_baseline_has_no_origins_or_idle_time(gpu):
+    source = """
+import cuda_driver as cuda
+import gpuprof
+
+def test_traced(gpuprof_baseline):
+    with gpuprof.profile() as p:
+        cuda.launch("copy", grid=10_000)
+    assert p.report.idle and __file__ in str(p.report.to_dict()["frames"])
+    gpuprof_baseline.check(p.report, fail_over="duration_ns=50%")
+"""
+    (gpu.folder / "test_kernels.py").write_text(source)
+    assert "1 passed" in run_pytest(gpu, "--gpuprof-update")
+    (path,) = gpu.folder.glob("baselines/*/test_kernels/*")
+    assert not {"frames", "origins", "launch_totals", "idle"} & set(json.loads(path.read_text()))
+    assert str(gpu.folder) not in path.read_text()
+
+    (gpu.folder / "test_kernels.py").write_text(f"# Every line has moved.{source}")
+    assert "1 passed" in run_pytest(gpu)
 
 
 def test_other_projects_are_left_alone_and_misuse_fails(gpu):
