@@ -1,92 +1,24 @@
-/* Writes the rows of a report that are saved as the events of a Chrome trace. */
-#include <inttypes.h>
-
+/*
+ * Writes the rows of a report that are saved as the events of a Chrome trace, and what is derived
+ * from them for viewers alone: readable names, arrows, and ranges on the GPU's tracks.
+ */
+#include "format/flows.h"
+#include "format/gpu_ranges.h"
 #include "format/report_writer.h"
 #include "format/rows.h"
-
-/* The trace's processes. The real pid would not do: in a container it can be any small number. */
-enum {
-    HOST_PID = 1,
-    FIRST_DEVICE_PID = 100,
-};
+#include "format/slice_names.h"
+#include "format/trace_writer.h"
 
 typedef struct writer {
     const gpuprof_report *report;
     gp_json_writer *json;
-    gp_map named;           /* the processes and threads whose naming event is written */
-    uint64_t last_named[2]; /* the last process and the last thread looked up in `named` */
+    gp_trace_writer trace;
+
+    bool has_derived; /* the next three are filled */
+    gp_slice_names names;
+    gp_flows flows;
+    gp_stream_slices slices;
 } writer;
-
-static uint32_t pid_of(int32_t device)
-{
-    return FIRST_DEVICE_PID + (uint32_t)device;
-}
-
-static bool needs_name(writer *out, uint32_t pid, uint32_t tid, bool is_thread)
-{
-    uint64_t key = 1ULL << 63 | (uint64_t)pid << 33 | (uint64_t)tid << 1 | is_thread;
-    size_t known = out->named.count;
-
-    if (key == out->last_named[is_thread])
-        return false;
-    out->last_named[is_thread] = key;
-    if (!gp_map_insert(&out->named, key))
-        out->json->text.failed = true;
-    return out->named.count > known;
-}
-
-/* Writes the event that names a process or a thread, and clears `name`. */
-static void write_name(writer *out, const char *what, uint32_t pid, uint32_t tid, gp_text *name)
-{
-    gp_json_writer *json = out->json;
-
-    gp_json_object(json, NULL, GP_JSON_INLINE);
-    gp_json_string(json, "ph", "M");
-    gp_json_string(json, "name", what);
-    gp_json_uint(json, "pid", pid);
-    gp_json_uint(json, "tid", tid);
-    gp_json_object(json, "args", GP_JSON_INLINE);
-    gp_json_string(json, "name", gp_text_string(name));
-    gp_json_end(json);
-    gp_json_end(json);
-    json->text.failed |= name->failed;
-    gp_text_clear(name);
-}
-
-static void name_device(writer *out, int32_t ordinal)
-{
-    if (!needs_name(out, pid_of(ordinal), 0, false))
-        return;
-
-    const gpuprof_device *device = gp_report_device(out->report, ordinal);
-    gp_text name = {0};
-    gp_text_printf(&name, "GPU %" PRId32, ordinal);
-    if (device)
-        gp_text_printf(&name, " (%s)", device->name);
-    write_name(out, "process_name", pid_of(ordinal), 0, &name);
-}
-
-static void name_thread(writer *out, uint32_t pid, uint32_t tid)
-{
-    if (!needs_name(out, pid, tid, true))
-        return;
-
-    gp_text name = {0};
-    gp_text_printf(&name, "%s %" PRIu32, pid == HOST_PID ? "thread" : "stream", tid);
-    write_name(out, "thread_name", pid, tid, &name);
-}
-
-/* The category comes first, because the reader looks for it first. */
-static void begin_event(gp_json_writer *json, const char *category, const char *phase,
-                        const char *name, uint32_t pid, uint64_t time_ns)
-{
-    gp_json_object(json, NULL, GP_JSON_INLINE);
-    gp_json_string(json, "cat", category);
-    gp_json_string(json, "ph", phase);
-    gp_json_string(json, "name", name);
-    gp_json_uint(json, "pid", pid);
-    gp_json_thousandths(json, "ts", time_ns);
-}
 
 /* One row of a table, and that table's field for each gp_event_role. */
 typedef struct event {
@@ -115,47 +47,81 @@ static int32_t device_of(const writer *out, const event *at)
     return gp_field_is_blank(field, member) ? -1 : (int32_t)gp_field_get(field, member, 0);
 }
 
-/* Viewers need a "dur", so a missing duration is drawn as 0. The "args" say that it is missing. */
 static uint64_t duration_of(const writer *out, const event *at)
 {
     const gp_values *values = gp_table_values(at->table, out->report);
-    if (!values)
-        return number_of(out, at, GP_EVENT_DURATION);
 
-    double ns = gp_value_settled(gp_report_row(out->report, values, at->index)[GP_DURATION]).value;
-    return ns > 0 && ns < 0x1p63 ? (uint64_t)llround(ns) : 0;
+    if (out->has_derived && at->table->rows == GP_ROWS(launches))
+        return out->slices.launch_ns[at->index];
+    if (out->has_derived && at->table->rows == GP_ROWS(transfers))
+        return out->slices.transfer_ns[at->index];
+    return values ? gp_drawn_duration(out->report, values, at->index)
+                  : number_of(out, at, GP_EVENT_DURATION);
+}
+
+static const char *name_of(const writer *out, const event *at)
+{
+    if (out->has_derived && at->table->rows == GP_ROWS(launches))
+        return gp_slice_name_of_launch(&out->names, at->row);
+    if (out->has_derived && at->table->rows == GP_ROWS(transfers))
+        return gp_slice_name_of_transfer(at->row);
+    return gp_field_string(at->roles[GP_EVENT_NAME], member_of(out, at, GP_EVENT_NAME));
+}
+
+/* 0 if no arrow starts or ends at the row. */
+static uint32_t flow_of(const writer *out, const event *at)
+{
+    if (!out->has_derived)
+        return 0;
+    switch (at->table->rows) {
+    case GP_ROWS(launches):
+        return out->flows.of_launches[at->index];
+    case GP_ROWS(transfers):
+        return out->flows.of_transfers[at->index];
+    case GP_ROWS(calls):
+        return out->flows.of_calls[at->index];
+    default:
+        return 0;
+    }
+}
+
+/*
+ * An arrow is two members of the slices at its ends. Events of its own, with the phases "s" and
+ * "f", would take three times the bytes, and could not lead from one slice to many.
+ */
+static void write_flow(gp_json_writer *json, uint32_t flow, bool is_end)
+{
+    if (!flow)
+        return;
+    gp_json_uint(json, "bind_id", flow);
+    gp_json_bool(json, is_end ? "flow_in" : "flow_out", true);
 }
 
 static void write_event(writer *out, const event *at)
 {
     gp_json_writer *json = out->json;
-    const char *category = at->table->key;
-    const char *name = gp_field_string(at->roles[GP_EVENT_NAME], member_of(out, at, GP_EVENT_NAME));
-    uint64_t start_ns = number_of(out, at, GP_EVENT_START);
+    bool is_on_device = at->roles[GP_EVENT_DEVICE];
+    uint32_t pid =
+        is_on_device ? gp_trace_device_pid(&out->trace, device_of(out, at)) : GP_HOST_PID;
     uint32_t tid = (uint32_t)number_of(out, at, GP_EVENT_THREAD);
-    uint32_t pid = HOST_PID;
+    gp_trace_event head = {at->table->key, name_of(out, at), pid,
+                           number_of(out, at, GP_EVENT_START)};
 
-    if (at->roles[GP_EVENT_DEVICE]) {
-        int32_t device = device_of(out, at);
-        name_device(out, device);
-        pid = pid_of(device);
-    }
-    if (at->roles[GP_EVENT_DEVICE] || tid) {
-        name_thread(out, pid, tid);
-        begin_event(json, category, "X", name, pid, start_ns);
-        gp_json_thousandths(json, "dur", duration_of(out, at));
-        gp_json_uint(json, "tid", tid);
+    if (is_on_device || tid) {
+        gp_trace_begin_slice(&out->trace, &head, tid, duration_of(out, at));
+        write_flow(json, flow_of(out, at), is_on_device);
         gp_write_row(out->report, at->table, at->index, json, "args");
         gp_json_end(json);
         return;
     }
 
     /* A start/end range has no thread. It is a pair of events, which unlike "X" need not nest. */
-    begin_event(json, category, "b", name, pid, start_ns);
+    gp_trace_begin_event(&out->trace, &head, "b");
     gp_json_uint(json, "id", at->index + 1);
     gp_write_row(out->report, at->table, at->index, json, "args");
     gp_json_end(json);
-    begin_event(json, category, "e", name, pid, start_ns + duration_of(out, at));
+    head.time_ns += duration_of(out, at);
+    gp_trace_begin_event(&out->trace, &head, "e");
     gp_json_uint(json, "id", at->index + 1);
     gp_json_end(json);
 }
@@ -172,13 +138,41 @@ static void write_table(writer *out, const gp_table *table)
     }
 }
 
+static void write_gpu_ranges(writer *out)
+{
+    gp_gpu_ranges ranges = {0};
+
+    if (!gp_gpu_ranges_find(&ranges, out->report, &out->slices))
+        out->json->text.failed = true;
+    for (size_t i = 0; i < ranges.count; i++) {
+        const gp_gpu_range *each = &ranges.items[i];
+        gp_trace_event head = {"gpu_range", out->report->ranges.items[each->range].name,
+                               gp_trace_device_pid(&out->trace, each->device), each->start_ns};
+
+        gp_trace_begin_slice(&out->trace, &head, each->stream, each->end_ns - each->start_ns);
+        gp_json_end(out->json);
+    }
+    gp_array_clear(&ranges);
+}
+
+/* Only the start of such a call is known, so its slice has no length. */
+static void write_issue(writer *out, const gp_issue *issue)
+{
+    gp_trace_event head = {"issue", issue->name, GP_HOST_PID, issue->work->issue_ns};
+
+    gp_trace_begin_slice(&out->trace, &head, issue->work->thread, 0);
+    write_flow(out->json, issue->flow, false);
+    gp_json_end(out->json);
+}
+
 static void write_point(writer *out, size_t row, const gp_point *point)
 {
     const gp_track *track = &out->report->tracks.items[row];
     gp_json_writer *json = out->json;
+    gp_trace_event head = {GP_POINT_CATEGORY, track->name,
+                           gp_trace_device_pid(&out->trace, track->device), point->time_ns};
 
-    name_device(out, track->device);
-    begin_event(json, GP_POINT_CATEGORY, "C", track->name, pid_of(track->device), point->time_ns);
+    gp_trace_begin_event(&out->trace, &head, "C");
     gp_json_uint(json, "track_row", row); /* not among the arguments, which viewers plot */
     gp_json_object(json, "args", GP_JSON_INLINE);
     if (isfinite(point->value))
@@ -187,22 +181,37 @@ static void write_point(writer *out, size_t row, const gp_point *point)
     gp_json_end(json);
 }
 
+/* A report that 1.0 made has neither of these, and must be saved with the events that it had. */
+static bool is_newer_than_1_0(const gpuprof_report *report)
+{
+    return report->launch_totals.count || report->capture.wall_ns >= 0;
+}
+
 void gp_write_events(const gpuprof_report *report, gp_json_writer *json, const char *key)
 {
-    writer out = {.report = report, .json = json};
-    gp_text host = {0};
+    writer out = {.report = report, .json = json, .trace = gp_trace_open(report, json, key)};
 
-    gp_json_array(json, key, GP_JSON_LINES);
-    gp_text_printf(&host, "Host (pid %" PRId32 ")", report->capture.pid);
-    write_name(&out, "process_name", HOST_PID, 0, &host);
+    if (is_newer_than_1_0(report)) {
+        out.has_derived = gp_slice_names_make(&out.names, report) &&
+                          gp_flows_find(&out.flows, report) &&
+                          gp_stream_slices_make(&out.slices, report);
+        json->text.failed |= !out.has_derived;
+    }
     for (const gp_table *table = gp_schema; table < gp_schema + gp_schema_count; table++) {
+        /* Of two slices with the same times, viewers put the earlier in the file outside. */
+        if (out.has_derived && table->rows == GP_ROWS(launches))
+            write_gpu_ranges(&out);
         if (table->layout == GP_TABLE_EVENTS)
             write_table(&out, table);
     }
+    for (size_t i = 0; i < out.flows.issues.count; i++)
+        write_issue(&out, &out.flows.issues.items[i]);
     for (size_t row = 0; row < report->tracks.count; row++) {
         for (size_t i = 0; i < report->tracks.items[row].points.count; i++)
             write_point(&out, row, &report->tracks.items[row].points.items[i]);
     }
-    gp_json_end(json);
-    gp_map_clear(&out.named);
+    gp_trace_close(&out.trace);
+    gp_slice_names_clear(&out.names);
+    gp_flows_clear(&out.flows);
+    gp_stream_slices_clear(&out.slices);
 }

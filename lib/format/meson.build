@@ -2,3 +2,7 @@ sources += files('csv.c', 'event_reader.c', 'event_writer.c', 'findings.c', 'gri
                  'json_reader.c', 'load.c', 'metric_table.c', 'overview.c', 'quantity.c',
                  'row_reader.c', 'row_writer.c', 'rows.c', 'save.c', 'summary_reader.c',
                  'summary_writer.c', 'terminal.c', 'text_report.c')
+
+# What the Chrome trace needs besides event_writer.c.
+sources += files('flows.c', 'gpu_ranges.c', 'interval_index.c', 'slice_names.c',
+                 'stream_slices.c', 'trace_writer.c')

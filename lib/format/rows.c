@@ -33,6 +33,13 @@ const gpuprof_device *gp_report_device(const gpuprof_report *report, int32_t ord
     return device->ordinal == ordinal ? device : NULL;
 }
 
+uint64_t gp_drawn_duration(const gpuprof_report *report, const gp_values *values, size_t row)
+{
+    double ns = gp_value_settled(gp_report_row(report, values, row)[GP_DURATION]).value;
+
+    return ns > 0 && ns < 0x1p63 ? (uint64_t)llround(ns) : 0;
+}
+
 const char *gp_track_key(const gp_track *track)
 {
     return *track->unit ? track->unit : "value";

@@ -16,6 +16,9 @@ const gpuprof_verdict *gp_report_verdict(const gpuprof_report *report, size_t ke
 /* NULL when the report does not describe that device. */
 const gpuprof_device *gp_report_device(const gpuprof_report *report, int32_t ordinal);
 
+/* The "dur" of a row's event. Viewers need one, so a missing duration is drawn as 0. */
+uint64_t gp_drawn_duration(const gpuprof_report *report, const gp_values *values, size_t row);
+
 /* The key of the value in a track's events. It is the unit, which viewers add to the name. */
 const char *gp_track_key(const gp_track *track);
 

@@ -116,10 +116,13 @@ def test_captured_ranks_share_one_timeline(gpu, capsys, monkeypatch):
     origin = int(merged["gpuprof_job"]["start_unix_ns"])
     expected = []
     for rank, name in enumerate(files):
+        earlier_flows = sum("flow_out" in event for event in expected)
         own = json.loads((gpu.folder / name).read_text())
         shift = int(own["gpuprof"]["capture"]["start_unix_ns"]) - origin
         for event in own["traceEvents"]:
             event["pid"] += 1000 * rank
+            if "bind_id" in event:
+                event["bind_id"] += earlier_flows
             if "ts" in event:
                 event["ts"] = (round(event["ts"] * 1000) + shift) / 1000
             elif event["name"] == "process_name":

@@ -16,4 +16,4 @@ Path("two.py").write_text("import cuda_driver as cuda\ncuda.launch('a')\ncuda.la
 line = "run --max-launches 1 --keep last -o last.json two.py"
 subprocess.run([sys.executable, "-m", "gpuprof", *shlex.split(line)], check=True)
 events = json.loads(Path("last.json").read_text())["traceEvents"]
-assert [event["name"] for event in events if event["ph"] == "X"] == ["b"], events
+assert [event["name"] for event in events if event.get("cat") == "kernel"] == ["b"], events

@@ -84,6 +84,29 @@ static void test_restores_the_rows(const gpuprof_report *original)
     gp_report_free(report);
 }
 
+static void test_restores_origins_and_idle_time(void)
+{
+    gpuprof_report *report;
+
+    REQUIRE(gp_report_parse(saved, strlen(saved), &report) == GPUPROF_OK);
+    REQUIRE(report->calls.count == 1 && report->idle.count == 2 && report->frames.count == 2);
+    CHECK(report->transfers.count == 1); /* the events for viewers have added no rows */
+
+    const gp_record *launches = report->launches.items;
+    const gpuprof_origin *path = gp_report_call_path(report, launches[0].origin);
+    REQUIRE(path);
+    CHECK_STRING(path->file, "/src/train.py");
+    CHECK(path->line == 16 && path->stack == 1 && report->frames.items[1].caller == 0);
+    CHECK(launches[0].issue_ns == 601 && launches[0].thread == 4242);
+    CHECK(launches[3].issue_ns == GP_NO_TIME && !gp_report_call_path(report, launches[3].origin));
+    CHECK(report->launch_totals.items[0].origin == launches[0].origin);
+    CHECK(report->capture.wall_ns == 10000000 && report->device_times.items[0].busy_ns == 4000000);
+    CHECK(report->idle.items[0].origin == 0 && report->idle.items[1].origin == -1);
+    CHECK(report->calls.items[0].call_kind == GP_IDLE_SYNC);
+    CHECK(report->calls.items[0].start_ns == 7200 && report->transfers.items[0].pageable == 1);
+    gp_report_free(report);
+}
+
 static void test_other_spellings(void)
 {
     static const char *const changes[][2] = {
@@ -194,6 +217,17 @@ static void test_damage(void)
         {"\"range_row\":1", "\"range_row\":2", "\"range_row\" is 2"},
         {"\"track_row\":0", "\"track_row\":1", "\"track_row\" is 1"},
         {"\"parent\":0", "\"parent\":1", "parent of this row"},
+        {"\"caller\":0", "\"caller\":1", "the caller of this row does not come before it"},
+        {"\"caller\":null", "\"caller\":1", "the caller of this row does not come before it"},
+        {"\"stack\":1", "\"stack\":2", "\"stack\" is 2, and there are only 2"},
+        {"\"origin_row\":0,\"message\"", "\"origin_row\":1,\"message\"", "\"origin_row\" is 1"},
+        {"\"origin_row\":0,\"grid\"", "\"origin_row\":1,\"grid\"", "\"origin_row\" is 1"},
+        {"\"origin_row\":0,\"location\"", "\"origin_row\":1,\"location\"", "\"origin_row\" is 1"},
+        {"{\"kernel_row\":0,\"range_row\"", "{\"kernel_row\":2,\"range_row\"",
+         "\"kernel_row\" is 2"},
+        {"\"kind\":\"sync\"", "\"kind\":1", "a string"},
+        {"\"kind\":\"sync\",", "", "has no \"kind\""},
+        {"\"issue_ns\":601", "\"issue_ns\":-2", "a whole number"},
         {"\"stream\":7", "\"stream\":4294967296", "from 0 to 4294967295"},
         {"\"stream\":7", "\"stream\":-1", "a whole number"},
         {"\"stream\":7,", "", "has no \"stream\""},
@@ -254,18 +288,26 @@ static void test_names_from_a_later_version(void)
     check_loads_as(&text, expected.items);
     gp_text_clear(&expected);
 
-    expected = replaced("host_to_device", "other");
     text = replaced("host_to_device", "a_new_kind");
+    REQUIRE(gp_report_parse(text.items, text.count, &report) == GPUPROF_OK);
+    CHECK(report->transfers.items[0].transfer_kind == GP_TRANSFER_OTHER);
+    CHECK(report->transfer_totals.items[0].kind == GP_TRANSFER_OTHER);
+    gp_report_free(report);
+    gp_text_clear(&text);
+
+    expected = replaced("\"sync\",\"duration_ns\":1500", "\"unknown\",\"duration_ns\":1500");
+    text = replaced("\"sync\",\"duration_ns\":1500", "\"a_new_kind\",\"duration_ns\":1500");
     check_loads_as(&text, expected.items);
     gp_text_clear(&expected);
 }
 
 int main(void)
 {
-    gpuprof_report *report = sample_report(4);
+    gpuprof_report *report = sample_traced_report(4, "/src/train.py");
 
     saved = sample_format(report, GPUPROF_FORMAT_JSON);
     test_restores_the_rows(report);
+    test_restores_origins_and_idle_time();
     test_other_spellings();
     test_wide_characters();
     test_any_bytes_in_names();

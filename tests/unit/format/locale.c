@@ -34,7 +34,7 @@ static bool use_decimal_comma(void)
 
 int main(void)
 {
-    gpuprof_report *report = sample_report(4);
+    gpuprof_report *report = sample_traced_report(4, "/src/train.py");
     char *expected[GPUPROF_FORMAT_RANGE_CSV + 1];
 
     for (size_t format = 0; format < GP_COUNT_OF(expected); format++)

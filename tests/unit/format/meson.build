@@ -1,4 +1,4 @@
-foreach name : ['csv', 'load', 'locale', 'schema', 'table']
+foreach name : ['csv', 'events', 'load', 'locale', 'schema', 'table']
   unit_tests += {'format-' + name: files(name + '.c', 'sample.c')}
 endforeach
 

@@ -73,7 +73,7 @@ static void test_save_and_load(const gpuprof_report *report)
 
 int main(void)
 {
-    gpuprof_report *report = sample_report(4);
+    gpuprof_report *report = sample_traced_report(4, "/src/train.py");
 
     scratch_enter();
     for (gpuprof_format format = 0; format <= GPUPROF_FORMAT_RANGE_CSV; format++)

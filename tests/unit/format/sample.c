@@ -172,6 +172,77 @@ gpuprof_report *sample_report(size_t launches)
     return report;
 }
 
+/* Gives the number of the origin, which is in the range step/forward. */
+static uint32_t add_origin(gpuprof_report *report, const char *path)
+{
+    const char *file = keep(report, path);
+    const char *slash = strrchr(path, '/');
+    gp_text location = {0};
+    uint32_t origin;
+
+    gp_text_printf(&location, "%s:16", slash ? slash + 1 : path);
+    gpuprof_frame outer = {sizeof outer, file, "<module>", 40, .caller = -1};
+    gpuprof_frame inner = {sizeof inner, file, "train", 16, .caller = 0};
+    gpuprof_origin call_path = {.size = sizeof call_path,
+                                .location = keep(report, gp_text_string(&location)),
+                                .file = file,
+                                .function = "train",
+                                .line = 16,
+                                .op = "aten::mm",
+                                .backward = "MmBackward0",
+                                .module = "layers.3.mlp",
+                                .shapes = "[[8, 768], [768, 64]]",
+                                .stack = 1};
+    gp_text_clear(&location);
+    REQUIRE(gp_array_push(&report->frames, outer) && gp_array_push(&report->frames, inner) &&
+            gp_array_push(&report->call_paths, call_path) &&
+            gp_origins_intern(&report->origins, &(gp_origin){1, 0}, &origin));
+    return origin;
+}
+
+static void add_idle_time(gpuprof_report *report, uint32_t origin)
+{
+    gpuprof_device_time time = {sizeof time, .busy_ns = 4000000};
+    gpuprof_idle waiting = {sizeof waiting, "sync",     "The host waits.", 5000000, 1,
+                            5500000,        .origin = 0};
+    gpuprof_idle ours = {sizeof ours, "profiler", "It is ours.", 1000000, 2, .origin = -1};
+    gp_record call = {.start_ns = 7200,
+                      .duration_ns = 1500,
+                      .thread = 4242,
+                      .origin = origin,
+                      .kind = GP_RECORD_HOST_CALL,
+                      .name = "cuStreamSynchronize",
+                      .call_kind = GP_IDLE_SYNC};
+
+    report->capture.wall_ns = 10000000;
+    report->capture.busy_ns = 4000000;
+    REQUIRE(gp_array_push(&report->device_times, time) && gp_array_push(&report->idle, waiting) &&
+            gp_array_push(&report->idle, ours) && gp_array_push(&report->calls, call));
+}
+
+gpuprof_report *sample_traced_report(size_t launches, const char *path)
+{
+    gpuprof_report *report = sample_report(launches);
+    uint32_t origin = add_origin(report, path);
+    gp_launch_total total = {2, 0, origin, {4096, 2, 1}, {256, 1, 1}};
+
+    report->capture.mode = "trace";
+    for (size_t i = 0; i < launches; i++) {
+        gp_record *launch = &report->launches.items[i];
+
+        launch->issue_ns = i == 3 ? GP_NO_TIME : launch->start_ns - 400;
+        launch->thread = i == 3 ? 0 : 4242;
+        launch->origin = i == 3 ? GP_NO_ORIGIN : origin;
+    }
+    report->transfers.items[0].issue_ns = 5;
+    report->transfers.items[0].thread = 4242;
+    report->transfers.items[0].pageable = 1;
+    REQUIRE(gp_array_push(&report->launch_totals, total));
+    add_values(report, &report->launch_total_values, 3e6);
+    add_idle_time(report, origin);
+    return report;
+}
+
 char *sample_format(const gpuprof_report *report, gpuprof_format format)
 {
     char *text = NULL;

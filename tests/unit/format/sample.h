@@ -4,8 +4,11 @@
 
 #include "model/report.h"
 
-/* Has a row of every kind, and a value of every quality. Launches are four or more. */
+/* Has a row in each table of 1.0, and a value of every quality. Launches are four or more. */
 gpuprof_report *sample_report(size_t launches);
+
+/* The same, with origins in the file `path`, times of issue, idle time and a host call. */
+gpuprof_report *sample_traced_report(size_t launches, const char *path);
 
 /* An exact capture with no rows. `metrics` are "name:unit" words, after duration_ns. */
 gpuprof_report *sample_empty(const char *metrics);

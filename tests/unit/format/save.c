@@ -1,5 +1,6 @@
 /* Saving to files and loading them. A full disk or a kill must leave the old file. */
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -51,6 +52,23 @@ static void test_round_trip(const gpuprof_report *report)
     free(after);
     gp_report_free(loaded);
     CHECK(scratch_empty() == 1);
+}
+
+/* An event has the name of its file and not the path, so the default max_launches always loads. */
+static void test_size_with_long_paths(void)
+{
+    char path[PATH_MAX] = "";
+
+    memset(path, 'x', sizeof path - 1);
+    path[sizeof path - NAME_MAX - 2] = '/';
+
+    gpuprof_report *report = sample_traced_report(LAUNCHES, path);
+    char *saved = sample_format(report, GPUPROF_FORMAT_JSON);
+
+    /* The 8 GiB must hold a million each of launches, transfers, host calls and calls of ranges. */
+    CHECK(strlen(saved) / LAUNCHES < (8ULL << 30) / 4000000);
+    free(saved);
+    gp_report_free(report);
 }
 
 static void test_other_paths(const gpuprof_report *report)
@@ -124,10 +142,11 @@ static void test_killed(const gpuprof_report *report)
 
 int main(void)
 {
-    gpuprof_report *report = sample_report(LAUNCHES);
+    gpuprof_report *report = sample_traced_report(LAUNCHES, "/src/train.py");
 
     scratch_enter();
     test_round_trip(report);
+    test_size_with_long_paths();
     test_other_paths(report);
     test_full_disk(report);
     test_size_limit(report);

@@ -28,7 +28,7 @@ static void measure(size_t launches, bool saving)
         return;
     }
 
-    gpuprof_report *report = saving ? sample_report(launches) : NULL;
+    gpuprof_report *report = saving ? sample_traced_report(launches, "/src/train.py") : NULL;
     double before = peak_megabytes();
     uint64_t start = gp_clock_now();
     REQUIRE((saving ? gp_report_save(report, "large.json")

@@ -25,6 +25,7 @@ _PIDS_PER_RANK = 1000
 _USUAL_KEYS = {
     *("format", "capture", "findings", "accounting", "settings", "devices", "metrics", "totals"),
     *("kernels", "ranges", "hints", "tracks"),
+    "launch_totals",  # means nothing without the rows of kernels and ranges
 }
 
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -221,10 +222,13 @@ def _write(file: BinaryIO, job: Job, parts: dict[int, _Part]) -> None:
     _write_sections(file, [path for rank in job.ranks if (path := parts[rank.rank].sections)])
     file.write(b'  "traceEvents": [')
     separator = b"\n    "
+    last_flow = 0
     for rank in job.ranks:
         copy = parts[rank.rank].copy
+        earlier_flows = last_flow
         for event in read_events(copy):
-            _move(event, rank)
+            _move(event, rank, earlier_flows)
+            last_flow = max(last_flow, event.get("bind_id", 0))
             file.write(separator + _to_json(event).encode())
             separator = b",\n    "
         os.remove(copy)
@@ -239,7 +243,7 @@ def _write_sections(file: BinaryIO, paths: list[str]) -> None:
         file.write(b"\n  ],\n")
 
 
-def _move(event: Event, rank: Rank) -> None:
+def _move(event: Event, rank: Rank, earlier_flows: int) -> None:
     """Puts an event on the job's clock, and in a process of the rank's own."""
     event["pid"] += rank.rank * _PIDS_PER_RANK
     if "ts" in event:
@@ -247,5 +251,8 @@ def _move(event: Event, rank: Rank) -> None:
     if "id" in event:
         # A plain id would pair the start of one rank's range with the end of another's.
         event["id2"] = {"local": event.pop("id")}
+    if "bind_id" in event:
+        # The id of an arrow cannot be local to a process: it leads from the host's to a device's.
+        event["bind_id"] += earlier_flows
     if event["ph"] == "M" and event["name"] == "process_name":
         event["args"]["name"] = f"Rank {rank.rank} on {rank.host}: {event['args']['name']}"

@@ -89,7 +89,7 @@ class Tallies:
                     break  # the calls of ranges all come before the first launch
                 if args["kernel_row"] in collectives:
                     collectives[args["kernel_row"]] -= 1
-                    waits[args.get("range_row", -1)] += 1000 * event["dur"]
+                    waits[args.get("range_row", -1)] += args["metrics"]["duration_ns"] or 0
 
         self._add_kernels(rank, kernels, collectives)
         self._add_ranges(
