@@ -166,6 +166,8 @@ static bool translate_rows(const builder *self, gp_rows *rows)
         if (!gp_origin_rows_translate(self->origins, &record.origin))
             return false;
         record.issue_ns = record.issue_ns >= start_ns ? record.issue_ns - start_ns : GP_NO_TIME;
+        if (record.kind == GP_RECORD_HOST_CALL && record.start_ns < start_ns)
+            record.duration_ns -= GP_MIN(start_ns - record.start_ns, record.duration_ns);
         record.start_ns = GP_MAX(record.start_ns, start_ns) - start_ns;
         if (kept < row && rows->width)
             memcpy(&rows->values.items[kept * rows->width], &rows->values.items[row * rows->width],

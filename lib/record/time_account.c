@@ -206,8 +206,12 @@ static void pass_idle_step(sweep *self, gap *idle, uint64_t until_ns)
     const gp_host_interval *obstacle = find_obstacle(self, idle);
     uint64_t length_ns = until_ns - self->now_ns;
 
-    if (obstacle && obstacle->kind == GP_IDLE_PROFILER) {
-        credit(self, idle, owner_of(obstacle), length_ns);
+    /* After a pause within the launch, nothing tells how long the work would have waited anyway. */
+    bool follows_pause = !obstacle && idle->previous && idle->previous->kind == GP_IDLE_PROFILER &&
+                         idle->previous->end_ns > idle->issue_ns;
+
+    if (follows_pause || (obstacle && obstacle->kind == GP_IDLE_PROFILER)) {
+        credit(self, idle, (gp_owner){GP_NO_ORIGIN, GP_IDLE_PROFILER, 0}, length_ns);
     } else if (!obstacle && self->now_ns >= idle->queued_ns) {
         credit(self, idle, (gp_owner){idle->next->origin, GP_IDLE_DEPENDENCY, 0}, length_ns);
     } else {

@@ -14,6 +14,13 @@ foreach name : ['environment', 'nvtx', 'nvtx_payload', 'profiler', 'range_cap', 
        suite: name == 'range_threads' ? ['capture', 'threads'] : ['capture'])
 endforeach
 
+origins = executable('capture-origins', 'origins.c', c_args: '-g',
+                     dependencies: [program_dep, gpuprof_dep])
+foreach reader : ['libdw', 'addr2line', 'neither']
+  test('capture-origins-' + reader, origins, args: reader, env: sim_env, depends: sim_libraries,
+       suite: 'capture')
+endforeach
+
 # The one row that gives the collector of stopwatch.c a mode.
 modes_with_stopwatch = configure_file(
   input: '../../lib/collect/modes.c', output: 'modes_with_stopwatch.h', capture: true,

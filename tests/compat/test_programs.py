@@ -59,7 +59,7 @@ def test_all_of_the_c_api_is_used():
     api += [f'"{option}"' for option in option_table()]
     for struct, fields in public_headers.STRUCTS.items():
         variable = struct.removeprefix("gpuprof_")
-        api += [struct, *(f"{variable}.{f}" for f in fields if f not in ("size", "reserved"))]
+        api += [struct, *(f"{variable}.{f}" for f in fields if not re.match("size|reserved", f))]
     assert [name for name in api if not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", source)] == []
 
 

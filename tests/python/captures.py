@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import cuda_driver as cuda
 
 import gpuprof
+from gpuprof._ffi.library import lib
 
 ONE_PASS = ["instructions", "dram_read_bytes"]
 MANY_PASSES = [*ONE_PASS, "sm__throughput.avg.pct_of_peak_sustained_elapsed"]
@@ -116,3 +117,8 @@ def check_counts(gpu, launches):
     else:
         shapes = ((row.name, math.prod(row.grid), math.prod(row.block)) for row in launches)
         assert counted == [3 * cuda.sim_work(*shape) for shape in shapes]
+
+
+def hide_driver():
+    """Makes cuda_driver.py a framework, so that the lines of origins are those of the test."""
+    lib.gpuprof_python_add_framework(cuda.__file__.encode())

@@ -19,7 +19,7 @@ MAY_IMPORT = {
     "_options": "_ffi",
     "_render": "_ffi",
     "_report": "_ffi _options _render",
-    "_capture": "_ffi _options _report",
+    "_capture": "_imports _ffi _options _report",
     "_compare": "_ffi _options _render _report",
     "_job": "_ffi _render _report",
     "_pickles": "_ffi _capture _compare",

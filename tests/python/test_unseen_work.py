@@ -23,7 +23,7 @@ def counts(report):
 
 
 def check_doubted(report, words, cause="unseen_work"):
-    [finding] = report.findings
+    [finding] = [each for each in report.findings if each.cause != "unwatched_graph"]
     assert finding.cause == cause
     assert words in f"{finding.message} {finding.evidence}"
     assert report.total_details["duration_ns"].incomplete
@@ -55,7 +55,9 @@ def test_a_while_body_is_counted_in_its_range_or_doubted(gpu, parts):
         return p.report
 
     def scenario():
-        return [capture(record(parts.split())) for _ in range(2)]
+        older = capture(record(parts.split()))
+        with gpuprof.watch_graphs():
+            return older, capture(record(parts.split()))
 
     older, newer = gpu.run(scenario)
     assert counts(older)["body"] == 2
@@ -214,7 +216,7 @@ def test_the_wait_of_a_dependent_launch_is_not_counted_twice(gpu, in_graph):
             cuda.launch_dependent(name, 1, stream)
 
     def scenario():
-        with cuda.Graph() as graph:
+        with gpuprof.watch_graphs(), cuda.Graph() as graph:
             chain(graph.stream)
         with gpuprof.profile() as p:
             graph.launch() if in_graph else chain(graph.stream)

@@ -13,7 +13,7 @@ summary = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False
 assert [finding["cause"] for finding in summary["findings"]] == ["replay_unsafe"], summary
 
 Path("two.py").write_text("import cuda_driver as cuda\ncuda.launch('a')\ncuda.launch('b')\n")
-line = "run --max-launches 1 --keep last -o last.json two.py"
+line = "run --max-launches 1 --keep last --origins off -o last.json two.py"
 subprocess.run([sys.executable, "-m", "gpuprof", *shlex.split(line)], check=True)
 events = json.loads(Path("last.json").read_text())["traceEvents"]
 assert [event["name"] for event in events if event.get("cat") == "kernel"] == ["b"], events

@@ -131,6 +131,8 @@ static void clear_unfinished(buffer *flushed)
 
         if (next->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && next->kernel.end > now)
             next->kernel.start = next->kernel.end = 0;
+        if (next->kind == CUPTI_ACTIVITY_KIND_MEMCPY && next->copy.end > now)
+            next->copy.start = next->copy.end = 0;
     }
 }
 

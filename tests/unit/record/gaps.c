@@ -131,7 +131,7 @@ static void test_a_lead_ends_where_the_program_waits(void)
         launch(work, "work", 0, 20 * MS);
         recording_pause(work, 0, 20 * MS);
         if (waits)
-            recording_call(work, GP_IDLE_SYNC, 20 * MS, 5000);
+            recording_call(work, GP_IDLE_SYNC, 20 * MS, 0);
         launch(work, "work", 35 * MS, MS);
         expect(work, waits ? "idle_gaps" : NULL, "", "15.00 ms", 15e6);
     }

@@ -25,6 +25,7 @@ recording *recording_new(gp_row_limit limit, const gp_criteria *criteria)
     REQUIRE(gp_recorder_new(&(gp_recorder_spec){&self->criteria, self->columns, self->plan, limit},
                             &self->recorder) == GPUPROF_OK);
     self->start_ns = gp_clock_now() - 60 * GP_SECOND;
+    self->cut_ns = 60 * GP_SECOND;
     self->spec.is_traced = true;
     self->ranges = gp_recorder_range_log(self->recorder);
     gp_recorder_start(self->recorder, self->start_ns);
@@ -100,7 +101,7 @@ gpuprof_report *recording_cut(recording *self)
 {
     gp_slice slice;
 
-    REQUIRE(gp_recorder_cut(self->recorder, gp_clock_now(), &slice));
+    REQUIRE(gp_recorder_cut(self->recorder, self->start_ns + self->cut_ns, &slice));
     gpuprof_report *report = report_on(self, &slice);
     gp_slice_merge(&self->past, &slice);
     gp_slice_clear(&slice);

@@ -15,6 +15,7 @@ typedef struct recording {
     gp_recorder *recorder;
     gp_range_log *ranges;
     uint64_t start_ns;
+    uint64_t cut_ns; /* when the next cut is, from the start; at first a minute */
     uint64_t launches;
     gp_slice past;
     gp_report_spec spec;
