@@ -20,6 +20,7 @@
 
 #include <gpuprof/doctor.h>
 #include <gpuprof/finding.h>
+#include <gpuprof/group.h>
 #include <gpuprof/idle.h>
 #include <gpuprof/metrics.h>
 #include <gpuprof/origin.h>

@@ -205,7 +205,13 @@ typedef enum gpuprof_format {
     GPUPROF_FORMAT_SUMMARY = 2,    /* its "gpuprof" member: all but the rows per launch */
     GPUPROF_FORMAT_KERNEL_CSV = 3, /* a row a kernel */
     GPUPROF_FORMAT_LAUNCH_CSV = 4, /* a row a launch */
-    GPUPROF_FORMAT_RANGE_CSV = 5   /* a row a range */
+    GPUPROF_FORMAT_RANGE_CSV = 5,  /* a row a range */
+
+    /* Since 1.1. */
+    GPUPROF_FORMAT_TRANSFER_CSV = 6, /* a row a copy or memset */
+    GPUPROF_FORMAT_IDLE_CSV = 7,     /* the rows of idle time */
+    GPUPROF_FORMAT_CALL_CSV = 8,     /* a row a call that held the host up */
+    GPUPROF_FORMAT_GROUP_CSV = 9     /* a row a group; only for gpuprof_groups_format() */
 } gpuprof_format;
 
 void gpuprof_report_free(gpuprof_report *report);
@@ -253,6 +259,14 @@ gpuprof_status gpuprof_report_range_metric(const gpuprof_report *report, size_t 
 /* A metric over all selected launches. */
 gpuprof_status gpuprof_report_total_metric(const gpuprof_report *report, const char *metric,
                                            gpuprof_value *value);
+
+/*
+ * What all selected launches did in a second of the capture's `wall_ns`, idle time included. It is
+ * in byte/s or flop/s, for a metric that counts bytes or operations or is a rate of them. For any
+ * other metric, and without a wall time, it is missing as GPUPROF_REASON_UNSUPPORTED. Since 1.1.
+ */
+gpuprof_status gpuprof_report_wall_rate(const gpuprof_report *report, const char *metric,
+                                        gpuprof_value *value);
 
 /* In the order they were issued. The options max_launches and keep choose those kept. */
 size_t gpuprof_report_transfer_count(const gpuprof_report *report);

@@ -11,7 +11,7 @@ double gp_subject_value(const gp_subject *subject, const char *metric)
     if (column == report->metrics.count)
         return NAN;
 
-    const gp_value *value = &gp_report_row(report, &report->kernel_values, subject->row)[column];
+    const gp_value *value = &subject->values[column];
     bool loose = strcmp(report->metrics.items[column].unit, "%") == 0 &&
                  value->error_bound > LOOSEST_PERCENT;
     return value->quality == GPUPROF_QUALITY_INFLATED || loose ? (double)NAN : value->value;
@@ -19,22 +19,19 @@ double gp_subject_value(const gp_subject *subject, const char *metric)
 
 double gp_subject_launch_ns(const gp_subject *subject)
 {
-    const gpuprof_report *report = subject->report;
-
-    if (gp_report_row(report, &report->kernel_values, subject->row)[GP_DURATION].incomplete)
+    if (subject->values[GP_DURATION].incomplete)
         return NAN;
-    return gp_subject_value(subject, "duration_ns") /
-           (double)report->kernels.items[subject->row].launches;
+    return gp_subject_value(subject, "duration_ns") / (double)subject->launches;
 }
 
 void gp_subject_describe_grid(const gp_subject *subject, gp_text *text)
 {
-    double blocks = gp_shape_blocks(subject->shape);
+    double blocks = subject->longest_blocks;
 
     gp_text_printf(text,
-                   "Its grids use %.0f%% of the %d SMs (%.0f block%s in the longest launch): "
+                   "Its grids use %.0f%% of the %u SMs (%.0f block%s in the longest launch): "
                    "split the work over more blocks, or run other work beside it.",
-                   100 * subject->sm_share, subject->device->multiprocessors, blocks,
+                   100 * subject->sm_share, subject->multiprocessors, blocks,
                    blocks == 1 ? "" : "s");
 }
 
@@ -52,10 +49,19 @@ bool gp_hint_add(gpuprof_report *report, gpuprof_hint hint, gp_text *message)
 static gp_subject subject_of(const gpuprof_report *report, size_t row)
 {
     const gp_kernel_survey *survey = &report->survey.kernels.items[row];
-    gp_subject subject = {report, row, survey->device, .sm_share = NAN};
+    gp_subject subject = {
+        .report = report,
+        .values = gp_report_row(report, &report->kernel_values, row),
+        .launches = report->kernels.items[row].launches,
+        .sm_share = NAN,
+        .row = row,
+        .device = survey->device,
+    };
 
     if (survey->shaped_ns > 0) {
         subject.shape = &survey->longest_shape;
+        subject.longest_blocks = gp_shape_blocks(subject.shape);
+        subject.multiprocessors = (uint32_t)survey->device->multiprocessors;
         subject.sm_share = survey->block_ns / survey->shaped_ns / survey->device->multiprocessors;
     }
     return subject;

@@ -15,13 +15,21 @@ bool gp_report_judge(gpuprof_report *report);
 /* A grid is small when it leaves SMs without a block, and uses less than this share of them. */
 #define GP_SMALL_GRID_SHARE 0.75
 
-/* One kernel of a report, with what its launches show. */
+/* The launches to judge: one kernel of a report, or one group. */
 typedef struct gp_subject {
     const gpuprof_report *report;
+    const gp_value *values; /* one for each metric */
+    uint64_t launches;
+    double sm_share; /* of the SMs that get a block, as a mean over time; NaN when unknown */
+
+    /* Known if `sm_share` is: the blocks of the longest launch, and the SMs of its device. */
+    double longest_blocks;
+    uint32_t multiprocessors;
+
+    /* Only hints need these, and only a kernel gets hints. */
     size_t row;
     const gp_device *device; /* NULL when unknown */
     const gp_shape *shape;   /* of its longest launch; NULL when unknown */
-    double sm_share; /* of the SMs that get a block, as a mean over time; NaN when unknown */
 } gp_subject;
 
 /* NaN unless the value is fit to judge by: neither missing, inflated, nor a loose estimate. */

@@ -130,8 +130,7 @@ static void explain_unknown(const gp_subject *subject, const char *metric, bool 
         return;
     }
 
-    const gp_value *row = gp_report_row(report, &report->kernel_values, subject->row);
-    const gp_value *value = &row[gp_report_column(report, metric)];
+    const gp_value *value = &subject->values[gp_report_column(report, metric)];
     const char *state = "was not measured.";
     if (value->quality == GPUPROF_QUALITY_INFLATED)
         state = "rests on a time that includes the profiler's own. Try mode=sampled.";
@@ -169,6 +168,12 @@ static void explain_latency(const gp_subject *subject, const double *percents, g
         gp_text_add(evidence, "; metrics=\"stalls\" shows for what.");
 }
 
+/* A loaded report has no survey, but only samples make tracks. */
+static bool is_sampled(const gpuprof_report *report)
+{
+    return report->survey.is_sampled || report->tracks.count;
+}
+
 static gpuprof_bound find_bound(const gp_subject *subject, const double *percents,
                                 const unit_rule *busiest, gp_text *evidence)
 {
@@ -181,7 +186,7 @@ static gpuprof_bound find_bound(const gp_subject *subject, const double *percent
     }
 
     /* Samples say nothing of a short launch, yet the trace shows that it is one. */
-    if ((busiest || subject->report->survey.is_sampled) && launch_ns < GP_SHORT_LAUNCH_NS) {
+    if ((busiest || is_sampled(subject->report)) && launch_ns < GP_SHORT_LAUNCH_NS) {
         gp_text_printf(evidence,
                        "A launch takes %.1f us, too short to fill the GPU: fuse or batch.",
                        launch_ns / 1000);

@@ -1,6 +1,7 @@
 /* The functions that read, save and load a report. */
+#include "analysis/wall_rate.h"
 #include "api/check.h"
-#include "base/spelling.h"
+#include "api/value.h"
 #include "format/load.h"
 #include "format/save.h"
 #include "model/schema.h"
@@ -243,43 +244,15 @@ gpuprof_status gpuprof_report_track_point(const gpuprof_report *report, size_t t
     return GP_DELIVER(point, &row);
 }
 
-static gpuprof_status no_such_metric(const gpuprof_report *report, const char *metric)
-{
-    gp_nearest nearest = {.wanted = metric};
-
-    for (size_t i = 0; i < report->metrics.count; i++)
-        gp_nearest_offer(&nearest, report->metrics.items[i].name);
-    return gp_fail(GPUPROF_ERROR_NOT_FOUND,
-                   "The report has no metric \"%.200s\"; the nearest is \"%s\". A capture measures "
-                   "what the option metrics names.",
-                   metric, nearest.best);
-}
-
 static gpuprof_status read_value(const char *function, const gpuprof_report *report,
                                  const gp_values *values, size_t row, const char *metric,
                                  gpuprof_value *value)
 {
     size_t rows = values->count / report->metrics.count;
 
-    if (!metric)
-        return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT, "%s: the metric is NULL.", function);
     if (row >= rows)
         return no_such_row(function, row, rows);
-
-    size_t column = gp_report_column(report, metric);
-    if (column == report->metrics.count)
-        return no_such_metric(report, metric);
-
-    const gp_value *stored = &gp_report_row(report, values, row)[column];
-    gpuprof_value read = {
-        .value = stored->value,
-        .error_bound = (double)stored->error_bound,
-        .spread = (double)stored->spread,
-        .quality = stored->quality,
-        .reason = stored->reason,
-        .incomplete = stored->incomplete,
-    };
-    return gp_deliver(function, value, &read, sizeof read);
+    return gp_deliver_metric(function, report, gp_report_row(report, values, row), metric, value);
 }
 
 gpuprof_status gpuprof_report_kernel_metric(const gpuprof_report *report, size_t index,
@@ -308,6 +281,20 @@ gpuprof_status gpuprof_report_total_metric(const gpuprof_report *report, const c
 {
     return report ? read_value(__func__, report, &report->total_values, 0, metric, value)
                   : GP_IS_NULL(report);
+}
+
+gpuprof_status gpuprof_report_wall_rate(const gpuprof_report *report, const char *metric,
+                                        gpuprof_value *value)
+{
+    size_t column;
+    gpuprof_status status =
+        report ? gp_find_metric(__func__, report, metric, &column) : GP_IS_NULL(report);
+
+    if (status != GPUPROF_OK)
+        return status;
+
+    gp_value rate = gp_wall_rate(report, column);
+    return gp_deliver_value(__func__, &rate, value);
 }
 
 gpuprof_status gpuprof_report_format(const gpuprof_report *report, gpuprof_format format,

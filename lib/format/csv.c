@@ -5,7 +5,7 @@
 #include "format/rows.h"
 #include "format/terminal.h"
 
-/* Each cell is written with a comma after it, except the notes, which end every row. */
+/* Each cell is written with a comma after it, except the notes, which end a row of metrics. */
 
 static void add_string(gp_text *text, const char *string)
 {
@@ -83,7 +83,11 @@ static void add_fields(gp_text *text, const gpuprof_report *report, const gp_fie
 {
     for (const gp_field *field = fields->items; field < fields->items + fields->count; field++) {
         for (size_t part = 0; part < gp_field_parts(field); part++) {
-            add_field(text, field, gp_field_find(field, report, row), part);
+            const void *member = gp_field_find(field, report, row);
+
+            /* A line that is not known is 0 in its origin, and empty here. */
+            if (!field->link.rows || !gp_field_is_blank(field, member))
+                add_field(text, field, member, part);
             gp_text_add(text, ",");
         }
     }
@@ -98,13 +102,12 @@ static void end_headings(gp_text *text, const gpuprof_report *report)
     gp_text_add(text, "notes\n");
 }
 
-static void end_row(gp_text *text, const gpuprof_report *report, const gp_values *values,
-                    size_t row)
+static void end_row(gp_text *text, const gpuprof_report *report, const gp_value *values)
 {
     gp_text notes = {0};
 
     for (size_t i = 0; i < report->metrics.count; i++) {
-        gp_value value = gp_value_settled(gp_report_row(report, values, row)[i]);
+        gp_value value = gp_value_settled(values[i]);
 
         add_real(text, value.value);
         gp_text_add(text, ",");
@@ -121,18 +124,87 @@ static void end_row(gp_text *text, const gpuprof_report *report, const gp_values
     gp_text_add(text, "\n");
 }
 
+/* For a table without metrics: the last cell's comma becomes the end of the line. */
+static void end_line(gp_text *text)
+{
+    text->count -= !text->failed;
+    gp_text_add(text, "\n");
+}
+
+/* The columns of an origin are its fields, but for the row of its stack. */
+static void add_origin_headings(gp_text *text)
+{
+    const gp_fields *fields = &GP_TABLE(call_paths)->fields;
+
+    for (const gp_field *field = fields->items; field < fields->items + fields->count; field++) {
+        if (!field->refers_to)
+            gp_text_printf(text, "%s,", field->name);
+    }
+}
+
+/* `path` is a row of the call paths, or -1. */
+static void add_origin(gp_text *text, const gpuprof_report *report, int64_t path)
+{
+    const gp_fields *fields = &GP_TABLE(call_paths)->fields;
+
+    for (const gp_field *field = fields->items; field < fields->items + fields->count; field++) {
+        const void *member =
+            path < 0 ? NULL : gp_field_find(field, report, &report->call_paths.items[path]);
+
+        if (field->refers_to)
+            continue;
+        if (!gp_field_is_blank(field, member))
+            add_field(text, field, member, 0);
+        gp_text_add(text, ",");
+    }
+}
+
 void gp_csv_write(const gpuprof_report *report, const gp_table *table, gp_text *text)
 {
     const gp_table *nested = table->nested ? gp_schema_find(table->nested) : NULL;
 
+    /* The fields of events include those of their origins. Idle time has only the origin's row. */
+    bool is_idle = table == GP_TABLE(idle);
+
     add_headings(text, &table->fields);
     if (nested)
         add_headings(text, &nested->fields);
-    end_headings(text, report);
+    if (is_idle)
+        add_origin_headings(text);
+    if (table->values)
+        end_headings(text, report);
+    else
+        end_line(text);
+
     for (size_t i = 0; i < gp_table_count(table, report); i++) {
         add_fields(text, report, &table->fields, gp_table_row(table, report, i));
         if (nested)
             add_fields(text, report, &nested->fields, gp_table_nested_row(nested, report, i));
-        end_row(text, report, gp_table_values(table, report), i);
+        if (is_idle)
+            add_origin(text, report, report->idle.items[i].origin);
+        if (table->values)
+            end_row(text, report, gp_report_row(report, gp_table_values(table, report), i));
+        else
+            end_line(text);
+    }
+}
+
+void gp_csv_write_groups(const gpuprof_groups *groups, gp_text *text)
+{
+    const gpuprof_report *report = groups->report;
+    const gp_fields *verdict = &GP_TABLE(verdicts)->fields;
+
+    gp_text_add(text, "key,launches,");
+    add_origin_headings(text);
+    add_headings(text, verdict);
+    end_headings(text, report);
+    for (size_t i = 0; i < gp_groups_count(groups); i++) {
+        const gp_group *group = &groups->rows.items[i];
+
+        add_string(text, group->key);
+        gp_text_printf(text, ",%llu,", (unsigned long long)group->launches);
+        add_origin(text, report, group->origin.path);
+        add_fields(text, report, verdict, &group->verdict);
+        end_row(text, report, group->values);
     }
 }

@@ -5,19 +5,24 @@
 enum {
     GAP = 2,
     NAME_IN_ONE_PANEL = 30, /* names are cut down to this width if that avoids a second panel */
+    NAME_IN_LEAD = 36,      /* or to this, if that keeps the first of several panels whole */
     NAME_IN_PANELS = 44,
     LONGEST_NAME = 72,
 };
 
 gp_grid_column *gp_grid_add(gp_grid *grid, const char *group, const char *label)
 {
-    gp_grid_column *column = gp_array_extend(&grid->columns, 1);
+    gp_cell *cells = calloc(grid->rows, sizeof *cells);
+    gp_grid_column *column = cells ? gp_array_extend(&grid->columns, 1) : NULL;
 
     grid->failed |= !column;
-    if (column) {
-        gp_text_add(&column->group, group);
-        gp_text_add(&column->label, label);
+    if (!column) {
+        free(cells);
+        return NULL;
     }
+    column->cells = cells;
+    gp_text_add(&column->group, group);
+    gp_text_add(&column->label, label);
     return column;
 }
 
@@ -35,6 +40,7 @@ static void clear_column(gp_grid *grid, gp_grid_column *column)
         grid->failed |= column->cells[row].text.failed;
         gp_text_clear(&column->cells[row].text);
     }
+    free(column->cells);
 }
 
 static void measure_columns(gp_grid *grid)
@@ -154,16 +160,64 @@ static void write_row(const gp_grid *grid, size_t first, size_t end, size_t name
     end_line(text);
 }
 
+/* The room for the other columns, if the names are cut down to `name_width`. */
+static size_t room_beside(const gp_grid *grid, size_t name_width)
+{
+    return GP_LINE_WIDTH -
+           GP_MIN(grid->columns.items->width, GP_MAX(name_width, grid->least_name_width));
+}
+
+/* The end of the columns that belong in the first panel. */
+static size_t end_of_lead(const gp_grid *grid)
+{
+    size_t end = 1;
+
+    while (end < grid->columns.count && !grid->columns.items[end].starts_panel)
+        end++;
+    return end;
+}
+
+static bool has_room_for(const gp_grid *grid, size_t index)
+{
+    size_t own = span_of(grid, index, index + 1);
+    size_t all = span_of(grid, 1, grid->columns.count);
+    size_t lead = span_of(grid, 1, end_of_lead(grid));
+    size_t room = room_beside(grid, NAME_IN_PANELS);
+
+    if (all - own <= room_beside(grid, NAME_IN_ONE_PANEL))
+        return all <= room;
+    if (lead - own <= room_beside(grid, NAME_IN_LEAD))
+        return lead <= room;
+
+    /* The columns before it need a further panel anyway, which it may share. */
+    return span_of(grid, index - 1, index + 1) <= room;
+}
+
+static void drop_columns_without_room(gp_grid *grid)
+{
+    for (size_t i = grid->columns.count; i-- > 1;) {
+        gp_grid_column *column = &grid->columns.items[i];
+
+        if (column->needs_spare_room && !has_room_for(grid, i)) {
+            clear_column(grid, column);
+            memmove(column, column + 1, (--grid->columns.count - i) * sizeof *column);
+            grid->lacked_room = true;
+        }
+    }
+}
+
 static void write_panels(gp_grid *grid, gp_text *text)
 {
     size_t count = grid->columns.count;
     size_t longest = GP_MIN(grid->columns.items->width, LONGEST_NAME);
-    size_t room = GP_LINE_WIDTH - GP_MIN(longest, NAME_IN_ONE_PANEL);
-    bool only_panel = end_of_panel(grid, 1, room, true) == count;
+    bool only_panel = end_of_panel(grid, 1, room_beside(grid, NAME_IN_ONE_PANEL), true) == count;
+    bool lead_fits = span_of(grid, 1, end_of_lead(grid)) <= room_beside(grid, NAME_IN_LEAD);
 
-    if (!only_panel)
-        room = GP_LINE_WIDTH - GP_MIN(longest, NAME_IN_PANELS);
     for (size_t first = 1, end; first < count; first = end) {
+        size_t room = room_beside(grid, only_panel                ? NAME_IN_ONE_PANEL
+                                        : first == 1 && lead_fits ? NAME_IN_LEAD
+                                                                  : NAME_IN_PANELS);
+
         end = end_of_panel(grid, first, room, only_panel);
         size_t name_width =
             GP_MIN(longest, GP_LINE_WIDTH - GP_MIN(room, span_of(grid, first, end)));
@@ -179,6 +233,7 @@ void gp_grid_finish(gp_grid *grid, gp_text *text)
 {
     if (!grid->failed) {
         measure_columns(grid);
+        drop_columns_without_room(grid);
         write_panels(grid, text);
     }
     for (size_t i = 0; i < grid->columns.count; i++)

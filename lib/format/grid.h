@@ -8,10 +8,6 @@
 #include "base/array.h"
 #include "base/text.h"
 
-enum {
-    GP_GRID_MAX_ROWS = 32
-};
-
 typedef struct gp_cell {
     gp_text text;
     char marks[3]; /* written in the gap after the column, so that the numbers stay aligned */
@@ -20,16 +16,19 @@ typedef struct gp_cell {
 typedef struct gp_grid_column {
     gp_text group; /* above the label; neighbours with the same group share it */
     gp_text label;
-    gp_cell cells[GP_GRID_MAX_ROWS];
+    gp_cell *cells; /* one for each row */
     size_t width;
-    bool left;         /* aligned to the left, as words are */
-    bool starts_panel; /* if the grid needs several panels, one of them starts here */
+    bool left;             /* aligned to the left, as words are */
+    bool starts_panel;     /* if the grid needs several panels, one of them starts here */
+    bool needs_spare_room; /* it is left out rather than cut the names short or add a panel */
 } gp_grid_column;
 
-/* Set `rows`; the rest starts as zero. */
+/* Set `rows`, which is not 0. The rest may start as zero. */
 typedef struct gp_grid {
     size_t rows;
+    size_t least_name_width; /* if not 0, names that are no wider than this are never cut */
     GP_ARRAY(gp_grid_column) columns;
+    bool lacked_room; /* a column that needs spare room was left out */
     bool failed;
 } gp_grid;
 

@@ -1,13 +1,16 @@
 #include "format/metric_table.h"
 
+#include "format/grid.h"
 #include "format/quantity.h"
 #include "format/rows.h"
 #include "format/terminal.h"
+#include "format/top_rows.h"
 #include "model/names.h"
 
 enum {
     LONG_HEADING = 24,
-    FEW_METRICS = 6, /* with more metrics, the tree of ranges leaves out the share of time */
+    LINE_WIDTH = 26,
+    OP_WIDTH = 28,
 };
 
 static const char *const bounds[] = {
@@ -22,23 +25,9 @@ static const char *const bounds[] = {
     [GPUPROF_BOUND_TOO_SHORT] = "too short",
 };
 
-static const char *const reasons[] = {
-    [GPUPROF_REASON_NONE] = "not measured",
-    [GPUPROF_REASON_NO_COUNTERS] = "counters were not available",
-    [GPUPROF_REASON_UNSUPPORTED] = "this chip, mode or kind of launch does not give it",
-    [GPUPROF_REASON_LOST] = "the record was lost",
-    [GPUPROF_REASON_UNDEFINED] = "a ratio of nothing",
-    [GPUPROF_REASON_NO_LAUNCHES] = "no launch was selected",
-    [GPUPROF_REASON_REPLAY_UNSAFE] = "replay would not have been safe",
-    [GPUPROF_REASON_STEPS_DIFFER] = "the steps differed",
-    [GPUPROF_REASON_TOO_SHORT] = "too short for the sample interval",
-    [GPUPROF_REASON_OVERLAP] = "other work shared the GPU",
-    [GPUPROF_REASON_DEPENDENT_LAUNCH] = "a dependent launch, timed from the end of the one before",
-};
-
 /* The arguments of each function that writes a cell. */
 typedef struct context {
-    const gpuprof_report *report;
+    const gp_metric_table *table;
     const gp_metric_table_row *row;
     gp_legend *legend;
     gp_cell *cell;
@@ -52,28 +41,12 @@ static void add_known(const context *at, double value, const char *unit)
 
 static void add_value(const context *at, const gp_value *stored, const char *unit)
 {
-    gp_value value = gp_value_settled(*stored);
-    uint32_t reason = 1U << (value.reason < GP_COUNT_OF(reasons) ? value.reason : 0);
-    char *mark = at->cell->marks;
+    gp_legend_add_value(at->legend, &at->cell->text, at->cell->marks, stored, unit);
+}
 
-    at->legend->qualities |= 1U << value.quality;
-    if (value.quality == GPUPROF_QUALITY_MISSING) {
-        at->legend->reasons_for_missing |= reason;
-        gp_text_add(&at->cell->text, "–");
-        return;
-    }
-
-    gp_text_add(&at->cell->text, value.quality == GPUPROF_QUALITY_ESTIMATED ? "~" : "");
-    gp_quantity_add(&at->cell->text, value.value, unit);
-    if (value.quality == GPUPROF_QUALITY_INFLATED)
-        *mark++ = '*';
-    if (value.incomplete) {
-        at->legend->incomplete = true;
-        *mark = '+';
-    } else if (value.reason) {
-        at->legend->reasons_for_doubt |= reason;
-        *mark = '?';
-    }
+static const gp_value *duration_of(const gp_metric_table_row *row)
+{
+    return row->values ? &row->values[GP_DURATION] : row->duration;
 }
 
 static void add_device(const context *at)
@@ -113,35 +86,31 @@ static void add_recoverable(const context *at)
 static void add_calls(const context *at)
 {
     if (at->row->calls)
-        gp_count_add(&at->cell->text, *at->row->calls);
+        gp_count_add(&at->cell->text, at->row->calls);
 }
 
 static void add_launches(const context *at)
 {
-    if (at->row->launches || at->row->calls)
+    if (at->row->launches)
         gp_count_add(&at->cell->text, at->row->launches);
 }
 
 static void add_time(const context *at)
 {
-    if (at->row->duration)
-        add_value(at, at->row->duration, "ns");
+    if (duration_of(at->row))
+        add_value(at, duration_of(at->row), "ns");
 }
 
 static void add_spread(const context *at)
 {
-    if (at->row->duration)
-        add_known(at, (double)at->row->duration->spread, "ns");
+    if (duration_of(at->row))
+        add_known(at, (double)duration_of(at->row)->spread, "ns");
 }
 
 static void add_share(const context *at)
 {
-    double total = at->report->total_values.items[GP_DURATION].value;
-    bool wanted =
-        at->row->calls ? at->report->metrics.count <= FEW_METRICS : at->report->kernels.count > 1;
-
-    if (wanted && at->row->duration)
-        add_known(at, 100 * at->row->duration->value / total, "%");
+    if (at->table->whole && duration_of(at->row))
+        add_known(at, 100 * duration_of(at->row)->value / at->table->whole->value, "%");
 }
 
 /* A row with a verdict has no mean duration, because the verdict's columns need the room. */
@@ -149,19 +118,43 @@ static void add_mean(const context *at)
 {
     const gp_metric_table_row *row = at->row;
 
-    if (row->one_kernel && !row->verdict && row->launches && !row->duration->incomplete)
-        add_known(at, row->duration->value / (double)row->launches, "ns");
+    if (row->number && !row->verdict && row->launches && !duration_of(row)->incomplete)
+        add_known(at, duration_of(row)->value / (double)row->launches, "ns");
+}
+
+static void add_others(const context *at, size_t others)
+{
+    if (others)
+        gp_text_printf(&at->cell->text, "%s (+%zu)", at->cell->text.count ? "" : "unknown", others);
+}
+
+static void add_line(const context *at)
+{
+    if (at->row->origin.line) {
+        gp_terminal_add_tail(&at->cell->text, at->row->origin.line, LINE_WIDTH);
+        add_others(at, at->row->origin.other_lines);
+    }
+}
+
+static void add_op(const context *at)
+{
+    if (at->row->origin.op) {
+        gp_terminal_add_cut(&at->cell->text, at->row->origin.op, OP_WIDTH);
+        add_others(at, at->row->origin.other_ops);
+    }
 }
 
 static const struct {
     const char *label;
     void (*add)(const context *at);
+    bool left;
 } leading_columns[] = {
-    {"GPU", add_device},   {"bound by", add_bound},
-    {"of roof", add_roof}, {"recoverable", add_recoverable},
-    {"calls", add_calls},  {"launches", add_launches},
-    {"time", add_time},    {"spread", add_spread},
-    {"share", add_share},  {"mean", add_mean},
+    {"GPU", add_device, false},   {"bound by", add_bound, true},
+    {"of roof", add_roof, false}, {"recoverable", add_recoverable, false},
+    {"calls", add_calls, false},  {"launches", add_launches, false},
+    {"time", add_time, false},    {"spread", add_spread, false},
+    {"share", add_share, false},  {"mean", add_mean, false},
+    {"line", add_line, true},     {"op", add_op, true},
 };
 
 static gp_grid_column *add_metric_column(gp_grid *grid, const gpuprof_metric *metric)
@@ -179,64 +172,140 @@ static gp_grid_column *add_metric_column(gp_grid *grid, const gpuprof_metric *me
     return column;
 }
 
-void gp_metric_table_finish(gp_metric_table *table, const char *heading,
-                            const gpuprof_report *report, gp_legend *legend, gp_text *text)
+void gp_metric_table_rest_add(gp_metric_table_rest *rest, uint64_t launches, const gp_value *values)
 {
-    gp_grid grid = {.rows = table->count};
-    gp_grid_column *column = gp_grid_add(&grid, "", heading);
+    rest->rows++;
+    rest->launches += launches;
+    gp_total_add(&rest->time, GPUPROF_ROLLUP_SUM,
+                 &(gp_term){.value = gp_value_settled(values[GP_DURATION])});
+    rest->duration = gp_total_value(&rest->time, GPUPROF_ROLLUP_SUM);
+}
 
-    for (size_t row = 0; row < table->count; row++) {
-        if (column)
-            column->cells[row].text = table->rows[row].name;
-        else
-            gp_text_clear(&table->rows[row].name);
+void gp_metric_table_add(gp_metric_table *table, gp_metric_table_row row)
+{
+    bool added = !row.name.failed && gp_array_push(&table->rows, row);
+
+    table->failed |= !added;
+    if (!added)
+        gp_text_clear(&row.name);
+}
+
+void gp_metric_table_add_rest(gp_metric_table *table, const gp_metric_table_rest *rest,
+                              const char *one, const char *many)
+{
+    gp_metric_table_row row = {.launches = rest->launches,
+                               .duration = rest->launches ? &rest->duration : NULL};
+
+    if (!rest->rows)
+        return;
+    gp_text_add(&row.name, "… ");
+    gp_count_add_of(&row.name, rest->rows, one, many);
+    gp_metric_table_add(table, row);
+}
+
+void gp_metric_table_add_total(gp_metric_table *table, uint64_t launches, const gp_value *values)
+{
+    gp_metric_table_row row = {.launches = launches, .values = values};
+
+    gp_text_add(&row.name, "total");
+    gp_metric_table_add(table, row);
+    table->whole = &values[GP_DURATION];
+}
+
+/* What stands before a name: the row's number, or as many blanks if `number` is 0. */
+static void add_number(gp_text *text, const gp_metric_table *table, size_t number)
+{
+    int digits = 2;
+
+    for (size_t rows = table->rows.count; rows >= 100; rows /= 10)
+        digits++;
+    if (number)
+        gp_text_printf(text, "%*zu ", digits, number);
+    else if (table->is_numbered)
+        gp_terminal_repeat(text, " ", (size_t)digits + 1);
+}
+
+static void add_names(gp_grid *grid, const gp_metric_table *table)
+{
+    gp_grid_column *column = gp_grid_add(grid, "", "");
+
+    if (!column)
+        return;
+    add_number(&column->label, table, 0);
+    gp_text_add(&column->label, table->heading);
+    for (size_t row = 0; row < table->rows.count; row++) {
+        add_number(&column->cells[row].text, table, table->rows.items[row].number);
+        gp_text_add(&column->cells[row].text, gp_text_string(&table->rows.items[row].name));
     }
+}
+
+static void write_grid(const gp_metric_table *table, gp_legend *legend, gp_text *text)
+{
+    const gpuprof_report *report = table->report;
+    const gp_metric_table_row *rows = table->rows.items;
+    gp_grid grid = {.rows = table->rows.count, .least_name_width = table->least_name_width};
+    bool has_other_lines = false;
+    bool has_other_ops = false;
+
+    add_names(&grid, table);
     for (size_t i = 0; i < GP_COUNT_OF(leading_columns); i++) {
-        column = gp_grid_add(&grid, "", leading_columns[i].label);
-        for (size_t row = 0; column && row < table->count; row++) {
-            leading_columns[i].add(
-                &(context){report, &table->rows[row], legend, &column->cells[row]});
-            column->left = leading_columns[i].add == add_bound;
+        gp_grid_column *column = gp_grid_add(&grid, "", leading_columns[i].label);
+
+        for (size_t row = 0; column && row < grid.rows; row++) {
+            leading_columns[i].add(&(context){table, &rows[row], legend, &column->cells[row]});
+            column->left = leading_columns[i].left;
+            column->needs_spare_room = leading_columns[i].add == add_op;
+            has_other_lines |= rows[row].origin.line && rows[row].origin.other_lines;
+            has_other_ops |= rows[row].origin.op && rows[row].origin.other_ops;
         }
     }
     for (size_t i = GP_DURATION + 1; i < report->metrics.count; i++) {
-        column = add_metric_column(&grid, &report->metrics.items[i]);
-        for (size_t row = 0; column && row < table->count; row++) {
-            context at = {report, &table->rows[row], legend, &column->cells[row]};
+        gp_grid_column *column = add_metric_column(&grid, &report->metrics.items[i]);
+
+        for (size_t row = 0; column && row < grid.rows; row++) {
+            context at = {table, &rows[row], legend, &column->cells[row]};
             if (at.row->values)
                 add_value(&at, &at.row->values[i], report->metrics.items[i].unit);
-            column->starts_panel = i == GP_DURATION + 1 && table->rows->verdict;
+            column->starts_panel = i == GP_DURATION + 1 &&
+                                   (rows->verdict || report->call_paths.count) &&
+                                   table->is_numbered;
         }
     }
     gp_grid_finish(&grid, text);
-    table->count = 0;
+    legend->other_origins |= has_other_lines || (has_other_ops && !grid.lacked_room);
 }
 
-static void write_reasons(gp_text *text, const char *lead, const char *meaning, uint32_t bits)
+static void write_evidence(const gp_metric_table *table, gp_text *text)
 {
-    gp_text line = {0};
+    gp_top_rows top = {.limit = GP_MAX_EVIDENCE};
 
-    for (size_t reason = 0; reason < GP_COUNT_OF(reasons); reason++) {
-        if (bits >> reason & 1)
-            gp_text_printf(&line, "%s%s", line.count ? "; or " : meaning, reasons[reason]);
+    for (size_t i = 0; i < table->rows.count; i++) {
+        if (table->rows.items[i].verdict)
+            gp_top_rows_offer(&top, i, table->rows.items[i].verdict->recoverable_ns);
     }
-    if (line.count)
-        gp_terminal_wrap(text, lead, gp_text_string(&line));
-    text->failed |= line.failed;
-    gp_text_clear(&line);
+    gp_text_add(text, top.count ? "\n" : "");
+    for (size_t i = 0; i < top.count; i++) {
+        const gp_metric_table_row *row = &table->rows.items[top.rows[i]];
+        gp_text lead = {0};
+        gp_text paragraph = {0};
+
+        add_number(&lead, table, row->number);
+        gp_terminal_add_cut(&paragraph, gp_text_string(&row->name), GP_LINE_WIDTH / 2);
+        gp_text_printf(&paragraph, ": %s", row->verdict->evidence);
+        paragraph.failed |= lead.failed;
+        gp_terminal_wrap_text(text, gp_text_string(&lead), &paragraph);
+        gp_text_clear(&lead);
+    }
 }
 
-void gp_legend_write(const gp_legend *legend, gp_text *text)
+void gp_metric_table_finish(gp_metric_table *table, gp_legend *legend, gp_text *text)
 {
-    if (legend->qualities & ~(1U << GPUPROF_QUALITY_EXACT) || legend->incomplete ||
-        legend->reasons_for_doubt)
-        gp_text_add(text, "\n");
-    if (legend->qualities >> GPUPROF_QUALITY_ESTIMATED & 1)
-        gp_text_add(text, "~ estimated from samples\n");
-    if (legend->qualities >> GPUPROF_QUALITY_INFLATED & 1)
-        gp_text_add(text, "* inflated: rests on a time that includes the profiler's own\n");
-    if (legend->incomplete)
-        gp_text_add(text, "+ incomplete: leaves out launches that have no value\n");
-    write_reasons(text, "? ", "in doubt: ", legend->reasons_for_doubt);
-    write_reasons(text, "– ", "missing: ", legend->reasons_for_missing);
+    if (table->rows.count) {
+        write_grid(table, legend, text);
+        write_evidence(table, text);
+    }
+    text->failed |= table->failed;
+    for (size_t i = 0; i < table->rows.count; i++)
+        gp_text_clear(&table->rows.items[i].name);
+    gp_array_clear(&table->rows);
 }

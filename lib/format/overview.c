@@ -1,7 +1,7 @@
 #include "format/overview.h"
 
+#include "analysis/wall_rate.h"
 #include "format/quantity.h"
-#include "format/rows.h"
 #include "format/terminal.h"
 
 static const struct {
@@ -34,9 +34,61 @@ static const char *const transfer_kinds[] = {
 static void write_line(gp_text *text, const char *lead, gp_text *line)
 {
     gp_text_add(line, ".");
-    gp_terminal_wrap(text, lead, gp_text_string(line));
-    text->failed |= line->failed;
-    gp_text_clear(line);
+    gp_terminal_wrap_text(text, lead, line);
+}
+
+static bool has_wall_time(const gpuprof_report *report)
+{
+    return report->capture.wall_ns > 0 && report->device_times.count;
+}
+
+static void write_wall_time(const gpuprof_report *report, gp_text *text)
+{
+    double wall_ns = (double)report->capture.wall_ns;
+    gp_text line = {0};
+
+    gp_text_add(&line, "Wall time ");
+    gp_quantity_add(&line, wall_ns, "ns");
+    for (size_t i = 0; i < report->device_times.count; i++) {
+        const gpuprof_device_time *time = &report->device_times.items[i];
+
+        if (report->device_times.count == 1)
+            gp_text_add(&line, "; the GPU was busy for ");
+        else
+            gp_text_printf(&line, i ? ", GPU %d for " : "; GPU %d was busy for ",
+                           (int)time->device);
+        gp_quantity_add(&line, (double)time->busy_ns, "ns");
+        gp_text_add(&line, " (");
+        gp_quantity_add(&line, 100 * (double)time->busy_ns / wall_ns, "%");
+        gp_text_add(&line, ")");
+    }
+    write_line(text, "", &line);
+}
+
+static void write_wall_rates(const gpuprof_report *report, gp_legend *legend, gp_text *text)
+{
+    gp_text line = {0};
+
+    for (size_t column = 0; column < report->metrics.count; column++) {
+        const gpuprof_metric *metric = &report->metrics.items[column];
+        const gp_heading *heading = gp_heading_of(metric->name);
+        gp_value rate = gp_wall_rate(report, column);
+        char marks[3] = "";
+
+        if (!isfinite(rate.value))
+            continue;
+        gp_text_add(&line, line.count ? ", " : "Over the wall time: ");
+        if (heading)
+            gp_text_printf(&line, "%s%s%s", heading->group, *heading->group ? " " : "",
+                           heading->label);
+        else
+            gp_terminal_add_cut(&line, metric->name, GP_LINE_WIDTH / 2);
+        gp_text_add(&line, " ");
+        gp_legend_add_value(legend, &line, marks, &rate, gp_wall_rate_unit(metric));
+        gp_text_add(&line, marks);
+    }
+    if (line.count || line.failed)
+        gp_terminal_wrap_text(text, "", &line);
 }
 
 static void add_devices(gp_text *text, const gpuprof_report *report)
@@ -79,8 +131,10 @@ static void write_capture(const gpuprof_report *report, gp_text *text)
         gp_terminal_add(text, capture->cache);
         gp_text_add(text, " cache");
     }
-    gp_text_add(text, "; the capture took ");
-    gp_quantity_add(text, (double)capture->duration_ns, "ns");
+    if (!has_wall_time(report) || (uint64_t)capture->wall_ns != capture->duration_ns) {
+        gp_text_add(text, "; the capture took ");
+        gp_quantity_add(text, (double)capture->duration_ns, "ns");
+    }
     gp_text_add(text, ".\n");
 }
 
@@ -99,8 +153,12 @@ static void write_accounting(const gpuprof_accounting *accounting, gp_text *text
     write_line(text, "", &line);
 }
 
-void gp_overview_write(const gpuprof_report *report, gp_text *text)
+void gp_overview_write(const gpuprof_report *report, gp_legend *legend, gp_text *text)
 {
+    if (has_wall_time(report)) {
+        write_wall_time(report, text);
+        write_wall_rates(report, legend, text);
+    }
     write_capture(report, text);
     if (report->accounting.seen != report->accounting.measured)
         write_accounting(&report->accounting, text);

@@ -101,6 +101,27 @@ bool gp_unit_has_symbol(const char *unit)
     return *scale_of(unit)->unit || strcmp(unit, "%") == 0;
 }
 
+static bool is_among(const char *const *words, const char *word, size_t length)
+{
+    for (; *words; words++) {
+        if (length && strlen(*words) == length && memcmp(*words, word, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool gp_is_unit(const char *word, size_t length)
+{
+    /* Those that messages spell out by themselves. */
+    static const char *const others[] = {"us", "KiB", "MiB", "GiB", "bytes", "calls", NULL};
+
+    for (size_t i = 0; i < GP_COUNT_OF(scales); i++) {
+        if (is_among(scales[i].symbols, word, length))
+            return true;
+    }
+    return is_among(others, word, length);
+}
+
 void gp_quantity_add(gp_text *text, double value, const char *unit)
 {
     const char *const *symbols = scale_of(unit)->symbols;

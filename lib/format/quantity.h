@@ -30,4 +30,7 @@ const gp_heading *gp_heading_of(const char *metric);
 /* Whether gp_quantity_add() has a symbol of its own for the unit. */
 bool gp_unit_has_symbol(const char *unit);
 
+/* Whether these bytes are a word that belongs to the number before it, such as "kB" or "calls". */
+bool gp_is_unit(const char *word, size_t length);
+
 #endif

@@ -20,19 +20,6 @@ bool gp_value_is_plain(const gp_value *value)
            !isfinite(value->spread) && !isfinite(value->weight);
 }
 
-const gpuprof_verdict *gp_report_verdict(const gpuprof_report *report, size_t kernel)
-{
-    return kernel < report->verdicts.count ? &report->verdicts.items[kernel] : &gp_unknown_verdict;
-}
-
-const gpuprof_device *gp_report_device(const gpuprof_report *report, int32_t ordinal)
-{
-    if (ordinal < 0 || (size_t)ordinal >= report->devices.count)
-        return NULL;
-    const gpuprof_device *device = &report->devices.items[ordinal];
-    return device->ordinal == ordinal ? device : NULL;
-}
-
 uint64_t gp_drawn_duration(const gpuprof_report *report, const gp_values *values, size_t row)
 {
     double ns = gp_value_settled(gp_report_row(report, values, row)[GP_DURATION]).value;

@@ -10,12 +10,6 @@ gp_value gp_value_settled(gp_value value);
 /* Whether the value needs no "details": it is exact and complete, and has nothing else. */
 bool gp_value_is_plain(const gp_value *value);
 
-/* The verdict of a kernel's row; "unknown" in a report that was not judged. */
-const gpuprof_verdict *gp_report_verdict(const gpuprof_report *report, size_t kernel);
-
-/* NULL when the report does not describe that device. */
-const gpuprof_device *gp_report_device(const gpuprof_report *report, int32_t ordinal);
-
 /* The "dur" of a row's event. Viewers need one, so a missing duration is drawn as 0. */
 uint64_t gp_drawn_duration(const gpuprof_report *report, const gp_values *values, size_t row);
 

@@ -5,6 +5,7 @@
 #include "base/spelling.h"
 #include "format/csv.h"
 #include "format/report_writer.h"
+#include "format/text_groups.h"
 #include "format/text_report.h"
 
 static void write_json(const gpuprof_report *report, gp_json_writer *json)
@@ -38,12 +39,42 @@ gpuprof_status gp_report_format(const gpuprof_report *report, gpuprof_format for
     case GPUPROF_FORMAT_RANGE_CSV:
         gp_csv_write(report, GP_TABLE(ranges), &json.text);
         break;
+    case GPUPROF_FORMAT_TRANSFER_CSV:
+        gp_csv_write(report, GP_TABLE(transfers), &json.text);
+        break;
+    case GPUPROF_FORMAT_IDLE_CSV:
+        gp_csv_write(report, GP_TABLE(idle), &json.text);
+        break;
+    case GPUPROF_FORMAT_CALL_CSV:
+        gp_csv_write(report, GP_TABLE(calls), &json.text);
+        break;
+    case GPUPROF_FORMAT_GROUP_CSV:
+        return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
+                       "GPUPROF_FORMAT_GROUP_CSV is a format of groups. Call "
+                       "gpuprof_report_group(), and then gpuprof_groups_format().");
     default:
         return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
                        "There is no format %d. Pass one of the GPUPROF_FORMAT_ constants.",
                        (int)format);
     }
     *text = gp_text_take(&json.text);
+    return *text ? GPUPROF_OK : gp_out_of_memory();
+}
+
+gpuprof_status gp_groups_format(const gpuprof_groups *groups, gpuprof_format format, char **text)
+{
+    gp_text built = {0};
+
+    if (format == GPUPROF_FORMAT_TABLE)
+        gp_text_groups_write(groups, &built);
+    else if (format == GPUPROF_FORMAT_GROUP_CSV)
+        gp_csv_write_groups(groups, &built);
+    else
+        return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
+                       "Groups have no format %d. Pass GPUPROF_FORMAT_TABLE or "
+                       "GPUPROF_FORMAT_GROUP_CSV.",
+                       (int)format);
+    *text = gp_text_take(&built);
     return *text ? GPUPROF_OK : gp_out_of_memory();
 }
 

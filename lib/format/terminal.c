@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/utf8.h"
+#include "format/quantity.h"
 
 /* Prose reads better in lines shorter than a table's. */
 enum {
@@ -98,16 +99,36 @@ size_t gp_terminal_add_cut(gp_text *text, const char *string, size_t width)
     return used + add_span_cut(text, arguments, end, width - used);
 }
 
+void gp_terminal_add_tail(gp_text *text, const char *string, size_t width)
+{
+    size_t used = gp_terminal_width(string);
+
+    if (used > width) {
+        gp_text_add(text, "…");
+        while (*string && used >= width)
+            used -= width_of(gp_utf8_next(&string));
+    }
+    gp_terminal_add(text, string);
+}
+
 void gp_terminal_repeat(gp_text *text, const char *piece, size_t count)
 {
     while (count--)
         gp_text_add(text, piece);
 }
 
+/* Whether the blank at `blank`, which is not the start of the line, has a number and its unit. */
+static bool is_in_quantity(const char *blank, const char *end)
+{
+    size_t length = GP_MIN(strcspn(blank + 1, " \n.,:;)*+?"), (size_t)(end - blank - 1));
+
+    return blank[-1] >= '0' && blank[-1] <= '9' && gp_is_unit(blank + 1, length);
+}
+
 /* Where the word at `word` ends, in a line that ends at `end`. */
 static const char *end_of_word(const char *word, const char *end)
 {
-    for (; word < end && *word != ' '; word++) {
+    for (; word < end && (*word != ' ' || is_in_quantity(word, end)); word++) {
         const char *closing = *word == '`' ? memchr(word + 1, '`', (size_t)(end - word - 1)) : NULL;
         if (closing)
             word = closing;
@@ -115,13 +136,13 @@ static const char *end_of_word(const char *word, const char *end)
     return word;
 }
 
-static void wrap_line(gp_text *text, const char *line, const char *end, size_t indent)
+static void wrap_line(gp_text *text, const char *line, const char *end, size_t indent, size_t width)
 {
     for (size_t column = indent; line < end;) {
         const char *word = line + strspn(line, " ");
         const char *next = end_of_word(word, end);
 
-        if (column > indent && column + span_width(line, next) > PROSE_WIDTH) {
+        if (column > indent && column + span_width(line, next) > width) {
             gp_text_add(text, "\n");
             gp_terminal_repeat(text, " ", indent);
             column = indent;
@@ -133,11 +154,33 @@ static void wrap_line(gp_text *text, const char *line, const char *end, size_t i
     }
 }
 
-void gp_terminal_wrap(gp_text *text, const char *lead, const char *string)
+static void wrap(gp_text *text, const char *lead, const char *string, size_t width)
 {
     gp_terminal_add(text, lead);
-    wrap_line(text, string, string + strlen(string), gp_terminal_width(lead));
+    wrap_line(text, string, string + strlen(string), gp_terminal_width(lead), width);
     gp_text_add(text, "\n");
+}
+
+static void wrap_and_clear(gp_text *text, const char *lead, gp_text *paragraph, size_t width)
+{
+    wrap(text, lead, gp_text_string(paragraph), width);
+    text->failed |= paragraph->failed;
+    gp_text_clear(paragraph);
+}
+
+void gp_terminal_wrap(gp_text *text, const char *lead, const char *string)
+{
+    wrap(text, lead, string, PROSE_WIDTH);
+}
+
+void gp_terminal_wrap_text(gp_text *text, const char *lead, gp_text *paragraph)
+{
+    wrap_and_clear(text, lead, paragraph, PROSE_WIDTH);
+}
+
+void gp_terminal_wrap_wide(gp_text *text, const char *lead, gp_text *paragraph)
+{
+    wrap_and_clear(text, lead, paragraph, GP_LINE_WIDTH);
 }
 
 void gp_terminal_wrap_lines(gp_text *text, const char *lead, const char *string,
@@ -153,7 +196,7 @@ void gp_terminal_wrap_lines(gp_text *text, const char *lead, const char *string,
         if (*string == ' ')
             add_span(text, string, end);
         else
-            wrap_line(text, string, end, indent);
+            wrap_line(text, string, end, indent, PROSE_WIDTH);
         gp_text_add(text, "\n");
         if (!end[0] || !end[1])
             return;

@@ -24,13 +24,21 @@ size_t gp_terminal_width(const char *string);
  */
 size_t gp_terminal_add_cut(gp_text *text, const char *string, size_t width);
 
+/* The same for a path or a line, whose end matters most: the ellipsis is in place of its start. */
+void gp_terminal_add_tail(gp_text *text, const char *string, size_t width);
+
 void gp_terminal_repeat(gp_text *text, const char *piece, size_t count);
 
 /*
  * Adds `lead` and then `string` as one paragraph, wrapped and indented to the width of `lead`. So
- * that commands can be pasted, nothing between backticks is wrapped.
+ * that commands can be pasted, nothing between backticks is wrapped. Nor is a number parted from
+ * its unit.
  */
 void gp_terminal_wrap(gp_text *text, const char *lead, const char *string);
+
+/* The same for a paragraph that was built, which they clear. The second fills a table's width. */
+void gp_terminal_wrap_text(gp_text *text, const char *lead, gp_text *paragraph);
+void gp_terminal_wrap_wide(gp_text *text, const char *lead, gp_text *paragraph);
 
 /*
  * As gp_terminal_wrap(), but starts a new line wherever `string` has `line_break`, which begins

@@ -5,59 +5,25 @@
 #include "format/metric_table.h"
 #include "format/overview.h"
 #include "format/quantity.h"
-#include "format/rows.h"
 #include "format/terminal.h"
+#include "format/text_idle.h"
+#include "format/top_rows.h"
 
 enum {
     MAX_KERNELS = 15,
     MAX_RANGES = 24,
-    MAX_EVIDENCE = 3,
     MAX_HINTS = 5,
     MAX_INDENT = 10,
+    FEW_METRICS = 6, /* with more metrics, the tree of ranges leaves out the share of time */
 };
 
 typedef struct printer {
     const gpuprof_report *report;
     gp_text *text;
+    gp_locations locations;
     gp_legend legend;
+    gp_idle_advice advice;
 } printer;
-
-/* The rows with the greatest keys, greatest first; of equal ones, the earlier. */
-typedef struct ranking {
-    size_t rows[GP_GRID_MAX_ROWS];
-    double keys[GP_GRID_MAX_ROWS];
-    size_t count;
-    size_t limit;
-} ranking;
-
-/* With one row over the limit, all are shown: a line saying "1 more" would take the same room. */
-static ranking ranking_of(size_t rows, size_t limit)
-{
-    return (ranking){.limit = rows == limit + 1 ? rows : limit};
-}
-
-static void rank(ranking *top, size_t row, double key)
-{
-    size_t place = top->count;
-
-    key = isnan(key) ? -1 : key;
-    for (; place && top->keys[place - 1] < key; place--) {
-        top->rows[place] = top->rows[place - 1];
-        top->keys[place] = top->keys[place - 1];
-    }
-    top->rows[place] = row;
-    top->keys[place] = key;
-    top->count += top->count < top->limit;
-}
-
-static bool is_ranked(const ranking *top, size_t row)
-{
-    for (size_t i = 0; i < top->count; i++) {
-        if (top->rows[i] == row)
-            return true;
-    }
-    return false;
-}
 
 static bool has_verdicts(const gpuprof_report *report)
 {
@@ -77,114 +43,116 @@ static bool has_several_devices(const gpuprof_report *report)
     return false;
 }
 
-/* The row for the kernels that are not shown. The sum of their durations goes to `duration`. */
-static gp_metric_table_row other_kernels(const gpuprof_report *report, const ranking *top,
-                                         gp_value *duration)
+/* The longest kernels, and after them any others that are among those to fix first. */
+static gp_top_rows choose_kernels(const gpuprof_report *report)
 {
-    gp_metric_table_row row = {.duration = duration};
-    bool incomplete = false;
+    gp_top_rows shown = {.limit = gp_top_rows_limit(report->kernels.count, MAX_KERNELS)};
+    gp_top_rows wasteful = {.limit = GP_MAX_EVIDENCE};
 
-    *duration = gp_value_missing(GPUPROF_REASON_NONE);
     for (size_t i = 0; i < report->kernels.count; i++) {
-        if (is_ranked(top, i))
-            continue;
-        gp_value each = gp_value_settled(*gp_report_row(report, &report->kernel_values, i));
-        row.launches += report->kernels.items[i].launches;
-        incomplete = incomplete || each.incomplete || isnan(each.value);
-        if (isnan(duration->value))
-            *duration = each;
-        else if (!isnan(each.value))
-            *duration = gp_value_of(duration->value + each.value,
-                                    (gpuprof_quality)GP_MAX(duration->quality, each.quality));
+        double recoverable_ns = gp_report_verdict(report, i)->recoverable_ns;
+
+        gp_top_rows_offer(&shown, i,
+                          gp_report_row(report, &report->kernel_values, i)[GP_DURATION].value);
+        if (recoverable_ns > 0)
+            gp_top_rows_offer(&wasteful, i, recoverable_ns);
     }
-    duration->incomplete = incomplete;
-    gp_text_add(&row.name, "   … ");
-    gp_count_add_of(&row.name, report->kernels.count - top->count, "more kernel", "more kernels");
-    return row;
+    shown.limit += wasteful.count;
+    for (size_t i = 0; i < wasteful.count; i++) {
+        size_t row = wasteful.rows[i];
+
+        if (!gp_top_rows_has(&shown, row))
+            gp_top_rows_offer(
+                &shown, row, gp_report_row(report, &report->kernel_values, row)[GP_DURATION].value);
+    }
+    return shown;
 }
 
-static void write_kernels(printer *out, const ranking *top, bool judged)
+static bool find_origin(const printer *out, size_t kernel, gp_main_origin *origin)
 {
     const gpuprof_report *report = out->report;
+    gp_parts parts = {0};
+    bool found = true;
+
+    for (size_t i = 0; found && i < report->launch_totals.count; i++)
+        found = report->launch_totals.items[i].kernel != kernel || gp_array_push(&parts, i);
+    found = found && gp_main_origin_find(report, &out->locations, &parts, origin);
+    gp_array_clear(&parts);
+    return found;
+}
+
+static void write_kernels(printer *out)
+{
+    const gpuprof_report *report = out->report;
+    gp_top_rows top = choose_kernels(report);
+    bool judged = has_verdicts(report);
     bool several_devices = has_several_devices(report);
-    gp_metric_table table = {.count = 0};
-    gp_value rest;
+    gp_metric_table table = {.report = report, .heading = "kernel", .is_numbered = true};
+    gp_metric_table_rest rest = {0};
     uint64_t launches = 0;
 
-    for (size_t i = 0; i < top->count; i++) {
-        const gpuprof_kernel *kernel = &report->kernels.items[top->rows[i]];
-        const gp_value *values = gp_report_row(report, &report->kernel_values, top->rows[i]);
-        gp_metric_table_row *row = &table.rows[table.count++];
-
-        *row = (gp_metric_table_row){
-            .verdict = judged ? gp_report_verdict(report, top->rows[i]) : NULL,
+    for (size_t i = 0; i < top.count; i++) {
+        const gpuprof_kernel *kernel = &report->kernels.items[top.rows[i]];
+        gp_metric_table_row row = {
+            .number = i + 1,
+            .verdict = judged ? gp_report_verdict(report, top.rows[i]) : NULL,
             .device = several_devices ? &kernel->device : NULL,
             .launches = kernel->launches,
-            .duration = &values[GP_DURATION],
-            .values = values,
-            .one_kernel = true,
+            .values = gp_report_row(report, &report->kernel_values, top.rows[i]),
         };
-        gp_text_printf(&row->name, "%2zu ", i + 1);
-        gp_kernel_label_add(&row->name, report, top->rows[i]);
-        launches += kernel->launches;
+
+        gp_kernel_label_add(&row.name, report, top.rows[i]);
+        table.failed |= !find_origin(out, top.rows[i], &row.origin);
+        gp_metric_table_add(&table, row);
     }
-    if (top->count < report->kernels.count) {
-        table.rows[table.count] = other_kernels(report, top, &rest);
-        launches += table.rows[table.count++].launches;
+    for (size_t i = 0; i < report->kernels.count; i++) {
+        launches += report->kernels.items[i].launches;
+        if (!gp_top_rows_has(&top, i))
+            gp_metric_table_rest_add(&rest, report->kernels.items[i].launches,
+                                     gp_report_row(report, &report->kernel_values, i));
     }
-    if (top->count > 1) {
-        const gp_value *values = report->total_values.items;
-        table.rows[table.count] = (gp_metric_table_row){
-            .launches = launches, .duration = &values[GP_DURATION], .values = values};
-        gp_text_add(&table.rows[table.count++].name, "   total");
-    }
-    gp_metric_table_finish(&table, "   kernel", report, &out->legend, out->text);
+    gp_metric_table_add_rest(&table, &rest, "more kernel", "more kernels");
+    if (top.count > 1)
+        gp_metric_table_add_total(&table, launches, report->total_values.items);
+    gp_metric_table_finish(&table, &out->legend, out->text);
 }
 
-/* Wraps `paragraph` under `lead`, and clears it. */
-static void write_paragraph(printer *out, const char *lead, gp_text *paragraph)
+static bool is_told(const printer *out, const gpuprof_hint *hint)
 {
-    gp_terminal_wrap(out->text, lead, gp_text_string(paragraph));
-    out->text->failed |= paragraph->failed;
-    gp_text_clear(paragraph);
+    return (out->advice.on_gaps && strcmp(hint->kind, "idle_gaps") == 0) ||
+           (out->advice.on_launches && strcmp(hint->kind, "launch_bound") == 0);
 }
 
-static void write_evidence(printer *out, const ranking *top)
+static void write_hint(const printer *out, const gpuprof_hint *hint)
 {
-    gp_text_add(out->text, "\n");
-    for (size_t i = 0; i < GP_MIN(top->count, MAX_EVIDENCE); i++) {
-        char lead[] = {' ', (char)('1' + i), ' ', '\0'};
-        gp_text label = {0};
-        gp_text paragraph = {0};
+    gp_text paragraph = {0};
 
-        gp_kernel_label_add(&label, out->report, top->rows[i]);
-        gp_terminal_add_cut(&paragraph, gp_text_string(&label), GP_LINE_WIDTH / 2);
-        gp_text_printf(&paragraph, ": %s", gp_report_verdict(out->report, top->rows[i])->evidence);
-        paragraph.failed |= label.failed;
-        gp_text_clear(&label);
-        write_paragraph(out, lead, &paragraph);
+    if (*hint->subject) {
+        gp_terminal_add_cut(&paragraph, hint->subject, GP_LINE_WIDTH / 2);
+        gp_text_add(&paragraph, ": ");
     }
+    gp_text_add(&paragraph, hint->message);
+    gp_terminal_wrap_text(out->text, "hint: ", &paragraph);
 }
 
-static void write_hints(printer *out)
+static void write_hints(const printer *out)
 {
     const gpuprof_report *report = out->report;
-    size_t shown = ranking_of(report->hints.count, MAX_HINTS).limit;
+    size_t untold = 0;
 
-    gp_text_add(out->text, report->hints.count ? "\n" : "");
-    for (size_t i = 0; i < GP_MIN(report->hints.count, shown); i++) {
-        const gpuprof_hint *hint = &report->hints.items[i];
-        gp_text paragraph = {0};
+    for (size_t i = 0; i < report->hints.count; i++)
+        untold += !is_told(out, &report->hints.items[i]);
 
-        if (*hint->subject) {
-            gp_terminal_add_cut(&paragraph, hint->subject, GP_LINE_WIDTH / 2);
-            gp_text_add(&paragraph, ": ");
+    size_t shown = gp_top_rows_limit(untold, MAX_HINTS);
+    gp_text_add(out->text, shown ? "\n" : "");
+    for (size_t i = 0, written = 0; written < shown; i++) {
+        if (!is_told(out, &report->hints.items[i])) {
+            write_hint(out, &report->hints.items[i]);
+            written++;
         }
-        gp_text_add(&paragraph, hint->message);
-        write_paragraph(out, "hint: ", &paragraph);
     }
-    if (report->hints.count > shown)
-        gp_text_printf(out->text, "      … %zu more hints\n", report->hints.count - shown);
+    if (untold > shown)
+        gp_text_printf(out->text, "      … %zu more hints\n", untold - shown);
 }
 
 static void add_range_name(gp_text *name, const gpuprof_report *report, const gpuprof_range *range)
@@ -201,51 +169,50 @@ static void add_range_name(gp_text *name, const gpuprof_report *report, const gp
 static void write_ranges(printer *out)
 {
     const gpuprof_report *report = out->report;
-    ranking top = ranking_of(report->ranges.count, MAX_RANGES);
-    gp_metric_table table = {.count = 0};
+    gp_metric_table table = {.report = report, .heading = "range"};
+    size_t count = 0;
 
     for (size_t i = 0; i < report->ranges.count; i++)
-        rank(&top, i, gp_report_row(report, &report->range_values, i)[GP_DURATION].value);
+        count += report->ranges.items[i].launches > 0;
+
+    gp_top_rows top = {.limit = gp_top_rows_limit(count, MAX_RANGES)};
+    for (size_t i = 0; i < report->ranges.count; i++) {
+        if (report->ranges.items[i].launches)
+            gp_top_rows_offer(&top, i,
+                              gp_report_row(report, &report->range_values, i)[GP_DURATION].value);
+    }
     for (size_t i = 0; i < report->ranges.count; i++) {
         const gpuprof_range *range = &report->ranges.items[i];
-        const gp_value *values = gp_report_row(report, &report->range_values, i);
+        gp_metric_table_row row = {.calls = range->calls,
+                                   .launches = range->launches,
+                                   .values = gp_report_row(report, &report->range_values, i)};
 
-        if (!is_ranked(&top, i))
-            continue;
-        gp_metric_table_row *row = &table.rows[table.count++];
-        *row = (gp_metric_table_row){.calls = &range->calls, .launches = range->launches};
-        if (range->launches) {
-            row->duration = &values[GP_DURATION];
-            row->values = values;
+        if (gp_top_rows_has(&top, i)) {
+            add_range_name(&row.name, report, range);
+            gp_metric_table_add(&table, row);
         }
-        add_range_name(&row->name, report, range);
     }
-    if (top.count < report->ranges.count) {
-        gp_text *name = &table.rows[table.count++].name;
-        gp_text_add(name, "… ");
-        gp_count_add_of(name, report->ranges.count - top.count, "shorter range", "shorter ranges");
-    }
-    if (table.count)
-        gp_metric_table_finish(&table, "range", report, &out->legend, out->text);
+
+    /* Ranges nest, so the times of those that are left out do not add up. */
+    gp_metric_table_rest rest = {.rows = count - top.count};
+    gp_metric_table_add_rest(&table, &rest, "shorter range", "shorter ranges");
+    if (report->metrics.count <= FEW_METRICS)
+        table.whole = report->total_values.items;
+    gp_metric_table_finish(&table, &out->legend, out->text);
 }
 
 void gp_text_report_write(const gpuprof_report *report, gp_text *text)
 {
     printer out = {.report = report, .text = text};
-    ranking top = ranking_of(report->kernels.count, MAX_KERNELS);
-    bool judged = has_verdicts(report);
 
-    for (size_t i = 0; i < report->kernels.count; i++)
-        rank(&top, i, judged ? gp_report_verdict(report, i)->recoverable_ns : 0);
-
+    text->failed |= !gp_locations_find(&out.locations, report);
     gp_findings_write_text(&report->findings, false, text);
-    gp_overview_write(report, text);
-    if (top.count)
-        write_kernels(&out, &top, judged);
-    if (judged)
-        write_evidence(&out, &top);
+    gp_overview_write(report, &out.legend, text);
+    write_kernels(&out);
+    out.advice = gp_text_idle_write(report, &out.locations, text);
     write_hints(&out);
     write_ranges(&out);
     gp_overview_write_transfers(report, text);
     gp_legend_write(&out.legend, text);
+    gp_locations_clear(&out.locations);
 }

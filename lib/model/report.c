@@ -65,6 +65,19 @@ const gpuprof_origin *gp_report_call_path(const gpuprof_report *report, uint32_t
     return row == GP_NO_PATH ? NULL : &report->call_paths.items[row];
 }
 
+const gpuprof_verdict *gp_report_verdict(const gpuprof_report *report, size_t kernel)
+{
+    return kernel < report->verdicts.count ? &report->verdicts.items[kernel] : &gp_unknown_verdict;
+}
+
+const gpuprof_device *gp_report_device(const gpuprof_report *report, int32_t ordinal)
+{
+    if (ordinal < 0 || (size_t)ordinal >= report->devices.count)
+        return NULL;
+    const gpuprof_device *device = &report->devices.items[ordinal];
+    return device->ordinal == ordinal ? device : NULL;
+}
+
 /* Only a damaged file can reach the limit. */
 static void add_saturating(uint64_t *sum, uint64_t term)
 {

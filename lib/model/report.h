@@ -114,6 +114,12 @@ const char *gp_report_range_path(const gpuprof_report *report, uint32_t range);
 /* The call path of an origin's number, or NULL if nothing is known of the code. */
 const gpuprof_origin *gp_report_call_path(const gpuprof_report *report, uint32_t origin);
 
+/* The verdict of a kernel's row; "unknown" in a report that was not judged. */
+const gpuprof_verdict *gp_report_verdict(const gpuprof_report *report, size_t kernel);
+
+/* NULL when the report does not describe that device. */
+const gpuprof_device *gp_report_device(const gpuprof_report *report, int32_t ordinal);
+
 /* Adds `part` to the total of its kind, which it inserts if need be. False when out of memory. */
 bool gp_report_add_transfer_total(gpuprof_report *report, gp_transfer_total part);
 

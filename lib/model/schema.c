@@ -1,5 +1,6 @@
 #include "model/schema.h"
 
+#include "model/launch_totals.h"
 #include "model/schema_macros.h"
 
 /* Fields are saved in the order of their list. A new one is optional: older files lack it. */
@@ -231,12 +232,14 @@ static const gp_field span[] = {
 #define PATH_FIELD(member, ...)                                                                 \
     LINKED_FIELD(#member, gp_origin, path, call_paths, gpuprof_origin, member, GP_FIELD_STRING, \
                  IN_ORIGIN, __VA_ARGS__)
-#define PATH_FIELDS                                                                      \
-    ORIGIN_FIELD("origin_row", path, GP_FIELD_OR_NULL, PUBLIC(origin), .optional = true, \
-                 .refers_to = GP_ROWS(call_paths)),                                      \
-        PATH_FIELD(location, .optional = true), PATH_FIELD(file, .unsaved = true),       \
-        PATH_FIELD(function, .unsaved = true), PATH_FIELD(op, .optional = true),         \
-        PATH_FIELD(backward, .unsaved = true), PATH_FIELD(module, .optional = true),     \
+#define PATH_FIELDS                                                                             \
+    ORIGIN_FIELD("origin_row", path, GP_FIELD_OR_NULL, PUBLIC(origin), .optional = true,        \
+                 .refers_to = GP_ROWS(call_paths)),                                             \
+        PATH_FIELD(location, .optional = true), PATH_FIELD(file, .unsaved = true),              \
+        LINKED_FIELD("line", gp_origin, path, call_paths, gpuprof_origin, line, GP_FIELD_COUNT, \
+                     IN_ORIGIN, .optional = true, .unsaved = true),                             \
+        PATH_FIELD(function, .unsaved = true), PATH_FIELD(op, .optional = true),                \
+        PATH_FIELD(backward, .unsaved = true), PATH_FIELD(module, .optional = true),            \
         PATH_FIELD(shapes, .optional = true)
 
 /* When and where the host issued a launch or a transfer. */
@@ -334,6 +337,11 @@ static bool complete_transfer_totals(gpuprof_report *report)
     return report->transfer_totals.count || gp_report_sum_transfers(report);
 }
 
+static bool complete_launch_totals(gpuprof_report *report)
+{
+    return report->launch_totals.count || gp_report_sum_launches(report);
+}
+
 static bool complete_launches(gpuprof_report *report)
 {
     for (size_t i = 0; i < report->launches.count; i++) {
@@ -367,7 +375,8 @@ const gp_table gp_schema[] = {
     {"ranges", PUBLIC_ROWS(ranges, gpuprof_range, range), .values = GP_ROWS(range_values)},
     {"frames", PUBLIC_ROWS(frames, gpuprof_frame, frame)},
     {"origins", PUBLIC_ROWS(call_paths, gpuprof_origin, call_path)},
-    {"launch_totals", ROWS(launch_totals, launch_total), .values = GP_ROWS(launch_total_values)},
+    {"launch_totals", ROWS(launch_totals, launch_total), .values = GP_ROWS(launch_total_values),
+     .complete = complete_launch_totals},
     {"device_times", PUBLIC_ROWS(device_times, gpuprof_device_time, device_time)},
     {"idle", PUBLIC_ROWS(idle, gpuprof_idle, idle)},
     {"hints", PUBLIC_ROWS(hints, gpuprof_hint, hint)},

@@ -3,6 +3,21 @@
 #include "format/save.h"
 #include "fuzz.h"
 
+static void format_groups(const gpuprof_report *report, const char *by)
+{
+    gpuprof_group_query query = {.size = sizeof query, .by = by};
+    gpuprof_groups *groups = NULL;
+    char *table = NULL;
+    char *csv = NULL;
+
+    EXPECT(gp_groups_new(report, &query, &groups) == GPUPROF_OK);
+    EXPECT(gp_groups_format(groups, GPUPROF_FORMAT_TABLE, &table) == GPUPROF_OK);
+    EXPECT(gp_groups_format(groups, GPUPROF_FORMAT_GROUP_CSV, &csv) == GPUPROF_OK);
+    free(table);
+    free(csv);
+    gp_groups_free(groups);
+}
+
 static char *json_after_loading(const char *json, size_t length)
 {
     gpuprof_report *report;
@@ -10,7 +25,7 @@ static char *json_after_loading(const char *json, size_t length)
 
     if (gp_report_parse(json, length, &report) != GPUPROF_OK)
         return NULL;
-    for (gpuprof_format format = 0; format <= GPUPROF_FORMAT_RANGE_CSV; format++) {
+    for (gpuprof_format format = 0; format <= GPUPROF_FORMAT_CALL_CSV; format++) {
         char *text;
         EXPECT(gp_report_format(report, format, &text) == GPUPROF_OK);
         if (format == GPUPROF_FORMAT_JSON)
@@ -18,6 +33,8 @@ static char *json_after_loading(const char *json, size_t length)
         else
             free(text);
     }
+    for (size_t by = 0; by < gp_group_by_names.count; by++)
+        format_groups(report, gp_group_by_names.names[by]);
     gp_report_free(report);
     return again;
 }

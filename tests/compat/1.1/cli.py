@@ -17,3 +17,15 @@ line = "run --max-launches 1 --keep last --origins off -o last.json two.py"
 subprocess.run([sys.executable, "-m", "gpuprof", *shlex.split(line)], check=True)
 events = json.loads(Path("last.json").read_text())["traceEvents"]
 assert [event["name"] for event in events if event.get("cat") == "kernel"] == ["b"], events
+
+Path("step.py").write_text(
+    "import cuda_driver as cuda, gpuprof\n"
+    "with gpuprof.range('step'):\n"
+    "    cuda.launch('long', 100_000)\n"
+    "    for _ in range(2): cuda.launch('short')\n"
+)
+subprocess.run([sys.executable, "-m", "gpuprof", "run", "-o", "step.json", "step.py"], check=True)
+line = "report step.json --by kernel --sort launches --range step --top 1 --json"
+command = [sys.executable, "-m", "gpuprof", *shlex.split(line)]
+(group,) = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["groups"]
+assert (group["key"], group["launches"]) == ("short", 2), group

@@ -1,1 +1,1 @@
-unit_tests += {'analysis-labels': files('labels.c')}
+unit_tests += {'analysis-labels': files('labels.c'), 'analysis-locations': files('locations.c')}

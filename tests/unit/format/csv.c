@@ -36,11 +36,16 @@ int main(void)
               "\"dram_read_bytes:missing:lost achieved_occupancy:inflated:incomplete:lost\"\n");
     check_csv(report, GPUPROF_FORMAT_LAUNCH_CSV,
               "name,start_ns,kernel_row,range,range_row,device,stream,order,graph,grid_x,grid_y,"
-              "grid_z,block_x,block_y,block_z,registers,shared_bytes,duration_ns,dram_read_bytes,"
+              "grid_z,block_x,block_y,block_z,registers,shared_bytes,issue_ns,thread,origin_row,"
+              "location,file,line,function,op,backward,module,shapes,duration_ns,dram_read_bytes,"
               "achieved_occupancy,notes\n"
-              "scale,1001,0,step/forward,1,0,7,0,0,4096,2,1,256,1,1,32,1024,1500,1,"
+              "scale,1001,0,step/forward,1,0,7,0,0,4096,2,1,256,1,1,32,1024,0,0,,,,,,,,,,1500,1,"
               "33.333333333333336,\n"
-              "gather,3001,1,step/forward,1,0,7,1,0,4096,2,1,256,1,1,,,,,25,");
+              "gather,3001,1,step/forward,1,0,7,1,0,4096,2,1,256,1,1,,,0,0,,,,,,,,,,,,25,");
+    check_csv(report, GPUPROF_FORMAT_TRANSFER_CSV,
+              "start_ns,kind,bytes,duration_ns,range,range_row,device,stream,order,pageable,"
+              "issue_ns,thread,origin_row,location,file,line,function,op,backward,module,shapes\n"
+              "10,host_to_device,1048576,900,step,0,0,8,0,0,0,0,,,,,,,,,\n");
     check_csv(
         report, GPUPROF_FORMAT_RANGE_CSV,
         "name,path,parent,calls,launches,duration_ns,dram_read_bytes,achieved_occupancy,notes\n"

@@ -47,6 +47,35 @@ static void test_format(const gpuprof_report *report, gpuprof_format format)
     free(whole);
 }
 
+/* NULL when out of memory. */
+static char *table_of_groups(const gpuprof_report *report, const char *by)
+{
+    gpuprof_group_query query = {.size = sizeof query, .by = by, .range = "step"};
+    gpuprof_groups *groups = NULL;
+    char *text = NULL;
+
+    if (gp_groups_new(report, &query, &groups) == GPUPROF_OK)
+        gp_groups_format(groups, GPUPROF_FORMAT_TABLE, &text);
+    gp_groups_free(groups);
+    return text;
+}
+
+static void test_groups(const gpuprof_report *report, const char *by)
+{
+    char *whole = table_of_groups(report, by);
+
+    REQUIRE(whole);
+    for (long round = 0, more = true; more; round++) {
+        until_failure = round;
+        char *text = table_of_groups(report, by);
+        more = has_failed();
+        if (text || !more)
+            CHECK_STRING(text, whole);
+        free(text);
+    }
+    free(whole);
+}
+
 static void test_save_and_load(const gpuprof_report *report)
 {
     char *whole = sample_format(report, GPUPROF_FORMAT_JSON);
@@ -76,8 +105,10 @@ int main(void)
     gpuprof_report *report = sample_traced_report(4, "/src/train.py");
 
     scratch_enter();
-    for (gpuprof_format format = 0; format <= GPUPROF_FORMAT_RANGE_CSV; format++)
+    for (gpuprof_format format = 0; format <= GPUPROF_FORMAT_CALL_CSV; format++)
         test_format(report, format);
+    for (size_t by = 0; by < gp_group_by_names.count; by++)
+        test_groups(report, gp_group_by_names.names[by]);
     test_save_and_load(report);
     scratch_leave();
     gp_report_free(report);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/words.h"
 #include "format/save.h"
+#include "model/launch_totals.h"
 
 static const char *keep(gpuprof_report *report, const char *string)
 {
@@ -168,7 +169,7 @@ gpuprof_report *sample_report(size_t launches)
             gp_array_push(&track.points, (gp_point){10000, (double)NAN}));
     REQUIRE(gp_array_push(&report->transfers, copy) && gp_array_push(&report->spans, pushed) &&
             gp_array_push(&report->spans, started) && gp_array_push(&report->tracks, track));
-    REQUIRE(gp_report_sum_transfers(report));
+    REQUIRE(gp_report_sum_transfers(report) && gp_report_sum_launches(report));
     return report;
 }
 
@@ -237,6 +238,7 @@ gpuprof_report *sample_traced_report(size_t launches, const char *path)
     report->transfers.items[0].issue_ns = 5;
     report->transfers.items[0].thread = 4242;
     report->transfers.items[0].pageable = 1;
+    report->launch_totals.count = report->launch_total_values.count = 0;
     REQUIRE(gp_array_push(&report->launch_totals, total));
     add_values(report, &report->launch_total_values, 3e6);
     add_idle_time(report, origin);

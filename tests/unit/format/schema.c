@@ -200,7 +200,9 @@ static void test_a_missing_table_is_empty(const gpuprof_report *report)
         if (table->layout != GP_TABLE_ARRAY && table->layout != GP_TABLE_OBJECT)
             continue;
         if (load_without(summary, table->key, &loaded) == GPUPROF_OK) {
-            CHECK_IN(table, gp_table_count(table, loaded) == 0);
+            /* Launch totals are worked out from the kernels. */
+            CHECK_IN(table, gp_table_count(table, loaded) ==
+                                (table == GP_TABLE(launch_totals) ? loaded->kernels.count : 0));
             for (gpuprof_format format = 0; format <= GPUPROF_FORMAT_RANGE_CSV; format++)
                 free(sample_format(loaded, format));
         } else if (!strstr(gp_error_message(), "there are only 0 rows")) {

@@ -39,12 +39,12 @@ static void test_whole_table(void)
 "\n"
 "                                                                                                  DRAM  occupancy\n"
 "   kernel        bound by                      of roof  recoverable  launches     time  share     read   achieved\n"
-" 1 gather        latency, uncoalesced, spills      20%       750 µs         2  1.00 ms    25%        –        40%*+\n"
-" 2 scale<float>  DRAM                              92%       100 µs         2  3.00 ms    75%  1.07 GB      ~0.3%\n"
+" 1 scale<float>  DRAM                              92%       100 µs         2  3.00 ms    75%  1.07 GB      ~0.3%\n"
+" 2 gather        latency, uncoalesced, spills      20%       750 µs         2  1.00 ms    25%        –        40%*+\n"
 "   total                                                                    4  4.00 ms   100%      1 B         1%\n"
 "\n"
-" 1 gather: No unit is busy.\n"
-" 2 scale<float>: DRAM is at 92% of its peak.\n"
+" 2 gather: No unit is busy.\n"
+" 1 scale<float>: DRAM is at 92% of its peak.\n"
 "\n"
 "hint: step: The GPU was idle for half.\n"
 "\n"
@@ -150,6 +150,59 @@ static void test_many_metrics(void)
     gp_text_clear(&metrics);
 }
 
+static void test_the_longest_kernels_are_never_hidden(void)
+{
+    gpuprof_report *report = sample_empty("");
+
+    sample_add_kernel(report, "graph", "graph", 1e9);
+    for (int i = 1; i <= 40; i++) {
+        const char *name = i == 40 ? "wasteful" : "small";
+
+        sample_add_kernel(report, name, name, 1000 - i);
+        report->verdicts.items[i].bound = GPUPROF_BOUND_LATENCY;
+        report->verdicts.items[i].recoverable_ns = i == 40 ? 900 : 100;
+    }
+
+    const char *table = table_of(report);
+    CHECK_CONTAINS(table, "\n 1 graph ");
+    CHECK_CONTAINS(table, "\n16 wasteful ");
+    CHECK_CONTAINS(table, "\n\n16 wasteful:");
+    CHECK_CONTAINS(table, "… 25 more kernels");
+}
+
+static void test_ranges_show_only_what_they_have(void)
+{
+    gpuprof_report *report = sample_empty("");
+
+    sample_add_kernel(report, "node", "node", 1000);
+    sample_add_range(report, "replay", -1, 1000);
+    sample_add_range(report, "recorded", 0, 1000);
+    sample_add_range(report, "empty", -1, 0);
+    report->ranges.items[1].calls = 0;
+    report->ranges.items[2].launches = 0;
+
+    const char *table = table_of(report);
+    CHECK_CONTAINS(table, "\nreplay          1         2  1.00 µs   100%\n"
+                          "  recorded                2  1.00 µs   100%\n");
+    CHECK(!strstr(table, "empty") && !strstr(table, "shorter"));
+}
+
+static void test_a_number_keeps_its_unit(void)
+{
+    for (size_t indent = 80; indent < 100; indent++) {
+        gp_text paragraph = {0};
+        gp_text text = {0};
+
+        gp_terminal_repeat(&paragraph, "x", indent);
+        gp_text_add(&paragraph, " (1.28 kB in 3.00 µs), at 5 GB/s.");
+        gp_terminal_wrap_text(&text, "", &paragraph);
+        CHECK_CONTAINS(gp_text_string(&text), "1.28 kB");
+        CHECK_CONTAINS(gp_text_string(&text), "3.00 µs");
+        CHECK_CONTAINS(gp_text_string(&text), "5 GB/s");
+        gp_text_clear(&text);
+    }
+}
+
 int main(void)
 {
     test_whole_table();
@@ -157,6 +210,9 @@ int main(void)
     test_instances_are_told_apart();
     test_long_tables_are_cut();
     test_many_metrics();
+    test_the_longest_kernels_are_never_hidden();
+    test_ranges_show_only_what_they_have();
+    test_a_number_keeps_its_unit();
     CHECK_STRING(
         table_of(sample_empty("")),
         "0 launches on Test GPU. Mode exact, 1 pass, warm cache; the capture took 1.23 s.\n");

@@ -32,6 +32,10 @@ GPUPROF_FORMAT_SUMMARY = 2
 GPUPROF_FORMAT_KERNEL_CSV = 3
 GPUPROF_FORMAT_LAUNCH_CSV = 4
 GPUPROF_FORMAT_RANGE_CSV = 5
+GPUPROF_FORMAT_TRANSFER_CSV = 6
+GPUPROF_FORMAT_IDLE_CSV = 7
+GPUPROF_FORMAT_CALL_CSV = 8
+GPUPROF_FORMAT_GROUP_CSV = 9
 
 GPUPROF_OPTION_FLAG = 0
 GPUPROF_OPTION_NUMBER = 1
@@ -363,6 +367,25 @@ class gpuprof_call(Structure):
     )
 
 
+class gpuprof_group_query(Structure):
+    _fields_ = (
+        ("size", c_uint64),
+        ("by", c_char_p),
+        ("sort", c_char_p),
+        ("range", c_char_p),
+        ("top", c_uint64),
+    )
+
+
+class gpuprof_group(Structure):
+    _fields_ = (
+        ("size", c_uint64),
+        ("key", c_char_p),
+        ("launches", c_uint64),
+        ("origin", c_int64),
+    )
+
+
 class gpuprof_installation(Structure):
     _fields_ = (
         ("size", c_uint64),
@@ -485,6 +508,7 @@ PROTOTYPES: dict[str, tuple[Any, list[Any]]] = {
         [c_void_p, c_size_t, c_char_p, POINTER(gpuprof_value)],
     ),
     "gpuprof_report_total_metric": (gpuprof_status, [c_void_p, c_char_p, POINTER(gpuprof_value)]),
+    "gpuprof_report_wall_rate": (gpuprof_status, [c_void_p, c_char_p, POINTER(gpuprof_value)]),
     "gpuprof_report_transfer_count": (c_size_t, [c_void_p]),
     "gpuprof_report_transfer": (gpuprof_status, [c_void_p, c_size_t, POINTER(gpuprof_transfer)]),
     "gpuprof_report_transfer_total_count": (c_size_t, [c_void_p]),
@@ -528,6 +552,21 @@ PROTOTYPES: dict[str, tuple[Any, list[Any]]] = {
     "gpuprof_report_idle": (gpuprof_status, [c_void_p, c_size_t, POINTER(gpuprof_idle)]),
     "gpuprof_report_call_count": (c_size_t, [c_void_p]),
     "gpuprof_report_call": (gpuprof_status, [c_void_p, c_size_t, POINTER(gpuprof_call)]),
+    # group.h
+    "gpuprof_report_group": (
+        gpuprof_status,
+        [c_void_p, POINTER(gpuprof_group_query), POINTER(c_void_p)],
+    ),
+    "gpuprof_groups_free": (None, [c_void_p]),
+    "gpuprof_groups_count": (c_size_t, [c_void_p]),
+    "gpuprof_groups_row": (gpuprof_status, [c_void_p, c_size_t, POINTER(gpuprof_group)]),
+    "gpuprof_groups_metric": (
+        gpuprof_status,
+        [c_void_p, c_size_t, c_char_p, POINTER(gpuprof_value)],
+    ),
+    "gpuprof_groups_verdict": (gpuprof_status, [c_void_p, c_size_t, POINTER(gpuprof_verdict)]),
+    "gpuprof_groups_note": (c_char_p, [c_void_p]),
+    "gpuprof_groups_format": (gpuprof_status, [c_void_p, c_int, POINTER(c_void_p)]),
     # text.h
     "gpuprof_quantity_format": (gpuprof_status, [c_double, c_char_p, POINTER(c_void_p)]),
     "gpuprof_kernel_label": (

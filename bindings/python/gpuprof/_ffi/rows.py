@@ -183,6 +183,19 @@ class Range:
 
 
 @dataclass(frozen=True)
+class Group:
+    """All launches of one line, operator, module, shape, kernel or range (docs/presenting.md)."""
+
+    key: str | None  # such as "train.py:16"; None for the launches whose key is not known
+    origin: Origin  # the longest one on the group's longest line
+    launches: int
+    verdict: Verdict
+    duration_ns: int | None
+    metrics: dict[str, float | None] = field(hash=False)
+    details: dict[str, Value] = field(hash=False, repr=False)
+
+
+@dataclass(frozen=True)
 class TransferTotal:
     """All copies or memsets of one kind, whether max_launches kept their rows or not."""
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 import ctypes
 import json
 import os
+import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Literal, overload
 
 from .._ffi import abi
-from .._ffi.library import decode, encode, lib, read, read_all, read_text
+from .._ffi.errors import CaptureWarning, refusal
+from .._ffi.library import encode, lib, read, read_all, read_text
 from .._ffi.rows import (
     Accounting,
     Call,
@@ -19,6 +21,7 @@ from .._ffi.rows import (
     Device,
     DeviceTime,
     Finding,
+    Group,
     Hint,
     Idle,
     Kernel,
@@ -30,19 +33,24 @@ from .._ffi.rows import (
     Transfer,
     TransferTotal,
     Value,
-    Verdict,
 )
 from .._options import option_table
 from .._render import frames, html, roofline
 from .._render.text import table_name, visible
 from .files import plain_file
+from .groups import Groups, Query
 from .origins import Origins
+from .values import read_details, read_measurements, read_verdict
 
 CSV_FORMATS = {
     "kernels": abi.GPUPROF_FORMAT_KERNEL_CSV,
     "launches": abi.GPUPROF_FORMAT_LAUNCH_CSV,
     "ranges": abi.GPUPROF_FORMAT_RANGE_CSV,
+    "transfers": abi.GPUPROF_FORMAT_TRANSFER_CSV,
+    "idle": abi.GPUPROF_FORMAT_IDLE_CSV,
+    "calls": abi.GPUPROF_FORMAT_CALL_CSV,
 }
+_Table = Literal["kernels", "launches", "ranges", "transfers", "idle", "calls"]
 
 
 class Report:
@@ -64,7 +72,7 @@ class Report:
         return [
             Kernel(
                 **row,
-                verdict=self._verdict(index),
+                verdict=read_verdict(lib.gpuprof_report_kernel_verdict, self._handle, index),
                 **self._measurements(lib.gpuprof_report_kernel_metric, index),
             )
             for index, row in enumerate(rows)
@@ -191,15 +199,51 @@ class Report:
     @cached_property
     def total_details(self) -> dict[str, Value]:
         """The totals, each with its quality."""
-        return self._details(lib.gpuprof_report_total_metric)
+        return read_details(self.metrics, lib.gpuprof_report_total_metric, self._handle)
+
+    @property
+    def wall_rates(self) -> dict[str, float | None]:
+        """Bytes or operations for each second of ``wall_ns``, by the metric that counts them.
+
+        None for the other metrics, and for all if the report has no wall time.
+        """
+        details = read_details(self.metrics, lib.gpuprof_report_wall_rate, self._handle)
+        return {name: detail.value for name, detail in details.items()}
+
+    def group(
+        self, by: str, *, sort: str | None = None, range: str | None = None, top: int | None = None
+    ) -> list[Group]:
+        """All launches added up by "line", "op", "module", "shape", "kernel" or "range".
+
+        The longest come first, unless ``sort`` is "launches", "recoverable", "name" or a metric.
+        ``range`` keeps the launches inside the ranges of that path or name, and ``top`` the first
+        so many groups. A CaptureWarning says why, if the report has no such keys.
+        """
+        with self._groups(Query(by, sort, range, top)) as groups:
+            _warn(groups.note())
+            return groups.rows()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Saves JSON that ``load`` and Perfetto open, or the kernels if the path ends in .csv."""
         lib.gpuprof_report_save(self._handle, encode(os.path.expanduser(path)))
 
-    def to_csv(self, rows: Literal["kernels", "launches", "ranges"] = "kernels") -> str:
-        """One of the three tables as CSV."""
-        return self._format(CSV_FORMATS[table_name(rows, CSV_FORMATS)])
+    def to_csv(
+        self,
+        rows: _Table = "kernels",
+        *,
+        by: str | None = None,
+        sort: str | None = None,
+        range: str | None = None,
+        top: int | None = None,
+    ) -> str:
+        """One of the tables as CSV, or with any argument of ``group`` the groups."""
+        query = Query(by, sort, range, top)
+        table = _choose_table(rows, query)
+        if not query.asks_for_groups():
+            return self._format(CSV_FORMATS[table])
+        with self._groups(query) as groups:
+            _warn(groups.note())
+            return groups.csv()
 
     def to_dict(self) -> dict[str, Any]:
         """The summary as plain data: all but the rows per launch (docs/report-format.md)."""
@@ -207,10 +251,22 @@ class Report:
         return summary
 
     def to_pandas(
-        self, rows: Literal["kernels", "launches", "ranges", "transfers"] = "kernels"
+        self,
+        rows: _Table = "kernels",
+        *,
+        by: str | None = None,
+        sort: str | None = None,
+        range: str | None = None,
+        top: int | None = None,
     ) -> Any:
-        """One of the tables as a DataFrame, with a column for each metric. Missing is NaN."""
-        return frames.to_pandas(self, rows)
+        """What ``to_csv`` gives, as a DataFrame with a column for each metric. Missing is NaN."""
+        query = Query(by, sort, range, top)
+        table = _choose_table(rows, query)
+        if not query.asks_for_groups():
+            return frames.table_frame(self, table)
+        with self._groups(query) as groups:
+            _warn(groups.note())
+            return frames.frame_of(Group, groups.rows(), self.metrics, groups.csv)
 
     def to_html(self, title: str = "GPU profile") -> str:
         """One page that needs no network, with the findings, the roofline and sortable tables."""
@@ -238,28 +294,11 @@ class Report:
     def _format(self, format: int) -> str:
         return read_text(lib.gpuprof_report_format, self._handle, format)
 
-    def _details(self, function: Callable[..., None], *row: int) -> dict[str, Value]:
-        details = {}
-        for metric in self.metrics:
-            fields = read(abi.gpuprof_value, function, self._handle, *row, encode(metric.name))
-            fields["incomplete"] = bool(fields["incomplete"])
-            details[metric.name] = Value(**fields)
-        return details
+    def _groups(self, query: Query) -> Groups:
+        return Groups(self._handle, self.metrics, self._origins, query)
 
     def _measurements(self, function: Callable[..., None], index: int) -> dict[str, Any]:
-        details = self._details(function, index)
-        duration = details["duration_ns"].value
-        return {
-            "duration_ns": None if duration is None else round(duration),
-            "metrics": {name: detail.value for name, detail in details.items()},
-            "details": details,
-        }
-
-    def _verdict(self, index: int) -> Verdict:
-        fields = read(abi.gpuprof_verdict, lib.gpuprof_report_kernel_verdict, self._handle, index)
-        bits = fields.pop("faults")
-        found = (bit for bit in range(bits.bit_length()) if bits >> bit & 1)
-        return Verdict(**fields, faults=tuple(decode(lib.gpuprof_fault_name(bit)) for bit in found))
+        return read_measurements(self.metrics, function, self._handle, index)
 
     def _point(self, track: int, index: int) -> Point:
         fields = read(abi.gpuprof_point, lib.gpuprof_report_track_point, self._handle, track, index)
@@ -299,6 +338,19 @@ class _Launches(Sequence[Launch]):
 
     def __repr__(self) -> str:
         return f"<{len(self)} launches>"
+
+
+def _choose_table(rows: str, query: Query) -> str:
+    table = table_name(rows, CSV_FORMATS)
+    if table != "kernels" and query.asks_for_groups():
+        raise refusal(f"by, sort, range and top give groups, not the table {table}. Leave one out.")
+    return table
+
+
+def _warn(note: str) -> None:
+    """Names the line that called the method that calls this."""
+    if note:
+        warnings.warn(note, CaptureWarning, stacklevel=3)
 
 
 def parse(data: bytes) -> Report:
