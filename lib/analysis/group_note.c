@@ -39,22 +39,9 @@ static bool has_any(const gpuprof_report *report, const need *wanted)
 
 static bool has_origins_setting(const gpuprof_report *report, const char *value)
 {
-    for (size_t i = 0; i < report->settings.count; i++) {
-        const gpuprof_setting *setting = &report->settings.items[i];
+    const char *setting = gp_report_setting(report, "origins");
 
-        if (strcmp(setting->name, "origins") == 0 && gp_same_word(setting->value, value))
-            return true;
-    }
-    return false;
-}
-
-/* Whether the report is of gpuprof 1.0, or of one of the builds before it. */
-static bool predates_origins(const gpuprof_report *report)
-{
-    const char *version = report->capture.library_version;
-
-    return (gp_starts_with(version, "0.") || gp_starts_with(version, "1.0.")) &&
-           !report->call_paths.count && report->capture.wall_ns < 0;
+    return setting && gp_same_word(setting, value);
 }
 
 static void explain_lack(gp_text *text, const gpuprof_report *report, const need *wanted)
@@ -64,7 +51,7 @@ static void explain_lack(gp_text *text, const gpuprof_report *report, const need
     gp_text_printf(text, "%s: ", wanted->lack);
     if (has_origins_setting(report, "off")) {
         gp_text_add(text, "the capture had origins=\"off\".");
-    } else if (predates_origins(report)) {
+    } else if (gp_report_predates_origins(report)) {
         gp_text_add(text, "the file is older than gpuprof 1.1, which began to note origins.");
     } else if (needs_shapes && !has_origins_setting(report, "shapes")) {
         gp_text_add(text, "the capture noted only lines and operators.");
@@ -85,7 +72,7 @@ void gp_group_note_add(gp_text *text, const gpuprof_report *report, const gp_gro
         if (needs[i].by == query->by && !has_any(report, &needs[i]))
             explain_lack(text, report, &needs[i]);
     }
-    if (needs_rows && predates_origins(report) &&
+    if (needs_rows && gp_report_predates_origins(report) &&
         report->launches.count < report->accounting.measured) {
         gp_text_separate(text, " ");
         gp_text_printf(text,

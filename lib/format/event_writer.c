@@ -181,17 +181,12 @@ static void write_point(writer *out, size_t row, const gp_point *point)
     gp_json_end(json);
 }
 
-/* A report that 1.0 made has neither of these, and must be saved with the events that it had. */
-static bool is_newer_than_1_0(const gpuprof_report *report)
-{
-    return report->launch_totals.count || report->capture.wall_ns >= 0;
-}
-
 void gp_write_events(const gpuprof_report *report, gp_json_writer *json, const char *key)
 {
     writer out = {.report = report, .json = json, .trace = gp_trace_open(report, json, key)};
 
-    if (is_newer_than_1_0(report)) {
+    /* A report that 1.0 made is saved with the events that it had. */
+    if (!gp_report_predates_origins(report)) {
         out.has_derived = gp_slice_names_make(&out.names, report) &&
                           gp_flows_find(&out.flows, report) &&
                           gp_stream_slices_make(&out.slices, report);

@@ -84,6 +84,24 @@ static void add_saturating(uint64_t *sum, uint64_t term)
     *sum += GP_MIN(term, UINT64_MAX - *sum);
 }
 
+const char *gp_report_setting(const gpuprof_report *report, const char *option)
+{
+    for (size_t i = 0; i < report->settings.count; i++) {
+        if (strcmp(report->settings.items[i].name, option) == 0)
+            return report->settings.items[i].value;
+    }
+    return NULL;
+}
+
+bool gp_report_predates_origins(const gpuprof_report *report)
+{
+    const char *version = report->capture.library_version;
+
+    return (gp_starts_with(version, "0.") || gp_starts_with(version, "1.0.")) &&
+           !report->call_paths.count && report->capture.wall_ns < 0 &&
+           !gp_report_setting(report, "origins");
+}
+
 bool gp_report_add_transfer_total(gpuprof_report *report, gp_transfer_total part)
 {
     if (!gp_array_reserve(&report->transfer_totals, 1))

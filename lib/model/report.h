@@ -120,6 +120,12 @@ const gpuprof_verdict *gp_report_verdict(const gpuprof_report *report, size_t ke
 /* NULL when the report does not describe that device. */
 const gpuprof_device *gp_report_device(const gpuprof_report *report, int32_t ordinal);
 
+/* The first value that the capture had for an option, or NULL if it was not set. */
+const char *gp_report_setting(const gpuprof_report *report, const char *option);
+
+/* Whether the report is of gpuprof 1.0, or of one of the builds before it. */
+bool gp_report_predates_origins(const gpuprof_report *report);
+
 /* Adds `part` to the total of its kind, which it inserts if need be. False when out of memory. */
 bool gp_report_add_transfer_total(gpuprof_report *report, gp_transfer_total part);
 
