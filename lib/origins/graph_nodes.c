@@ -59,10 +59,10 @@ static void set(uint64_t node, noted_node noted)
     noted_graph *graph = slot->pointer;
     size_t added = index < graph->nodes.count ? 0 : index + 1 - graph->nodes.count;
     graph->key = key_of(node);
-    if (node_count + added <= MOST_NODES && gp_array_fill(&graph->nodes, index + 1)) {
-        graph->nodes.items[index] = noted;
-        node_count += added;
-    }
+    if (added && (node_count + added > MOST_NODES || !gp_array_fill(&graph->nodes, index + 1)))
+        return;
+    graph->nodes.items[index] = noted; /* NOLINT(clang-analyzer-core.NullDereference): filled */
+    node_count += added;
 }
 
 void gp_graph_nodes_add(uint64_t node, const gp_range_node *range, const gp_call_path *path)

@@ -174,10 +174,12 @@ GP_RARE static const gp_frame *learn_stack(const gp_python_reader *reader, gp_py
             return NULL;
 
         gp_frame frame = *(const gp_frame *)known->pointer;
+        if (!frame.file || !frame.line)
+            continue;
         frame.caller = stack;
-        if (frame.line && is_generated_launcher(&frame))
+        if (is_generated_launcher(&frame))
             frame.author = GP_AUTHOR_FRAMEWORK;
-        if (frame.line && !(stack = gp_store_frame(&frame)))
+        if (!(stack = gp_store_frame(&frame)))
             break;
     }
 

@@ -57,7 +57,7 @@ static bool list_places(const gp_call_path *const *paths, size_t count, places *
             if (known && !known->number &&
                 gp_array_push(list, (place){.address = call_before(stack->addresses[depth])}))
                 known->number = list->count;
-            works = known && known->number;
+            works = known && known->number && list->items;
             if (works)
                 list->items[known->number - 1].wants_lines |= stack->wants_frames;
         }
@@ -103,8 +103,8 @@ static void read_file(const gp_elf *elf, uintptr_t base, bool is_programs, place
 /* Names the places of one object, from `first` on, and returns how many those are. */
 static size_t name_object(place *first, size_t most)
 {
-    bool wants_lines = false;
-    size_t count = 0;
+    bool wants_lines = first->wants_lines;
+    size_t count = 1;
     gp_object object;
     gp_elf elf;
 

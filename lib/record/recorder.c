@@ -235,10 +235,16 @@ void gp_recorder_undo(gp_recorder *recorder, const gp_entry *launch, gp_decision
 /* `symbol` is NULL for a transfer. */
 static void add_work(gp_recorder *self, const gp_record *record, const gp_symbol *symbol)
 {
-    gp_work_interval work = {record->start_ns,        gp_record_end_ns(record),
-                             record->issue_ns,        record->origin,
-                             record->thread,          symbol ? symbol->id : GP_NO_KERNEL,
-                             (uint8_t)record->device, record->graph != 0};
+    gp_work_interval work = {
+        .start_ns = record->start_ns,
+        .end_ns = gp_record_end_ns(record),
+        .issue_ns = record->issue_ns,
+        .origin = record->origin,
+        .thread = record->thread,
+        .symbol = symbol ? symbol->id : GP_NO_KERNEL,
+        .device = (uint8_t)record->device,
+        .is_in_graph = record->graph != 0,
+    };
     gp_place place = {NULL};
 
     if (!record->is_timed || record->device < 0 || record->device >= GP_MAX_DEVICES)

@@ -9,7 +9,7 @@ gp_slice gp_slice_empty(const gp_columns *columns, gp_row_limit limit, uint64_t 
         .launches = {.limit = limit, .width = gp_columns_count(columns)},
         .transfers = {.limit = limit},
         .calls = {.limit = limit},
-        .timeline = {start_ns, {0, UINT64_MAX}},
+        .timeline = {.start_ns = start_ns, .window = {0, UINT64_MAX}},
     };
 }
 

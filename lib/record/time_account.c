@@ -18,12 +18,12 @@ static const struct {
     bool delays_issued_work; /* it can hold up work whose launch has begun */
     bool drains_queue;       /* it waits for the work that was issued before it */
 } kinds[GP_IDLE_KINDS] = {
-    [GP_IDLE_HOST] = {1},
-    [GP_IDLE_SYNC] = {2, .drains_queue = true},
-    [GP_IDLE_ALLOCATION] = {3},
-    [GP_IDLE_COPY] = {4, .delays_issued_work = true, .drains_queue = true},
-    [GP_IDLE_MODULE_LOAD] = {5, .delays_issued_work = true},
-    [GP_IDLE_PROFILER] = {6, .delays_issued_work = true},
+    [GP_IDLE_HOST] = {.rank = 1},
+    [GP_IDLE_SYNC] = {.rank = 2, .drains_queue = true},
+    [GP_IDLE_ALLOCATION] = {.rank = 3},
+    [GP_IDLE_COPY] = {.rank = 4, .delays_issued_work = true, .drains_queue = true},
+    [GP_IDLE_MODULE_LOAD] = {.rank = 5, .delays_issued_work = true},
+    [GP_IDLE_PROFILER] = {.rank = 6, .delays_issued_work = true},
 };
 
 /* Goes through time in steps, within each of which the same host intervals are open. */

@@ -31,6 +31,7 @@ COMMANDS_RUN_ELSEWHERE = {
 OTHER_BLOCKS = {
     ("README.md", "324 launches"): "output: test_the_readme_shows_the_recorded_report",
     ("docs/from-ncu.md", "ncu "): "two commands side by side, of which COMMANDS has ours",
+    ("docs/idle.md", "idle: "): "output of tests/gpu/programs/faulty_training.py",
     ("docs/selection.md", "expression ="): "a grammar",
     ("docs/selection.md", "The range expression"): "output: test_the_error_of_a_bad_expression",
 }

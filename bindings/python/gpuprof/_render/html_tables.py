@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from .._ffi.rows import Metric, Origin, Range, Value, Verdict
@@ -113,18 +112,6 @@ def _line(origin: Origin) -> Markup:
     )
 
 
-def _kernel_origins(report: ReportView) -> dict[int, Origin]:
-    """For each row of the kernels, the line that most of its time comes from, if any is known."""
-    summary = report.to_dict()
-    times: dict[int, Counter[Origin]] = defaultdict(Counter)
-    for total in summary["launch_totals"]:
-        row = summary["origins"][total["origin_row"]] if "origin_row" in total else {}
-        if "location" in row:
-            line = Origin(**{key: row.get(key) for key in ("location", "file", "line", "function")})
-            times[total["kernel_row"]][line] += total["metrics"]["duration_ns"] or 0
-    return {kernel: lines.most_common(1)[0][0] for kernel, lines in times.items()}
-
-
 def idle_table(report: ReportView, limit: int) -> Markup:
     wall_ns = report.capture.wall_ns
     spread = len({row.device for row in report.idle}) > 1
@@ -158,7 +145,7 @@ def kernel_table(report: ReportView, labels: list[str], limit: int) -> Markup:
         kernel.verdict.bound != "unknown" or kernel.verdict.faults for kernel in report.kernels
     )
     spread = len({kernel.device for kernel in report.kernels}) > 1
-    origins = _kernel_origins(report)
+    origins = {row.key: row.origin for row in report.group("kernel") if row.origin.location}
     headings = [_heading("kernel", is_text=True)]
     if origins:
         headings.append(_heading("line", is_text=True, title="where most of its time comes from"))
@@ -179,7 +166,7 @@ def kernel_table(report: ReportView, labels: list[str], limit: int) -> Markup:
         name = tag("details", tag("summary", labels[index]), *more)
         cells = [tag("td", name, class_="text name", data_key=labels[index])]
         if origins:
-            cells.append(_line(origins.get(index, Origin())))
+            cells.append(_line(origins.get(labels[index], Origin())))
         if judged:
             cells += [
                 tag("td", *verdict_chips(verdict), class_="text", data_key=verdict.bound),
