@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/spinlock.h"
+#include "base/thread.h"
 #include "record/numbering.h"
 
 struct gp_recorder {
@@ -419,9 +420,9 @@ void gp_recorder_add_host_time(gp_recorder *recorder, const gp_record *time)
 
 void gp_recorder_add_pause(gp_recorder *recorder, uint64_t start_ns, uint64_t end_ns)
 {
-    gp_recorder_add_host_time(recorder,
-                              &(gp_record){start_ns, end_ns - start_ns, .kind = GP_RECORD_HOST_CALL,
-                                           .call_kind = GP_IDLE_PROFILER});
+    gp_recorder_add_host_time(
+        recorder, &(gp_record){start_ns, end_ns - start_ns, .kind = GP_RECORD_HOST_CALL,
+                               .call_kind = GP_IDLE_PROFILER, .thread = (uint32_t)gp_thread_id()});
 }
 
 void gp_recorder_tally(gp_recorder *recorder, gp_tally tally, uint64_t count)

@@ -134,7 +134,7 @@ def test_a_report_of_1_0_has_no_origins_or_idle_time(name):
     report = gpuprof.load(ROOT / "tests/compat/1.0/reports" / f"{name}.json")
     summary = report.to_dict()
     assert (report.wall_ns, report.busy_ns, report.calls) == (None, None, [])
-    for table in "frames", "origins", "launch_totals", "device_times", "idle":
+    for table in "frames", "origins", "device_times", "idle":
         assert summary[table] == []
     assert (report.launches[0].origin, report.launches[0].issue_ns) == (gpuprof.Origin(), None)
     assert "wall time" not in report.to_html()

@@ -99,9 +99,11 @@ def test_evictions_are_not_idle_time_and_host_work_still_is(gpu, host_work_s):
                     time.sleep(host_work_s)
         return p.report
 
-    idle_s = [
-        hint.recoverable_ns / 1e9 for hint in gpu.run(scenario).hints if hint.kind == "idle_gaps"
-    ]
+    report = gpu.run(scenario)
+    idle_ns = {row.kind: row.duration_ns for row in reversed(report.idle)}
+    assert idle_ns.get("dependency", 0) < idle_ns["profiler"] / 2
+
+    idle_s = [hint.recoverable_ns / 1e9 for hint in report.hints if hint.kind == "idle_gaps"]
     assert len(idle_s) == bool(host_work_s)
     assert all(each > host_work_s / 2 for each in idle_s)
 
