@@ -56,11 +56,15 @@ gpuprof_status gpuprof_report_frame(const gpuprof_report *report, size_t index,
  *
  * `profiler` may be NULL. Otherwise its options "origins", "take_over" and "max_wait" apply, and it
  * is not needed afterwards. Watching holds CUPTI as a capture does, so no other profiler can start.
+ * `id` may be NULL for a watch that lasts. Watches may overlap, and the fullest "origins" applies.
  */
-gpuprof_status gpuprof_watch_graphs(gpuprof_profiler *profiler);
+gpuprof_status gpuprof_watch_graphs(gpuprof_profiler *profiler, uint64_t *id);
 
-/* Ends that, as gpuprof_detach() does too. The graphs that were watched stay known. */
-gpuprof_status gpuprof_unwatch_graphs(void);
+/*
+ * Ends one watch, unless it has ended already. gpuprof_detach() ends them all. The graphs that were
+ * watched stay known.
+ */
+gpuprof_status gpuprof_unwatch_graphs(uint64_t id);
 
 /*
  * Lets origins have the frames of the process's Python interpreter. The gpuprof package calls these

@@ -6,14 +6,14 @@
 #include "origins/store.h"
 #include "session/profiler.h"
 
-gpuprof_status gpuprof_watch_graphs(gpuprof_profiler *profiler)
+gpuprof_status gpuprof_watch_graphs(gpuprof_profiler *profiler, uint64_t *id)
 {
-    return gp_watch_graphs(profiler);
+    return gp_watch_graphs(profiler, id ? id : &(uint64_t){0});
 }
 
-gpuprof_status gpuprof_unwatch_graphs(void)
+gpuprof_status gpuprof_unwatch_graphs(uint64_t id)
 {
-    return gp_unwatch_graphs();
+    return gp_unwatch_graphs(id);
 }
 
 gpuprof_status gpuprof_python_enable(uint32_t version, const char *file, uint32_t line)

@@ -3,6 +3,7 @@
 #include <link.h>
 
 #include "base/array.h"
+#include "base/map.h"
 
 void *gp_library_open(const char *name, int flags)
 {
@@ -58,4 +59,34 @@ bool gp_object_at(uintptr_t address, gp_object *object)
 bool gp_object_named(const char *file_name, gp_object *object)
 {
     return dl_iterate_phdr(examine, &(search){0, file_name, object});
+}
+
+uint64_t gp_objects_identify(const uintptr_t *addresses, size_t count)
+{
+    gp_object object = {.end = 0};
+    uint64_t hash = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (object.start <= addresses[i] && addresses[i] < object.end)
+            continue;
+        if (gp_object_at(addresses[i], &object))
+            hash = gp_hash(object.headers, object.header_bytes,
+                           gp_hash(object.path, strlen(object.path), hash));
+    }
+    return hash;
+}
+
+static int read_unloaded(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)size;
+    *(uint64_t *)count = info->dlpi_subs;
+    return 1;
+}
+
+uint64_t gp_objects_count_unloaded(void)
+{
+    uint64_t count = 0;
+
+    dl_iterate_phdr(read_unloaded, &count);
+    return count;
 }

@@ -47,7 +47,8 @@ typedef struct gp_survey {
     GP_ARRAY(gp_kernel_survey) kernels;
     GP_ARRAY(gp_pace) paces; /* directly inside each range, and last outside all ranges */
     GP_ARRAY(gp_idle_time) idle;
-    bool is_sampled; /* the counters are shares of samples */
+    uint64_t first_wait_ns; /* the longest for which a device's first work was queued */
+    bool is_sampled;        /* the counters are shares of samples */
 } gp_survey;
 
 /* Of one launch. A duration that is not known is NaN. */

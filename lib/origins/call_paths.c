@@ -32,6 +32,7 @@ void gp_call_paths_stop(void)
 {
     if (atomic_exchange(&wants_shapes, false))
         gp_torch_observer_stop();
+    gp_issuers_end_capture();
 }
 
 /* Autograd's threads run none of the program's Python. They work for a thread that does. */

@@ -23,8 +23,14 @@ static atomic_uint captures;
 static pthread_key_t thread_end;
 static bool has_thread_end;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for the list */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for the list and `memory` */
 static gp_issuer *issuers;
+
+/* Open for a whole capture, so that the program never sees descriptors come and go. */
+static int memory = -1;
+
+/* How many libraries had been unloaded when the capture began. */
+static _Atomic uint64_t unloads;
 
 static void take_lock(void)
 {
@@ -36,11 +42,22 @@ static void unlock(void)
     pthread_mutex_unlock(&lock);
 }
 
+static void close_memory_and_unlock(void)
+{
+    if (memory >= 0)
+        close(memory);
+    memory = -1;
+    unlock();
+}
+
 GP_RARE static void forget(gp_issuer *issuer)
 {
     gp_python_cache_clear(&issuer->python);
     gp_map_clear(&issuer->module_names);
     gp_map_clear(&issuer->operator_paths);
+    if (issuer->unloads != unloads)
+        gp_native_cache_clear(&issuer->native);
+    issuer->unloads = unloads;
     issuer->borrowed_at = 0;
     issuer->borrowed_stack = NULL;
     issuer->capture = captures;
@@ -69,7 +86,7 @@ static void add_handlers(void)
 {
     gp_store_prepare();
     has_thread_end = pthread_key_create(&thread_end, end_thread) == 0;
-    pthread_atfork(take_lock, unlock, unlock);
+    pthread_atfork(take_lock, unlock, close_memory_and_unlock);
 }
 
 void gp_issuers_begin_capture(void)
@@ -77,8 +94,20 @@ void gp_issuers_begin_capture(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, add_handlers);
+    unloads = gp_objects_count_unloaded();
     captures++;
     gp_python_activity = gp_clock_now();
+
+    take_lock();
+    if (memory < 0 && gp_python_current)
+        memory = gp_proc_open_memory();
+    unlock();
+}
+
+void gp_issuers_end_capture(void)
+{
+    take_lock();
+    close_memory_and_unlock();
 }
 
 GP_RARE static gp_issuer *join(void)
@@ -113,22 +142,15 @@ GP_HOT void gp_issuer_ask_for_samples(gp_issuer *issuer)
     atomic_store_explicit(&issuer->sampled_in, issuer->capture, memory_order_release);
 }
 
-/* Opens the reader's memory if it is not open yet. */
-static const gp_frame *read_stack_of(const gp_issuer *issuer, gp_python_reader *reader,
-                                     gp_python_cache *cache)
+/* Call it under the lock. */
+static const gp_frame *read_stack_of(const gp_issuer *issuer, gp_python_cache *cache)
 {
+    gp_python_reader reader = {gp_python_current, memory};
     const void *thread = issuer->python_thread;
 
-    if (!thread || !reader->layout ||
-        (reader->memory < 0 && (reader->memory = gp_proc_open_memory()) < 0))
-        return NULL;
-    return gp_python_read_stack(reader, thread, cache, NULL);
-}
-
-static void finish_reading(const gp_python_reader *reader)
-{
-    if (reader->memory >= 0)
-        close(reader->memory);
+    return thread && reader.layout && memory >= 0
+               ? gp_python_read_stack(&reader, thread, cache, NULL)
+               : NULL;
 }
 
 static bool is_in_backward(const gp_frame *stack)
@@ -140,7 +162,6 @@ static bool is_in_backward(const gp_frame *stack)
 /* Of several, it is the one that called CUDA last. */
 const gp_frame *gp_issuers_find_backward(gp_issuer *self)
 {
-    gp_python_reader reader = {gp_python_current, -1};
     const gp_frame *found = NULL;
     uint64_t found_call_ns = 0;
 
@@ -150,14 +171,13 @@ const gp_frame *gp_issuers_find_backward(gp_issuer *self)
         if (each == self || each->sampled_in != captures || call_ns < found_call_ns)
             continue;
 
-        const gp_frame *stack = read_stack_of(each, &reader, &self->python);
+        const gp_frame *stack = read_stack_of(each, &self->python);
         if (is_in_backward(stack)) {
             found = stack;
             found_call_ns = call_ns;
         }
     }
     unlock();
-    finish_reading(&reader);
     return found;
 }
 
@@ -179,8 +199,6 @@ static const gp_frame *choose_line(const gp_frame *stack)
 void gp_issuers_sample(gp_python_cache *cache, void (*visit)(void *data, const gp_stack_sample *),
                        void *data)
 {
-    gp_python_reader reader = {gp_python_current, -1};
-
     take_lock();
     for (gp_issuer *each = issuers; each; each = each->next) {
         if (each->sampled_in != captures)
@@ -194,7 +212,7 @@ void gp_issuers_sample(gp_python_cache *cache, void (*visit)(void *data, const g
             sample.end_ns - sample.start_ns < silence_ns / SAMPLES_PER_SILENCE)
             continue;
 
-        const gp_frame *stack = read_stack_of(each, &reader, cache);
+        const gp_frame *stack = read_stack_of(each, cache);
         const gp_frame *line = choose_line(stack);
         if (is_in_backward(stack) && stack != each->backward_stack) {
             each->backward_stack = stack;
@@ -205,5 +223,4 @@ void gp_issuers_sample(gp_python_cache *cache, void (*visit)(void *data, const g
             visit(data, &sample);
     }
     unlock();
-    finish_reading(&reader);
 }

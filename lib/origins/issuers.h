@@ -19,6 +19,7 @@ typedef struct gp_issuer {
     gp_map module_names;
     gp_map operator_paths;
     gp_native_cache native;
+    uint64_t unloads; /* it holds until another library is unloaded */
     const gp_frame *borrowed_stack;
     uint64_t borrowed_at;          /* the value of gp_python_activity */
     struct gp_torch_thread *torch; /* one allocation */
@@ -34,6 +35,7 @@ extern __attribute__((visibility("hidden"))) _Atomic uint64_t gp_python_activity
 
 /* Has every thread forget what may be stale. Call it before the first of the functions below. */
 void gp_issuers_begin_capture(void);
+void gp_issuers_end_capture(void);
 
 /* The calling thread's, which is freed when it ends. NULL when out of memory. */
 gp_issuer *gp_issuer_self(void);

@@ -6,12 +6,14 @@
 
 /* The beginnings of file names. */
 static const char *const objects[] = {
-    "libgpuprof", "libcuda",   "libcupti",       "libcudnn",    "libcublas",
-    "libcufft",   "libcurand", "libcusolver",    "libcusparse", "libcutensor",
-    "libnccl",    "libnv",     "libtorch",       "libc10",      "libstdc++",
-    "libc++",     "libgcc_s",  "libgomp",        "libc.so",     "libc-2",
-    "libpthread", "ld-",       "libffi",         "libpython",   "_ctypes",
-    "libjax",     "xla_cuda",  "libonnxruntime",
+    "libgpuprof",  "libcuda.",       "libcudart",    "libcupti",    "libcudnn",
+    "libcublas",   "libcufft",       "libcurand",    "libcusolver", "libcusparse",
+    "libcutensor", "libnccl",        "libnvidia-",   "libnvinfer",  "libnvjpeg",
+    "libnvshmem",  "libnvrtc",       "libnvJitLink", "libnvperf",   "libnvcuvid",
+    "libtorch.",   "libtorch_",      "libc10",       "libstdc++",   "libc++",
+    "libgcc_s",    "libgomp",        "libc.so",      "libc-2",      "libpthread",
+    "ld-",         "libffi",         "libpython",    "_ctypes",     "libjax",
+    "xla_cuda",    "libonnxruntime",
 };
 
 /* Outermost namespaces, as they are mangled. */

@@ -13,17 +13,40 @@ enum {
     FRAME_TAIL_BYTES = 24, /* a frame's instruction, and its owner after that */
     MAX_STRING = 4096,
     MAX_LINE_TABLE = 1 << 24,
+    MAX_CHECKS = 8,           /* the innermost of the user's frames */
+    MAX_HASHED = 256,         /* bytes of a name or a line table */
     FIRST_INTERNAL_OWNER = 3, /* such frames only mark where C has called Python */
     TAG_BITS = 3,             /* from 3.14 on, references have flags there */
 };
 
-/* One frame, with enough of its code object to tell that from a later one at the same address. */
+/* One frame, by addresses alone. */
 typedef struct position {
     const char *code;
     const char *file;
     const char *line_table;
     uintptr_t instruction;
 } position;
+
+/*
+ * Python frees code objects, such as those of exec(), and the next one gets the same addresses. So
+ * what was read is kept with a hash of the contents. Hashing every frame at every launch would be
+ * slow: a known stack checks only the user's own, since installed packages stay loaded.
+ */
+typedef struct known_frame {
+    gp_frame frame;
+    uint64_t contents;
+} known_frame;
+
+typedef struct frame_check {
+    size_t depth;
+    uint64_t contents;
+} frame_check;
+
+typedef struct known_stack {
+    const gp_frame *stack;
+    size_t check_count;
+    frame_check checks[MAX_CHECKS];
+} known_stack;
 
 /* The code of torch.nn.Module.__call__, once it has been seen. */
 static const void *_Atomic module_call;
@@ -81,6 +104,24 @@ static void add_characters(gp_text *text, const char *data, size_t length, size_
     }
 }
 
+static size_t width_of(const char *string_head)
+{
+    return (uint32_t)int_at(string_head, GP_PY_STRING_STATE) >> 2 & 7;
+}
+
+static const char *characters_of(const gp_python_reader *reader, const char *object,
+                                 const char *head)
+{
+    const gp_python_layout *layout = reader->layout;
+    uint32_t state = (uint32_t)int_at(head, GP_PY_STRING_STATE);
+    bool is_compact = state >> 5 & 1;
+    bool is_ascii = state >> 6 & 1;
+
+    if (!is_compact)
+        return follow(reader, object, layout->unicode_data);
+    return object + (is_ascii ? layout->ascii_data : layout->unicode_data);
+}
+
 /* The store's copy of a Python string, or NULL. */
 static const char *read_string(const gp_python_reader *reader, const char *object)
 {
@@ -89,14 +130,9 @@ static const char *read_string(const gp_python_reader *reader, const char *objec
     if (!head)
         return NULL;
 
-    uint32_t state = (uint32_t)int_at(head, GP_PY_STRING_STATE);
-    size_t width = state >> 2 & 7;
-    bool is_compact = state >> 5 & 1;
+    size_t width = width_of(head);
     size_t length = GP_MIN(word_at(head, GP_PY_OBJECT_LENGTH), MAX_STRING);
-    const gp_python_layout *layout = reader->layout;
-    const char *data = !is_compact
-                           ? follow(reader, object, layout->unicode_data)
-                           : object + (state >> 6 & 1 ? layout->ascii_data : layout->unicode_data);
+    const char *data = characters_of(reader, object, head);
     char *copy = width == 1 || width == 2 || width == 4 ? malloc(length * width + 1) : NULL;
     const char *stored = NULL;
     gp_text text = {0};
@@ -155,38 +191,106 @@ static bool is_generated_launcher(const gp_frame *frame)
            (strstr(caller->file, "/_inductor/") || strstr(caller->file, "/triton/runtime/jit"));
 }
 
+/* Of what is long, the end counts: that is where paths differ. */
+static uint64_t hash_data(const gp_python_reader *reader, const char *data, size_t size,
+                          uint64_t seed)
+{
+    char copy[MAX_HASHED];
+    size_t hashed = GP_MIN(size, MAX_HASHED);
+    const char *end = view(reader, data + size - hashed, hashed, copy);
+
+    return end ? gp_hash(end, hashed, seed + size) : seed;
+}
+
+static uint64_t hash_name(const gp_python_reader *reader, const char *object, uint64_t seed)
+{
+    char copy[GP_PY_STRING_STATE + sizeof(int32_t)];
+    const char *head = view(reader, object, sizeof copy, copy);
+    const char *data = head ? characters_of(reader, object, head) : NULL;
+
+    return data ? hash_data(reader, data, word_at(head, GP_PY_OBJECT_LENGTH) * width_of(head), seed)
+                : seed;
+}
+
+static uint64_t hash_contents(const gp_python_reader *reader, const position *at)
+{
+    const gp_python_layout *layout = reader->layout;
+    char copy[HEAD_BYTES];
+    const char *code = view(reader, at->code, sizeof copy, copy);
+    if (!code)
+        return 0;
+
+    uint64_t hash = (uint32_t)int_at(code, layout->code_first_line);
+    hash = hash_name(reader, pointer_at(code, layout->code_name), hash);
+    hash = hash_name(reader, at->file, hash);
+
+    const char *table = view(reader, at->line_table, GP_PY_BYTES_DATA, copy);
+    return table ? hash_data(reader, at->line_table + GP_PY_BYTES_DATA,
+                             word_at(table, GP_PY_OBJECT_LENGTH), hash)
+                 : hash;
+}
+
+/* NULL when out of memory. */
+static const known_frame *learn_frame(const gp_python_reader *reader, gp_python_cache *cache,
+                                      const position *at)
+{
+    uint64_t contents = hash_contents(reader, at);
+    gp_map_value *slot = gp_map_insert(&cache->frames, gp_hash(at, sizeof *at, contents));
+
+    if (slot && !slot->pointer &&
+        (slot->pointer = gp_arena_alloc(&cache->arena, sizeof(known_frame)))) {
+        known_frame *added = slot->pointer;
+
+        describe(reader, at, &added->frame);
+        added->contents = contents;
+    }
+    return slot ? slot->pointer : NULL;
+}
+
 /* `positions` are innermost first. */
 GP_RARE static const gp_frame *learn_stack(const gp_python_reader *reader, gp_python_cache *cache,
                                            const position *positions, size_t depth, uint64_t hash)
 {
-    const gp_frame *stack = NULL;
-
-    if (cache->stacks.count + cache->frames.count >= MAX_CACHED)
+    if (++cache->learned_stacks + cache->frames.count >= MAX_CACHED)
         gp_python_cache_clear(cache);
     cache->has_missed = true;
-    for (const position *at = positions + depth; at-- > positions;) {
-        gp_map_value *known = gp_map_insert(&cache->frames, gp_hash(at, sizeof *at, 0));
 
-        if (known && !known->pointer &&
-            (known->pointer = gp_arena_alloc(&cache->arena, sizeof(gp_frame))))
-            describe(reader, at, known->pointer);
-        if (!known || !known->pointer)
+    known_stack *known = gp_arena_alloc(&cache->arena, sizeof *known);
+    if (!known)
+        return NULL;
+    while (depth-- > 0) {
+        const known_frame *read = learn_frame(reader, cache, &positions[depth]);
+        if (!read)
             return NULL;
 
-        gp_frame frame = *(const gp_frame *)known->pointer;
+        gp_frame frame = read->frame;
         if (!frame.file || !frame.line)
             continue;
-        frame.caller = stack;
+        frame.caller = known->stack;
         if (is_generated_launcher(&frame))
             frame.author = GP_AUTHOR_FRAMEWORK;
-        if (!(stack = gp_store_frame(&frame)))
+        if (frame.author == GP_AUTHOR_USER)
+            known->checks[known->check_count++ % MAX_CHECKS] = (frame_check){depth, read->contents};
+        if (!(known->stack = gp_store_frame(&frame)))
             break;
     }
+    known->check_count = GP_MIN(known->check_count, MAX_CHECKS);
 
     gp_map_value *slot = gp_map_insert(&cache->stacks, hash);
     if (slot)
-        slot->pointer = (void *)stack;
-    return stack;
+        slot->pointer = known;
+    return known->stack;
+}
+
+static bool still_holds(const gp_python_reader *reader, const known_stack *known,
+                        const position *positions)
+{
+    for (const frame_check *each = known->checks; each < known->checks + known->check_count;
+         each++) {
+        if (hash_contents(reader, &positions[each->depth]) != each->contents)
+            return false;
+    }
+    return true;
 }
 
 static bool read_position(const gp_python_reader *reader, const char *frame, position *at)
@@ -259,9 +363,11 @@ GP_HOT const gp_frame *gp_python_read_stack(const gp_python_reader *reader, cons
     if (!depth)
         return NULL;
 
-    const gp_map_value *known = gp_map_find(&cache->stacks, hash | 1);
-    const gp_frame *stack =
-        known ? known->pointer : learn_stack(reader, cache, positions, depth, hash | 1);
+    const gp_map_value *slot = gp_map_find(&cache->stacks, hash | 1);
+    const known_stack *known = slot ? slot->pointer : NULL;
+    const gp_frame *stack = known && still_holds(reader, known, positions)
+                                ? known->stack
+                                : learn_stack(reader, cache, positions, depth, hash | 1);
     if (modules)
         find_modules(layout, positions, frames, depth, modules);
     return stack;
@@ -272,4 +378,5 @@ void gp_python_cache_clear(gp_python_cache *cache)
     gp_map_clear(&cache->stacks);
     gp_map_clear(&cache->frames);
     gp_arena_clear(&cache->arena);
+    cache->learned_stacks = 0;
 }

@@ -21,14 +21,12 @@ typedef struct gp_python_reader {
     int memory;
 } gp_python_reader;
 
-/*
- * What has been read before, by the addresses of the code objects. Python may free those and use
- * the addresses again, so clear it for each capture. All zero is empty. One thread uses it.
- */
+/* What has been read before. All zero is empty. One thread uses it. */
 typedef struct gp_python_cache {
     gp_map stacks;
     gp_map frames;
     gp_arena arena;
+    size_t learned_stacks;
     bool has_missed; /* the caller resets this */
 } gp_python_cache;
 

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "base/library.h"
 #include "base/pool.h"
 #include "base/spelling.h"
 #include "base/words.h"
@@ -87,7 +88,8 @@ const gp_native_stack *gp_store_native_stack(const uintptr_t *addresses, size_t 
                                              bool wants_frames, const char *kernel)
 {
     size_t bytes = depth * sizeof *addresses;
-    uint64_t hash = gp_hash(addresses, bytes, (uintptr_t)kernel + wants_frames);
+    uint64_t objects = wants_frames ? gp_objects_identify(addresses, depth) : 0;
+    uint64_t hash = gp_hash(addresses, bytes, (uintptr_t)kernel + objects);
 
     take_lock();
     gp_map_value *known = native_stacks.by_hash.count < MOST_NATIVE_STACKS
@@ -99,6 +101,7 @@ const gp_native_stack *gp_store_native_stack(const uintptr_t *addresses, size_t 
 
         added->wants_frames = wants_frames;
         added->kernel = kernel;
+        added->objects = objects;
         added->depth = depth;
         memcpy(added->addresses, addresses, bytes);
     }

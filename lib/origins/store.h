@@ -17,6 +17,7 @@ typedef struct gp_native_stack {
     bool is_named;         /* only the thread that makes a report uses this and `names` */
     bool wants_frames;     /* Python gives it no line */
     const char *kernel;    /* then also the mangled name of the launched kernel, or NULL */
+    uint64_t objects;      /* and gp_objects_identify() of the addresses, as they were then */
     size_t depth;
     uintptr_t addresses[];
 } gp_native_stack;

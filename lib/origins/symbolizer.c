@@ -179,6 +179,12 @@ static void name_stack(gp_native_stack *stack, const places *list)
     stack->is_named = true;
 }
 
+static bool is_still_loaded(const gp_native_stack *stack)
+{
+    return !stack->wants_frames ||
+           gp_objects_identify(stack->addresses, stack->depth) == stack->objects;
+}
+
 void gp_symbolizer_run(const gp_call_path *const *paths, size_t count)
 {
     places list = {0};
@@ -187,8 +193,10 @@ void gp_symbolizer_run(const gp_call_path *const *paths, size_t count)
         for (size_t i = 0; i < list.count;)
             i += name_object(&list.items[i], list.count - i);
         for (size_t i = 0; i < count; i++) {
-            if (unnamed_stack_of(paths[i]))
-                name_stack(unnamed_stack_of(paths[i]), &list);
+            gp_native_stack *stack = unnamed_stack_of(paths[i]);
+
+            if (stack && is_still_loaded(stack))
+                name_stack(stack, &list);
         }
     }
     for (size_t i = 0; i < list.count; i++)

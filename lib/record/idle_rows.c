@@ -140,6 +140,7 @@ static bool add_to_survey(const gp_origin_rows *origins, int device, const gp_ti
     const gp_long_gaps *gaps = &account->between_kernels;
     size_t outside = report->ranges.count;
 
+    report->survey.first_wait_ns = GP_MAX(report->survey.first_wait_ns, account->first_wait_ns);
     if (!gp_array_fill(&report->survey.paces, outside + 1))
         return false;
     for (uint32_t origin = 0; origin < account->paces.count; origin++)
@@ -180,7 +181,10 @@ bool gp_idle_rows_add(const gp_slice *slice, gp_origin_rows *origins, gpuprof_re
     gp_window window = gp_timeline_window(&slice->timeline, slice->end_ns);
     gp_time_accounts accounts = {0};
     uint64_t busy_ns = 0;
-    bool added = gp_timeline_account(&slice->timeline, slice->end_ns, &accounts);
+
+    /* With no work at all, the time is the first device's, unless that may have been left out. */
+    bool added = (!slice->timeline.accounts.count && report->accounting.rejected_by_device) ||
+                 gp_timeline_account(&slice->timeline, slice->end_ns, &accounts);
 
     report->capture.wall_ns = (int64_t)(window.closes_ns - window.opens_ns);
     for (int device = 0; added && (size_t)device < accounts.count; device++) {

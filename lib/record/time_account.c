@@ -33,6 +33,7 @@ typedef struct sweep {
     const gp_host_interval *upcoming;
     const gp_host_interval *end;
     GP_ARRAY(const gp_host_interval *) open;
+    bool has_met_work;
 } sweep;
 
 /* The idle time before one piece of work, or before the end. */
@@ -47,6 +48,7 @@ typedef struct gap {
     uint64_t unowned_since_ns;
     uint64_t ours_ns;
     uint64_t launch_bound_ns;
+    uint64_t queued_for_ns;
 } gap;
 
 static uint64_t excess(uint64_t value, uint64_t over)
@@ -200,19 +202,29 @@ static void credit_host_code(sweep *self, gap *idle, uint64_t length_ns, uint64_
            length_ns);
 }
 
+/* Where the time of issue is not known, a call that waits for the next work shows it was queued. */
+static bool waits_for_next(const gp_host_interval *interval, const gap *idle)
+{
+    return interval->kind == GP_IDLE_SYNC && !idle->next->issue_ns &&
+           interval->end_ns > idle->next->start_ns &&
+           interval->start_ns + LAUNCH_LATENCY_NS < idle->next->start_ns;
+}
+
 static void pass_idle_step(sweep *self, gap *idle, uint64_t until_ns)
 {
     gp_lost_lead *lead = &self->account->lead;
     const gp_host_interval *obstacle = find_obstacle(self, idle);
     uint64_t length_ns = until_ns - self->now_ns;
 
-    /* After a pause within the launch, nothing tells how long the work would have waited anyway. */
+    /* After a pause within the launch, the work still has the launch's latency before it. */
     bool follows_pause = !obstacle && idle->previous && idle->previous->kind == GP_IDLE_PROFILER &&
-                         idle->previous->end_ns > idle->issue_ns;
+                         idle->previous->end_ns > idle->issue_ns &&
+                         idle->next->start_ns < idle->previous->end_ns + BRIEF_HOST_WORK_NS;
 
     if (follows_pause || (obstacle && obstacle->kind == GP_IDLE_PROFILER)) {
         credit(self, idle, (gp_owner){GP_NO_ORIGIN, GP_IDLE_PROFILER, 0}, length_ns);
-    } else if (!obstacle && self->now_ns >= idle->queued_ns) {
+    } else if (obstacle ? waits_for_next(obstacle, idle) : self->now_ns >= idle->queued_ns) {
+        idle->queued_for_ns += length_ns;
         credit(self, idle, (gp_owner){idle->next->origin, GP_IDLE_DEPENDENCY, 0}, length_ns);
     } else {
         uint64_t ours_ns = use_up(&lead->ours_ns, length_ns);
@@ -277,6 +289,9 @@ static uint64_t pass_gap(sweep *self, const gp_work_interval *next, uint64_t unt
             begin_step(self, self->now_ns < turn_ns ? GP_MIN(turn_ns, until_ns) : until_ns));
     }
 
+    if (!self->has_met_work)
+        self->account->first_wait_ns += idle.queued_for_ns;
+
     uint64_t theirs_ns = until_ns - idle.start_ns - idle.ours_ns;
     gp_long_gaps found = {.ours_ns = idle.ours_ns};
     if (theirs_ns >= GP_LONG_GAP_NS)
@@ -320,16 +335,19 @@ static void count_calls(gp_time_account *account, const gp_intervals *intervals,
 void gp_time_account_add(gp_time_account *account, uint8_t device, const gp_intervals *intervals,
                          uint64_t from_ns, uint64_t until_ns, uint64_t calls_until_ns)
 {
-    sweep self = {account, from_ns, intervals->host, intervals->host + intervals->host_count, {0}};
+    sweep self = {account, from_ns, intervals->host, intervals->host + intervals->host_count,
+                  .has_met_work = account->busy_until_ns != 0};
     const gp_work_interval *work = intervals->work;
     const gp_work_interval *end = work + intervals->work_count;
 
     pass_busy_time(&self, GP_MIN(account->busy_until_ns, until_ns));
     for (; work < end && (work->device != device || work->start_ns < until_ns); work++) {
+        self.has_met_work |= work->device == device && work->end_ns <= from_ns;
         if (work->device != device || work->end_ns <= from_ns)
             continue;
 
         uint64_t launch_bound_ns = pass_gap(&self, work, work->start_ns, false);
+        self.has_met_work = true;
         pass_busy_time(&self, GP_MIN(work->end_ns, until_ns));
         if (work->symbol != GP_NO_KERNEL)
             note_kernel(account, work, launch_bound_ns);
@@ -360,6 +378,8 @@ static void merge_owned(gp_time_account *account, const gp_owned_time *more)
 
 void gp_time_account_merge(gp_time_account *account, const gp_time_account *later)
 {
+    if (!account->busy_until_ns)
+        account->first_wait_ns += later->first_wait_ns;
     account->has_work |= later->has_work;
     account->busy_ns += later->busy_ns;
     for (size_t i = 0; i < later->owned.count; i++)

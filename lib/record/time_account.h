@@ -50,6 +50,7 @@ typedef struct gp_time_account {
     gp_map by_owner;         /* a place in `owned`, plus 1 */
     GP_ARRAY(gp_pace) paces; /* by origin */
 
+    uint64_t first_wait_ns; /* for which the very first work was queued, behind none that we saw */
     uint64_t first_kernel_ns; /* when the first kernel started, or 0 */
     uint64_t last_kernel_ns;  /* when the last one ended */
     gp_long_gaps between_kernels;

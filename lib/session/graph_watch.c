@@ -5,6 +5,12 @@
 #include "cuda/stream_captures.h"
 #include "ranges/ranges.h"
 
+typedef struct watch {
+    uint64_t id;
+    gp_origin_level level;
+} watch;
+
+static GP_ARRAY(watch) watches;
 static bool is_listening;
 static gp_origin_level origin_level;
 
@@ -52,7 +58,44 @@ static void context_ends(void *unused, const void *handle)
     gp_resources_release_leftovers_of(handle);
 }
 
-void gp_graph_watch_start(gp_origin_level level)
+uint64_t gp_graph_watch_add(gp_origin_level level)
+{
+    static uint64_t last_id;
+
+    last_id++;
+    return gp_array_push(&watches, (watch){last_id, level}) ? last_id : 0;
+}
+
+void gp_graph_watch_remove(uint64_t id)
+{
+    for (size_t i = watches.count; i-- > 0;) {
+        if (watches.items[i].id == id)
+            watches.items[i] = watches.items[--watches.count];
+    }
+}
+
+void gp_graph_watch_remove_all(void)
+{
+    gp_array_clear(&watches);
+}
+
+bool gp_graph_watch_is_wanted(void)
+{
+    return watches.count > 0;
+}
+
+static gp_origin_level fullest_level(void)
+{
+    gp_origin_level level = GP_ORIGINS_OFF;
+
+    for (size_t i = 0; i < watches.count; i++) {
+        if (level == GP_ORIGINS_OFF || watches.items[i].level == GP_ORIGINS_SHAPES)
+            level = watches.items[i].level;
+    }
+    return level;
+}
+
+void gp_graph_watch_start(void)
 {
     static const gp_listener listener = {
         .stream_capture_begins = follow_stream_captures,
@@ -61,8 +104,8 @@ void gp_graph_watch_start(gp_origin_level level)
         .context_ends = context_ends,
     };
 
-    origin_level = level;
-    gp_call_paths_start(level);
+    origin_level = fullest_level();
+    gp_call_paths_start(origin_level);
     gp_hooks_listen(&listener);
     is_listening = true;
 }

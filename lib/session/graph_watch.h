@@ -7,8 +7,14 @@
 
 #include "origins/call_paths.h"
 
+/* The watches that the program has asked for. An id is never 0, but when out of memory. */
+uint64_t gp_graph_watch_add(gp_origin_level level);
+void gp_graph_watch_remove(uint64_t id);
+void gp_graph_watch_remove_all(void);
+bool gp_graph_watch_is_wanted(void);
+
 /* The caller has subscribed to the hooks, and the watch takes the subscription over. */
-void gp_graph_watch_start(gp_origin_level level);
+void gp_graph_watch_start(void);
 
 /* Ends the subscription, if the watch has it. */
 void gp_graph_watch_stop(void);

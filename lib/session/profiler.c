@@ -29,10 +29,6 @@ static const gpuprof_profiler *resources_owner;
 
 static bool has_used_cupti;
 
-/* Graphs are watched between captures, at this level. */
-static bool watches_graphs;
-static gp_origin_level watch_level;
-
 /* As the latest start had it, or else the default. Releasing and detaching go by this. */
 static uint64_t max_wait_ns;
 
@@ -53,7 +49,8 @@ static void in_child(void)
     if (running)
         running->options_are_frozen = false;
     running = NULL;
-    is_measuring = watches_graphs = false;
+    is_measuring = false;
+    gp_graph_watch_remove_all();
     capture = NULL;
     warm_resources = NULL;
     resources_owner = NULL;
@@ -112,13 +109,13 @@ static void give_up_claim(void)
 /* CUPTI is attached, so subscribing does not wait. */
 static void resume_watching(void)
 {
-    if (watches_graphs && gp_attach_subscribe(&(bool){false}) == GPUPROF_OK)
-        gp_graph_watch_start(watch_level);
+    if (gp_graph_watch_is_wanted() && gp_attach_subscribe(&(bool){false}) == GPUPROF_OK)
+        gp_graph_watch_start();
 }
 
 static void stop_watching(void)
 {
-    watches_graphs = false;
+    gp_graph_watch_remove_all();
     gp_graph_watch_stop();
 }
 
@@ -471,7 +468,7 @@ gpuprof_status gp_start_from_environment(void)
 }
 
 /* During a capture, the watch begins when that stops. */
-static gpuprof_status watch_graphs(gpuprof_profiler *self)
+static gpuprof_status watch_graphs(gpuprof_profiler *self, uint64_t *id)
 {
     gp_settings settings;
     gpuprof_status status = gp_options_resolve(&self->options, &settings);
@@ -480,34 +477,35 @@ static gpuprof_status watch_graphs(gpuprof_profiler *self)
         spec.obstacle = NULL;
         if ((status = prepare_capture(self)) == GPUPROF_OK && spec.is_off)
             return spec.obstacle ? gp_finding_fail(spec.obstacle) : GPUPROF_OK;
-        if (status == GPUPROF_OK) {
-            gp_watchdog_stop();
-            gp_graph_watch_start((gp_origin_level)settings.origins);
-            gp_exit_guard_renew(GP_AFTER_STARTING);
-        }
     }
-    if (status == GPUPROF_OK) {
-        watches_graphs = true;
-        watch_level = (gp_origin_level)settings.origins;
+    if (status != GPUPROF_OK)
+        return status;
+
+    *id = gp_graph_watch_add((gp_origin_level)settings.origins);
+    if (!running) {
+        gp_watchdog_stop();
+        gp_graph_watch_start();
+        gp_exit_guard_renew(GP_AFTER_STARTING);
     }
-    return status;
+    return *id ? GPUPROF_OK : gp_out_of_memory();
 }
 
-gpuprof_status gp_watch_graphs(gpuprof_profiler *profiler)
+gpuprof_status gp_watch_graphs(gpuprof_profiler *profiler, uint64_t *id)
 {
     gpuprof_profiler with_defaults = {.is_closed = false};
     gpuprof_profiler *self = profiler ? profiler : &with_defaults;
     gpuprof_status status = lock_process();
 
+    *id = 0;
     if (status != GPUPROF_OK)
         return status;
     gp_profiler_freeze_options(self, true);
-    status = watch_graphs(self);
+    status = watch_graphs(self, id);
     gp_profiler_freeze_options(self, running == self);
     return gp_process_unlock(status);
 }
 
-gpuprof_status gp_unwatch_graphs(void)
+gpuprof_status gp_unwatch_graphs(uint64_t id)
 {
     if (gp_process_is_inert())
         return GPUPROF_OK;
@@ -515,7 +513,9 @@ gpuprof_status gp_unwatch_graphs(void)
     gpuprof_status status = lock_process();
     if (status != GPUPROF_OK)
         return status;
-    stop_watching();
+    gp_graph_watch_remove(id);
+    if (!gp_graph_watch_is_wanted())
+        gp_graph_watch_stop();
     return gp_process_unlock(GPUPROF_OK);
 }
 

@@ -44,7 +44,7 @@ gpuprof_status gp_start_from_environment(void);
 gpuprof_status gp_detach(void);
 
 /* `profiler` may be NULL. */
-gpuprof_status gp_watch_graphs(gpuprof_profiler *profiler);
-gpuprof_status gp_unwatch_graphs(void);
+gpuprof_status gp_watch_graphs(gpuprof_profiler *profiler, uint64_t *id);
+gpuprof_status gp_unwatch_graphs(uint64_t id);
 
 #endif

@@ -155,3 +155,20 @@ def test_watching_names_another_profiler_and_can_take_over(gpu):
 
     cause, report = gpu.run(scenario, sim={"subscriber": "Kineto"})
     assert (cause, paths(report)[0]) == ("other_profiler", ("attend", "layer/attention"))
+
+
+def test_a_watch_ends_itself_and_no_other(gpu):
+    def scenario():
+        ended = gpuprof.watch_graphs()
+        gpuprof.detach()
+        with gpuprof.watch_graphs():
+            with gpuprof.watch_graphs(origins="off") as inner:
+                pass
+            inner.stop()
+            ended.stop()
+            watched = record()
+        return c.capture(watched.launch), c.capture(record().launch)
+
+    watched, unwatched = gpu.run(scenario)
+    assert (watched.launches[0].origin.function, watched.findings) == ("record", [])
+    assert [row.cause for row in unwatched.findings] == ["unwatched_graph"]

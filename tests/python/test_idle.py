@@ -167,3 +167,32 @@ def test_exact_counters_have_no_wall_time(gpu):
 
     report = gpu.run(scenario)
     assert (report.wall_ns, report.busy_ns, report.idle, report.calls) == (None, None, [], [])
+
+
+@pytest.mark.parametrize("origins", ["lines", "off"])
+def test_work_from_before_the_capture_gets_a_finding_and_is_nobodys_fault(gpu, origins):
+    def scenario():
+        c.capture(compute)
+        cuda.launch("warm_up", 50 * SLOW)
+        with gpuprof.profile(origins=origins) as p:
+            cuda.launch("compute")
+            cuda.synchronize()
+        return p.report
+
+    report = gpu.run(scenario)
+    assert report.idle[0].kind == "dependency"
+    assert [(row.cause, row.fix) for row in report.findings] == [
+        ("unseen_work", "Synchronise before the capture starts.")
+    ]
+
+
+def test_a_device_that_is_left_out_is_not_called_idle(gpu):
+    def scenario():
+        cuda.init()
+        with gpuprof.profile(devices=[1]) as p:
+            compute()
+        return p.report
+
+    report = gpu.run(scenario, sim={"devices": 2})
+    assert (report.device_times, report.idle, report.busy_ns) == ([], [], None)
+    assert "busy" not in str(report) + report.to_html().rpartition("</style>")[2]

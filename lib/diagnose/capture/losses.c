@@ -115,6 +115,8 @@ static void check_loss(gp_capture_check *check, gp_loss loss)
            losses[loss].reason);
     if (lost->first)
         gp_say(&builder->evidence, "The first is %s.", lost->first->names[GP_NAME_FUNCTION]);
+    if (check->report->capture.wall_ns >= 0)
+        gp_say(&builder->evidence, "Work without a time counts as idle time.");
     gp_say(&builder->evidence, "Totals leave them out.");
     if (losses[loss].cause == GPUPROF_CAUSE_RECORDS_LOST && after_fault)
         gp_say(&builder->fix, "This likely follows from the finding above: fix that first.");

@@ -80,12 +80,13 @@ int main(void)
 
     OK(gpuprof_profiler_new(&profiler));
     OK(gpuprof_profiler_set(profiler, "origins", "lines"));
-    OK(gpuprof_watch_graphs(profiler));
+    uint64_t watch;
+    OK(gpuprof_watch_graphs(profiler, &watch));
     OK(gpuprof_profiler_start(profiler));
     workload_memset(4000);
     workload_launch("scale", 1);
     OK(gpuprof_profiler_stop(profiler, &report));
-    OK(gpuprof_unwatch_graphs());
+    OK(gpuprof_unwatch_graphs(watch));
     check_work(report);
     check_time(report);
 

@@ -51,12 +51,13 @@ int main(int /*count*/, char **arguments)
     cudaStream_t streams[2];
     float *values;
 
-    gpuprof_watch_graphs(nullptr);
+    uint64_t watch;
+    gpuprof_watch_graphs(nullptr, &watch);
     cudaMalloc(&values, 1024);
     cudaStreamCreate(&streams[0]);
     cudaStreamCreate(&streams[1]);
     cudaGraphExec_t graph = app::build(values);
-    gpuprof_unwatch_graphs();
+    gpuprof_unwatch_graphs(watch);
 
     gpuprof_profiler_new(&profiler);
     gpuprof_profiler_set(profiler, "output", arguments[1]);

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from ctypes import byref, c_uint64
+
 from .._ffi.library import lib
 from .profiler import Profiler
 
@@ -9,9 +11,12 @@ from .profiler import Profiler
 class GraphWatch:
     """What ``watch_graphs`` returns. ``stop()`` ends the watch, as the end of a with block does."""
 
+    def __init__(self, watch_id: int) -> None:
+        self._id = watch_id
+
     def stop(self) -> None:
         """The graphs that were watched stay known."""
-        lib.gpuprof_unwatch_graphs()
+        lib.gpuprof_unwatch_graphs(self._id)
 
     def __enter__(self) -> GraphWatch:
         return self
@@ -27,5 +32,6 @@ def watch_graphs(*, origins: str | None = None, take_over: bool | None = None) -
     """
     profiler = Profiler(origins=origins, take_over=take_over)
     profiler._prepare()
-    profiler._in_turn(lambda: lib.gpuprof_watch_graphs(profiler._handle))
-    return GraphWatch()
+    watch_id = c_uint64()
+    profiler._in_turn(lambda: lib.gpuprof_watch_graphs(profiler._handle, byref(watch_id)))
+    return GraphWatch(watch_id.value)

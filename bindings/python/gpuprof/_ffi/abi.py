@@ -538,8 +538,8 @@ PROTOTYPES: dict[str, tuple[Any, list[Any]]] = {
     "gpuprof_report_origin": (gpuprof_status, [c_void_p, c_size_t, POINTER(gpuprof_origin)]),
     "gpuprof_report_frame_count": (c_size_t, [c_void_p]),
     "gpuprof_report_frame": (gpuprof_status, [c_void_p, c_size_t, POINTER(gpuprof_frame)]),
-    "gpuprof_watch_graphs": (gpuprof_status, [c_void_p]),
-    "gpuprof_unwatch_graphs": (gpuprof_status, []),
+    "gpuprof_watch_graphs": (gpuprof_status, [c_void_p, c_void_p]),
+    "gpuprof_unwatch_graphs": (gpuprof_status, [c_uint64]),
     "gpuprof_python_enable": (gpuprof_status, [c_uint32, c_char_p, c_uint32]),
     "gpuprof_python_add_framework": (gpuprof_status, [c_char_p]),
     # idle.h
