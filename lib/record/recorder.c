@@ -246,7 +246,7 @@ static void add_work(gp_recorder *self, const gp_record *record, const gp_symbol
         .device = (uint8_t)record->device,
         .is_in_graph = record->graph != 0,
     };
-    gp_place place = {NULL};
+    gp_place place = {.range = NULL};
 
     if (!record->is_timed || record->device < 0 || record->device >= GP_MAX_DEVICES)
         return;

@@ -51,9 +51,9 @@ for row in p.report.launches:
 """
 
 EXPECTED = """\
-model Launch None layers.0.0 ((1, 2, 3, 1, 1), ())
-model Launch None layers.1.0 ((1, 1, 2, 3, 1, 1), ())
-model Launch None Net ((1, 1, 2, 3, 1, 1), ())
+model Launch None layers.0.0 ((1, 2, 3, 1, 1),)
+model Launch None layers.1.0 ((1, 1, 2, 3, 1, 1),)
+model Launch None Net ((1, 1, 2, 3, 1, 1),)
  None LaunchBackward Net None
  None LaunchBackward layers.1.0 None
  None LaunchBackward layers.0.0 None
