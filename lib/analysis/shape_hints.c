@@ -73,7 +73,7 @@ static bool add_hint(gpuprof_report *report, size_t row, gpuprof_hint hint, gp_t
 
     gp_kernel_label_add(&label, report, row);
     if (strcmp(gp_text_string(&label), hint.subject) != 0)
-        gp_text_printf(&message, "This is %s. ", gp_text_string(&label));
+        gp_text_printf(&message, "%s: ", gp_text_string(&label));
     gp_text_add(&message, gp_text_string(advice));
     message.failed |= label.failed || advice->failed;
     gp_text_clear(&label);

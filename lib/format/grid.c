@@ -206,6 +206,18 @@ static void drop_columns_without_room(gp_grid *grid)
     }
 }
 
+/* A panel ends with the last row that has something to show in it. */
+static int count_rows(const gp_grid *grid, size_t first, size_t end)
+{
+    for (size_t rows = grid->rows; rows > 0; rows--) {
+        for (size_t i = first; i < end; i++) {
+            if (grid->columns.items[i].cells[rows - 1].text.count)
+                return (int)rows;
+        }
+    }
+    return 0;
+}
+
 static void write_panels(gp_grid *grid, gp_text *text)
 {
     size_t count = grid->columns.count;
@@ -224,7 +236,7 @@ static void write_panels(gp_grid *grid, gp_text *text)
 
         gp_text_add(text, "\n");
         write_groups(grid, first, end, name_width, text);
-        for (int row = -1; row < (int)grid->rows; row++)
+        for (int row = -1, rows = count_rows(grid, first == 1 ? 0 : first, end); row < rows; row++)
             write_row(grid, first, end, name_width, row, text);
     }
 }

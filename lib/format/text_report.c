@@ -1,6 +1,7 @@
 #include "format/text_report.h"
 
 #include "analysis/kernel_label.h"
+#include "base/spelling.h"
 #include "format/findings.h"
 #include "format/metric_table.h"
 #include "format/overview.h"
@@ -126,8 +127,10 @@ static bool is_told(const printer *out, const gpuprof_hint *hint)
 static void write_hint(const printer *out, const gpuprof_hint *hint)
 {
     gp_text paragraph = {0};
+    size_t length = strlen(hint->subject);
+    bool has_label = gp_starts_with(hint->message, hint->subject) && hint->message[length] == '<';
 
-    if (*hint->subject) {
+    if (length && !has_label) {
         gp_terminal_add_cut(&paragraph, hint->subject, GP_LINE_WIDTH / 2);
         gp_text_add(&paragraph, ": ");
     }

@@ -56,7 +56,7 @@ static void test_the_message_names_a_label_that_is_not_the_name(void)
 
     report->kernels.items[0].name = "device_kernel";
     report->kernels.items[0].demangled_name = "void device_kernel<Gemm<128> >(int)";
-    expect(report, "small_grid", "device_kernel", "This is device_kernel<Gemm>. Its grids", 75000);
+    expect(report, "small_grid", "device_kernel", "device_kernel<Gemm>: Its grids", 75000);
 
     report = shaped("", 33, 32, 0);
     REQUIRE(gp_report_judge(report) && report->hints.count == 1);
