@@ -4,22 +4,11 @@
 
 #include "base/arena.h"
 #include "base/map.h"
-#include "model/call_path.h"
-#include "origins/python.h"
+#include "origins/python_code.h"
 
 enum {
     GP_MAX_MODULE_DEPTH = 32
 };
-
-typedef struct gp_python_reader {
-    const gp_python_layout *layout;
-
-    /*
-     * -1 to follow pointers, which is safe on the calling thread: its frames cannot change while it
-     * is in our code. Another thread's can at any moment, and need gp_proc_open_memory().
-     */
-    int memory;
-} gp_python_reader;
 
 /* What has been read before. All zero is empty. One thread uses it. */
 typedef struct gp_python_cache {
@@ -36,8 +25,7 @@ typedef struct gp_module_calls {
     size_t count;
 } gp_module_calls;
 
-/* NULL if the thread, which may be NULL, has no frames. `modules` is only for the calling thread.
- */
+/* NULL if `thread` is, or has no frames. `modules` is only for the calling thread. */
 const gp_frame *gp_python_read_stack(const gp_python_reader *reader, const void *thread,
                                      gp_python_cache *cache, gp_module_calls *modules);
 
