@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "base/array.h"
 #include "base/clock.h"
 #include "base/hot.h"
 #include "base/thread.h"
@@ -15,8 +14,9 @@
 #include "cuda/host_calls.h"
 #include "cuda/right_of_way.h"
 #include "cuda/stream_captures.h"
+#include "cuda/subscriber.h"
+#include "cuda/used_contexts.h"
 
-static CUpti_SubscriberHandle subscriber;
 static gp_listener listener;
 
 #define TELL(function, ...) (listener.function ? listener.function(__VA_ARGS__) : (void)0)
@@ -37,12 +37,9 @@ static _Atomic uint64_t unheard_launches;
 static atomic_bool was_called_outside;
 static atomic_bool abandoned;
 
-/* Held while a context ends, and from gp_hooks_quiet() on. Taken before `contexts_lock`. */
+/* Held while a context ends, and from gp_hooks_quiet() on. */
 static pthread_mutex_t ending_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool hears_endings;
-
-static pthread_mutex_t contexts_lock = PTHREAD_MUTEX_INITIALIZER;
-static GP_ARRAY(gp_context) contexts;
 
 typedef struct thread_state {
     gp_call call;
@@ -95,16 +92,6 @@ static void leave_gate(const thread_state *thread)
                               memory_order_release);
 }
 
-/* Needs `contexts_lock`. Returns contexts.count for a context that is not listed. */
-static size_t index_of_context(const void *handle)
-{
-    size_t index = 0;
-
-    while (index < contexts.count && contexts.items[index].handle != handle)
-        index++;
-    return index;
-}
-
 static bool knows_context(const thread_state *thread, const CUpti_CallbackData *data)
 {
     return thread->subscription == subscription && thread->context.id == data->contextUid &&
@@ -119,11 +106,8 @@ GP_RARE static bool learn_context(thread_state *thread, const CUpti_CallbackData
         return false;
     thread->context = context;
     thread->plain_stream = NULL;
-
-    pthread_mutex_lock(&contexts_lock);
-    if (index_of_context(context.handle) < contexts.count || gp_array_push(&contexts, context))
+    if (gp_used_contexts_add(&context))
         thread->subscription = subscription;
-    pthread_mutex_unlock(&contexts_lock);
     return true;
 }
 
@@ -339,12 +323,7 @@ static void on_call(thread_state *thread, const gp_site *site, const CUpti_Callb
 static void on_context_ending(CUcontext handle)
 {
     pthread_mutex_lock(&ending_lock);
-    pthread_mutex_lock(&contexts_lock);
-    size_t index = index_of_context(handle);
-    if (index < contexts.count)
-        contexts.items[index] = contexts.items[--contexts.count];
-    pthread_mutex_unlock(&contexts_lock);
-
+    gp_used_contexts_remove(handle);
     gp_fences_forget_context(handle);
     gp_device_runtime_forget();
     if (hears_endings)
@@ -404,61 +383,12 @@ GP_HOT static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domai
     thread->muted = false;
 }
 
-static bool take_slot(gp_cuda_error *error)
-{
-    char holder[128] = "";
-    gp_subscriber_params params = {sizeof params, "libgpuprof", holder, sizeof holder - 1};
-
-    if (!gp_cuda.cuptiSubscribe_v2)
-        return GP_CALL(error, GP_ATTEMPT_SUBSCRIBE, cuptiSubscribe, &subscriber, on_callback, NULL);
-    if (GP_CALL(error, GP_ATTEMPT_SUBSCRIBE, cuptiSubscribe_v2, &subscriber, on_callback, NULL,
-                &params))
-        return true;
-    memcpy(error->detail, holder, sizeof holder);
-    return false;
-}
-
 static void await_empty_callback(void)
 {
     uint64_t since_ns = gp_clock_now();
 
     while ((inside_gate || outside_gate) && gp_clock_now() - since_ns < GP_SECOND)
         gp_clock_back_off(since_ns);
-}
-
-/*
- * cuptiUnsubscribe frees a record that CUPTI reads just before and just after each callback, and it
- * waits for no thread. So we wait for the threads that are about to enter our callback, then for
- * those inside it, and then for those that have just left it.
- */
-static void give_up_slot(void)
-{
-    gp_cuda.cuptiEnableAllDomains(0, subscriber);
-    gp_callers_let_any_run();
-    await_empty_callback();
-    gp_callers_let_run();
-    gp_callers_forget();
-
-    /* A slot that stayed taken would lock out every later capture, so it is worth a second try. */
-    if (gp_cuda.cuptiUnsubscribe(subscriber) != CUPTI_SUCCESS)
-        gp_cuda.cuptiUnsubscribe(subscriber);
-}
-
-static bool enable_resources(gp_cuda_error *error)
-{
-    static const CUpti_CallbackId ids[] = {
-        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
-        CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
-        CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
-        CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING,
-    };
-
-    for (size_t i = 0; i < GP_COUNT_OF(ids); i++) {
-        if (!GP_CALL(error, GP_ATTEMPT_SUBSCRIBE, cuptiEnableCallback, 1, subscriber,
-                     CUPTI_CB_DOMAIN_RESOURCE, ids[i]))
-            return false;
-    }
-    return true;
 }
 
 bool gp_hooks_subscribe(gp_cuda_error *error)
@@ -468,15 +398,11 @@ bool gp_hooks_subscribe(gp_cuda_error *error)
     gp_activity_forget_suspensions();
     gp_stream_captures_reset();
     gp_device_runtime_forget();
-
-    gp_spawning spawning = gp_thread_spawning_begin();
-    bool has_slot = take_slot(error);
-    gp_thread_spawning_end(&spawning);
-    if (!has_slot)
+    if (!gp_subscriber_join(on_callback, error))
         return false;
-    if (gp_sites_enable(subscriber, error) && enable_resources(error))
+    if (gp_subscriber_enable(error))
         return true;
-    give_up_slot();
+    gp_subscriber_leave(await_empty_callback);
     return false;
 }
 
@@ -521,25 +447,14 @@ void gp_hooks_unsubscribe(void)
 {
     gp_fences_clear();
     this_thread.muted = false;
-    pthread_mutex_lock(&contexts_lock);
-    gp_array_clear(&contexts);
-    pthread_mutex_unlock(&contexts_lock);
+    gp_used_contexts_clear();
     pthread_mutex_unlock(&ending_lock);
-    give_up_slot();
+    gp_subscriber_leave(await_empty_callback);
 }
 
 uint64_t gp_hooks_unheard_launches(void)
 {
     return unheard_launches;
-}
-
-int gp_hooks_context_error(void)
-{
-    int error = CUDA_SUCCESS;
-
-    for (size_t i = 0; error == CUDA_SUCCESS && i < contexts.count; i++)
-        error = gp_context_error(&contexts.items[i]);
-    return error;
 }
 
 bool gp_hooks_thread_gives_work(void)

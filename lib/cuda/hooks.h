@@ -65,9 +65,6 @@ void gp_hooks_pause(bool paused);
 /* The kernels that were launched since subscribing, in calls that the listener did not hear. */
 uint64_t gp_hooks_unheard_launches(void);
 
-/* After gp_hooks_quiet(): the first CUresult that a kernel has left in a context, or 0. */
-int gp_hooks_context_error(void);
-
 /* Whether the listener has heard of work from this thread, since subscribing. */
 bool gp_hooks_thread_gives_work(void);
 

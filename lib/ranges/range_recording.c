@@ -2,10 +2,8 @@
  * A launch's path is the shared list, then its own thread's. The shared list holds the start/end
  * ranges and those of the thread that started the capture. The lists exist only during a recording.
  */
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "base/hot.h"
+#include "base/thread.h"
 #include "ranges/range_state.h"
 
 static unsigned recordings;
@@ -25,7 +23,7 @@ static void enlist_earlier(void *thread, const gp_domain *domain, const char *na
 static void join_recording(gp_thread_ranges *thread, gp_range_list *list)
 {
     thread->recording = gp_ranges.recording;
-    thread->id = (uint32_t)syscall(SYS_gettid);
+    thread->id = (uint32_t)gp_thread_id();
     thread->list = list;
     gp_ranges_visit_locked(thread, list == &gp_ranges.shared, enlist_earlier, thread);
 }

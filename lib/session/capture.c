@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "collect/collectors.h"
+#include "cuda/used_contexts.h"
 #include "origins/symbolizer.h"
 #include "record/build_report.h"
 #include "session/attach.h"
@@ -194,7 +195,7 @@ static uint64_t stop_collecting(const gp_capture *self, gp_circumstances *now)
     gp_collectors_notify(self->collectors, &(gp_notice){GP_ON_STOP, NULL});
     gp_hooks_quiet();
     gp_collectors_await(self->collectors, &cut);
-    now->sync_error = gp_hooks_context_error();
+    now->sync_error = gp_used_contexts_error();
 
     gp_ranges_stop();
     gp_call_paths_stop();

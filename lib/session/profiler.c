@@ -1,17 +1,16 @@
-/* The profiler, and what the profilers of a process share: the one capture, and warm resources. */
+/* The profiler, and the one capture that the profilers of a process take turns at. */
 #include "session/profiler.h"
 
 #include "base/watchdog.h"
 #include "collect/exit_guard.h"
 #include "cuda/activity.h"
 #include "cuda/hooks.h"
-#include "cuda/stream_captures.h"
 #include "diagnose/diagnose.h"
 #include "model/demangle.h"
 #include "ranges/nvtx_switch.h"
 #include "session/attach.h"
-#include "session/children.h"
 #include "session/graph_watch.h"
+#include "session/holdings.h"
 #include "session/process_lock.h"
 #include "session/profiler_state.h"
 
@@ -23,25 +22,9 @@ static bool is_measuring;
 static gp_capture *capture;
 static gp_capture_spec spec; /* of that capture */
 
-/* Warm resources hold the counters, so a process has one set. Whoever needs them next takes it. */
-static gp_resources *warm_resources;
-static const gpuprof_profiler *resources_owner;
-
-static bool has_used_cupti;
-
-/* As the latest start had it, or else the default. Releasing and detaching go by this. */
-static uint64_t max_wait_ns;
-
-static void release_resources(void)
-{
-    gp_resources_free(warm_resources, max_wait_ns);
-    warm_resources = NULL;
-    resources_owner = NULL;
-}
-
 static void in_child(void)
 {
-    gp_process_note_forked(capture || has_used_cupti);
+    gp_process_note_forked(gp_holdings_abandon() || capture);
     if (gp_process_is_inert()) {
         gp_hooks_abandon();
         gp_activity_abandon();
@@ -52,13 +35,10 @@ static void in_child(void)
     is_measuring = false;
     gp_graph_watch_remove_all();
     capture = NULL;
-    warm_resources = NULL;
-    resources_owner = NULL;
 }
 
-static void prepare_shared_state(void)
+static void follow_forks(void)
 {
-    max_wait_ns = gp_default_max_wait_ns();
     pthread_atfork(NULL, gp_capture_note_fork, in_child);
 }
 
@@ -66,7 +46,7 @@ static gpuprof_status lock_process(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-    pthread_once(&once, prepare_shared_state);
+    pthread_once(&once, follow_forks);
     return gp_process_lock();
 }
 
@@ -89,18 +69,12 @@ static gpuprof_status claim(gpuprof_profiler *self, bool measures)
     return GPUPROF_OK;
 }
 
-static void release_counters_of(const gpuprof_profiler *self)
-{
-    if (resources_owner == self)
-        release_resources();
-}
-
 static void give_up_claim(void)
 {
     gpuprof_profiler *self = running;
 
     if (self->is_closed)
-        release_counters_of(self);
+        gp_holdings_release_counters_of(self);
     gp_profiler_freeze_options(self, false);
     is_measuring = false;
     running = NULL;
@@ -125,8 +99,7 @@ static void clean_up_after_capture(void)
         gp_watchdog_stop();
         resume_watching();
     }
-    if (spec.resources != warm_resources)
-        gp_resources_free(spec.resources, 0);
+    gp_holdings_take_back(spec.resources);
     capture = NULL;
 }
 
@@ -150,83 +123,9 @@ static void stop_at_exit(void)
         gp_profiler_save_at_exit(running, report);
         give_up_claim();
     }
-    max_wait_ns = 0;
-    release_resources();
-    gp_resources_release_leftovers(0);
+    gp_holdings_release_at_exit();
     gp_process_unlock(GPUPROF_OK);
     gp_report_free(report);
-}
-
-static gpuprof_status load_libraries(void)
-{
-    gp_cuda_error error;
-
-    if (!gp_driver_load(&error) ||
-        (!gp_driver_is_initialized() && gp_diagnose_doubts_driver() && !gp_driver_init(&error)) ||
-        !gp_cupti_load(&error))
-        return gp_diagnose_fail(&error);
-    return GPUPROF_OK;
-}
-
-/* Releases all that we hold of CUPTI's. False if the option is off, or something is still held. */
-static bool prepare_take_over(void)
-{
-    if (!spec.settings.take_over)
-        return false;
-    release_resources();
-    return gp_resources_release_leftovers(0);
-}
-
-static gpuprof_status subscribe(void)
-{
-    bool slot_is_taken;
-
-    /* If this is not the moment for a fresh CUPTI, the damaged one still sees the other threads. */
-    if (gp_attach_is_damaged() && prepare_take_over() &&
-        gp_attach_take_over(max_wait_ns) == GPUPROF_OK)
-        return GPUPROF_OK;
-
-    gpuprof_status status = gp_attach_subscribe(&slot_is_taken);
-    return slot_is_taken && prepare_take_over() ? gp_attach_take_over(max_wait_ns) : status;
-}
-
-/* Unless it fails or turns the capture off, we are subscribed and the watchdog runs. */
-static gpuprof_status attach(void)
-{
-    gpuprof_status status = load_libraries();
-    if (status != GPUPROF_OK)
-        return status;
-
-    gp_graph_watch_stop();
-    has_used_cupti = true;
-    max_wait_ns = spec.settings.max_wait_ns;
-    gp_watchdog_start(!spec.settings.silent, gp_children_look);
-    if (!spec.obstacle)
-        spec.obstacle = gp_attach_find_obstacle(max_wait_ns);
-    if (!spec.obstacle)
-        status = subscribe();
-    else if (spec.settings.strict)
-        status = gp_finding_fail(spec.obstacle);
-    else
-        spec.is_off = true;
-    if (status != GPUPROF_OK || spec.is_off)
-        gp_watchdog_stop();
-    return status;
-}
-
-/* Releasing waits for the GPU and breaks a stream capture, so a plain trace releases nothing. */
-static gpuprof_status warm_up(const gpuprof_profiler *self)
-{
-    if (spec.is_off || !gp_resources_would_hold_device(&spec.settings))
-        return gp_resources_new(&spec.settings, &spec.resources);
-    if (resources_owner != self || !gp_resources_suits(warm_resources, &spec.settings))
-        release_resources();
-
-    gpuprof_status status =
-        warm_resources ? GPUPROF_OK : gp_resources_new(&spec.settings, &warm_resources);
-    resources_owner = warm_resources ? self : NULL;
-    spec.resources = warm_resources;
-    return status;
 }
 
 static gpuprof_status specify(gpuprof_profiler *self, bool is_measure)
@@ -264,7 +163,7 @@ static gpuprof_status prepare_capture(gpuprof_profiler *self)
     gpuprof_status status = gp_process_refuse_if_exiting();
     if (status == GPUPROF_OK)
         status = specify(self, is_measuring);
-    return status == GPUPROF_OK && !spec.is_off ? attach() : status;
+    return status == GPUPROF_OK && !spec.is_off ? gp_holdings_attach(&spec) : status;
 }
 
 static gpuprof_status begin_capture(gpuprof_profiler *self)
@@ -276,7 +175,7 @@ static gpuprof_status begin_capture(gpuprof_profiler *self)
         return status;
 
     gp_profiler_reset_progress(self);
-    status = warm_up(self);
+    status = gp_holdings_warm_up(&spec, self);
     if (status == GPUPROF_OK)
         status = gp_capture_start(&spec, &begun);
     if (status == GPUPROF_OK) {
@@ -371,7 +270,7 @@ gpuprof_status gp_profiler_close(gpuprof_profiler *profiler, gpuprof_report **re
     if (!profiler->was_started || gp_process_is_inert() || lock_process() != GPUPROF_OK)
         return GPUPROF_OK;
     if (running != profiler)
-        release_counters_of(profiler);
+        gp_holdings_release_counters_of(profiler);
     return gp_process_unlock(running == profiler && !is_measuring ? stop(report) : GPUPROF_OK);
 }
 
@@ -384,7 +283,7 @@ void gp_profiler_free(gpuprof_profiler *profiler)
             end_capture(&report);
         if (running == profiler)
             give_up_claim();
-        release_counters_of(profiler);
+        gp_holdings_release_counters_of(profiler);
         gp_process_unlock(GPUPROF_OK);
     }
     gp_report_free(report);
@@ -467,27 +366,39 @@ gpuprof_status gp_start_from_environment(void)
     return status;
 }
 
-/* During a capture, the watch begins when that stops. */
-static gpuprof_status watch_graphs(gpuprof_profiler *self, uint64_t *id)
+static gpuprof_status add_watch(const gp_settings *settings, uint64_t *id)
+{
+    *id = gp_graph_watch_add((gp_origin_level)settings->origins);
+    return *id ? GPUPROF_OK : gp_out_of_memory();
+}
+
+/* The watch begins when the running capture stops. */
+static gpuprof_status watch_later(gpuprof_profiler *self, uint64_t *id)
 {
     gp_settings settings;
     gpuprof_status status = gp_options_resolve(&self->options, &settings);
 
-    if (status == GPUPROF_OK && !running) {
-        spec.obstacle = NULL;
-        if ((status = prepare_capture(self)) == GPUPROF_OK && spec.is_off)
-            return spec.obstacle ? gp_finding_fail(spec.obstacle) : GPUPROF_OK;
-    }
+    return status == GPUPROF_OK ? add_watch(&settings, id) : status;
+}
+
+static gpuprof_status watch_now(gpuprof_profiler *self, uint64_t *id)
+{
+    spec.obstacle = NULL;
+
+    gpuprof_status status = prepare_capture(self);
     if (status != GPUPROF_OK)
         return status;
+    if (spec.is_off)
+        return spec.obstacle ? gp_finding_fail(spec.obstacle) : GPUPROF_OK;
 
-    *id = gp_graph_watch_add((gp_origin_level)settings.origins);
-    if (!running) {
-        gp_watchdog_stop();
+    gp_watchdog_stop();
+    status = add_watch(&spec.settings, id);
+    if (gp_graph_watch_is_wanted())
         gp_graph_watch_start();
-        gp_exit_guard_renew(GP_AFTER_STARTING);
-    }
-    return *id ? GPUPROF_OK : gp_out_of_memory();
+    else
+        gp_attach_unsubscribe();
+    gp_exit_guard_renew(GP_AFTER_STARTING);
+    return status;
 }
 
 gpuprof_status gp_watch_graphs(gpuprof_profiler *profiler, uint64_t *id)
@@ -500,7 +411,7 @@ gpuprof_status gp_watch_graphs(gpuprof_profiler *profiler, uint64_t *id)
     if (status != GPUPROF_OK)
         return status;
     gp_profiler_freeze_options(self, true);
-    status = watch_graphs(self, id);
+    status = running ? watch_later(self, id) : watch_now(self, id);
     gp_profiler_freeze_options(self, running == self);
     return gp_process_unlock(status);
 }
@@ -521,24 +432,12 @@ gpuprof_status gp_unwatch_graphs(uint64_t id)
 
 static gpuprof_status detach(void)
 {
-    gp_cuda_error error;
-
     if (running)
         return gp_fail(GPUPROF_ERROR_INVALID_STATE,
                        "A capture is running. Stop it before you detach.");
 
     stop_watching();
-
-    /* Those that were open at the last stop are taken to have ended, as the caller promises. */
-    gp_stream_captures_reset();
-    release_resources();
-    if (!gp_driver_library().path || !gp_cupti_library().path || !gp_cupti_load(&error))
-        return GPUPROF_OK;
-
-    has_used_cupti = true;
-
-    /* Finalising would free what the leftovers still point to. */
-    return gp_resources_release_leftovers(max_wait_ns) ? gp_attach_undo(max_wait_ns) : GPUPROF_OK;
+    return gp_holdings_detach();
 }
 
 gpuprof_status gp_detach(void)

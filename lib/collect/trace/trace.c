@@ -6,6 +6,7 @@
 #include "collect/trace/forecast.h"
 #include "cuda/activity.h"
 #include "cuda/fences.h"
+#include "cuda/used_contexts.h"
 
 typedef struct trace {
     const gp_collector_spec *spec;
@@ -94,7 +95,7 @@ static void await_selected_work(const trace *self)
     gp_wait_begin(&wait);
 
     /* Draining cannot tell selected work from the rest. */
-    if (gp_fences_await(longest_ns) && gp_fences_have_gaps() && !gp_hooks_context_error())
+    if (gp_fences_await(longest_ns) && gp_fences_have_gaps() && !gp_used_contexts_error())
         gp_activity_drain(self->forecast ? max_wait_ns : longest_ns);
     gp_wait_end(&wait);
 }

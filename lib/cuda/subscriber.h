@@ -1,0 +1,16 @@
+/* CUPTI's one subscriber slot, which every tool in the process competes for. */
+#ifndef GP_CUDA_SUBSCRIBER_H
+#define GP_CUDA_SUBSCRIBER_H
+
+#include "cuda/api.h"
+
+/* If another tool has the slot, the error's detail names it where CUPTI can. */
+bool gp_subscriber_join(CUpti_CallbackFunc callback, gp_cuda_error *error);
+
+/* From now on, the callback hears the hooked calls and what happens to contexts and nodes. */
+bool gp_subscriber_enable(gp_cuda_error *error);
+
+/* `await_empty_callback` returns when no thread is inside the callback. */
+void gp_subscriber_leave(void (*await_empty_callback)(void));
+
+#endif

@@ -1,0 +1,15 @@
+/* The living contexts in which the hooks have heard of work. */
+#ifndef GP_CUDA_USED_CONTEXTS_H
+#define GP_CUDA_USED_CONTEXTS_H
+
+#include "cuda/context.h"
+
+/* False when out of memory. */
+bool gp_used_contexts_add(const gp_context *context);
+void gp_used_contexts_remove(const void *handle);
+void gp_used_contexts_clear(void);
+
+/* After gp_hooks_quiet(): the first CUresult that a kernel has left in a context, or 0. */
+int gp_used_contexts_error(void);
+
+#endif
