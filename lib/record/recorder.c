@@ -140,7 +140,7 @@ bool gp_recorder_cut(gp_recorder *recorder, uint64_t end_ns, gp_slice *slice)
     *slice = recorder->slice;
     slice->end_ns = GP_MAX(end_ns, slice->start_ns);
     recorder->slice = gp_slice_empty(recorder->spec.columns, recorder->spec.limit, slice->end_ns);
-    recorder->slice.timeline.window = slice->timeline.window;
+    gp_timeline_follow(&recorder->slice.timeline, &slice->timeline);
     bool has_names = gp_numbering_copy(&recorder->numbering, &slice->legend);
     unlock(recorder);
 

@@ -45,6 +45,7 @@ typedef struct gp_lost_lead {
 /* All zero is a device of which nothing has been accounted for. */
 typedef struct gp_time_account {
     bool has_work;
+    uint64_t latest_end_ns; /* of the work that has arrived, accounted for or not */
     uint64_t busy_ns;
     GP_ARRAY(gp_owned_time) owned;
     gp_map by_owner;         /* a place in `owned`, plus 1 */

@@ -84,7 +84,10 @@ static bool push_work(gp_timeline *self, const gp_work_interval *work)
 {
     if (!gp_array_fill(&self->accounts, (size_t)work->device + 1))
         return false;
-    self->accounts.items[work->device].has_work = true;
+
+    gp_time_account *account = &self->accounts.items[work->device];
+    account->has_work = true;
+    account->latest_end_ns = GP_MAX(account->latest_end_ns, work->end_ns);
     if (work->start_ns < self->settled_ns)
         self->late_ns += GP_MIN(work->end_ns, self->settled_ns) - work->start_ns;
     return gp_array_push(&self->work, *work);
@@ -105,6 +108,18 @@ void gp_timeline_add_host(gp_timeline *timeline, const gp_host_interval *interva
 void gp_timeline_reserve(gp_timeline *timeline, size_t work_count)
 {
     (void)gp_array_reserve(&timeline->work, GP_MIN(work_count, MOST_WORK - timeline->work.count));
+}
+
+void gp_timeline_follow(gp_timeline *timeline, const gp_timeline *earlier)
+{
+    timeline->window = earlier->window;
+    for (size_t device = 0; device < earlier->accounts.count; device++) {
+        uint64_t end_ns = earlier->accounts.items[device].latest_end_ns;
+
+        if (end_ns > timeline->start_ns && gp_array_fill(&timeline->accounts, device + 1))
+            timeline->accounts.items[device] = (gp_time_account){
+                .has_work = true, .latest_end_ns = end_ns, .busy_until_ns = end_ns};
+    }
 }
 
 static bool merge_accounts(gp_time_accounts *accounts, const gp_time_accounts *later)

@@ -26,6 +26,9 @@ typedef struct gp_timeline {
     uint64_t late_ns; /* the work that arrived after its time was settled */
 } gp_timeline;
 
+/* For an empty timeline: takes over the window, and the work that runs across the cut. */
+void gp_timeline_follow(gp_timeline *timeline, const gp_timeline *earlier);
+
 /* Without memory the timeline only knows less. */
 void gp_timeline_add_work(gp_timeline *timeline, const gp_work_interval *work);
 void gp_timeline_add_host(gp_timeline *timeline, const gp_host_interval *interval);
@@ -36,8 +39,7 @@ void gp_timeline_sort(gp_timeline *timeline);
 
 void gp_timeline_merge(gp_timeline *timeline, const gp_timeline *later);
 
-/* The accounts of all the time up to `end_ns`, which the caller clears. False when out of memory.
- */
+/* The accounts up to `end_ns`, which the caller clears. False when out of memory. */
 bool gp_timeline_account(const gp_timeline *timeline, uint64_t end_ns, gp_time_accounts *accounts);
 
 /* The part of the window that lies between the timeline's start and `end_ns`. It may be empty. */

@@ -203,16 +203,13 @@ static void test_busy_time_is_a_union_however_long_and_however_cut(size_t cut_ev
     }
     work->cut_ns += 40 * US;
 
-    /* A slice that is long enough to be settled does not know of work from before its cut. */
-    uint64_t lost_ns = cut_every > 100000 ? SLOTS / cut_every * 40 * US : 0;
     gpuprof_report *report = finish(work);
     for (size_t device = 0; device < 2; device++) {
         uint64_t busy_ns = 0;
 
         for (size_t slot = 0; slot < SLOTS + 4; slot++)
             busy_ns += is_busy[device][slot] ? 10 * US : 0;
-        CHECK(report->device_times.items[device].busy_ns >= busy_ns - lost_ns);
-        CHECK(report->device_times.items[device].busy_ns <= busy_ns);
+        CHECK(report->device_times.items[device].busy_ns == busy_ns);
     }
     gp_report_free(report);
 }
