@@ -64,10 +64,8 @@ static gp_value roll_up(const gpuprof_report *report, const gp_parts *parts, siz
     for (size_t i = 0; i < parts->count; i++) {
         const gp_value *values =
             gp_report_row(report, &report->launch_total_values, parts->items[i]);
-        gp_term term = {values[column], .weight = (double)values[column].weight};
+        gp_term term = gp_term_of_total(values[column], fmax(values[GP_DURATION].value, 1));
 
-        if (!(term.weight > 0))
-            term.weight = fmax(values[GP_DURATION].value, 1);
         gp_total_add(&total, rollup, &term);
     }
 

@@ -63,3 +63,17 @@ gp_value gp_total_value(const gp_total *total, gpuprof_rollup rollup)
     value.incomplete = total->incomplete;
     return value;
 }
+
+float gp_total_weight(const gp_total *total)
+{
+    double weight = total->weight > 0 ? total->weight : total->sum;
+
+    return weight > 0 ? (float)weight : NAN;
+}
+
+gp_term gp_term_of_total(gp_value value, double usual_weight)
+{
+    if (!(value.weight > 0))
+        return (gp_term){value, .weight = usual_weight};
+    return (gp_term){value, (double)value.weight, isnan(value.value) ? (double)value.weight : 0};
+}

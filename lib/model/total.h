@@ -27,4 +27,10 @@ void gp_total_add(gp_total *total, gpuprof_rollup rollup, const gp_term *term);
 void gp_total_merge(gp_total *total, gpuprof_rollup rollup, const gp_total *part);
 gp_value gp_total_value(const gp_total *total, gpuprof_rollup rollup);
 
+/* A weighted mean's value and this are enough to add it to another: see gp_term_of_total(). */
+float gp_total_weight(const gp_total *total);
+
+/* For a value that was a total, and has kept its weight. Otherwise it weighs `usual_weight`. */
+gp_term gp_term_of_total(gp_value value, double usual_weight);
+
 #endif

@@ -13,7 +13,7 @@ typedef struct gp_value {
     double value;
     float error_bound;
     float spread;
-    float weight;    /* of a launch total in a weighted mean; otherwise NaN */
+    float weight;    /* of a launch total, as gp_total_weight(); otherwise NaN */
     uint8_t quality; /* gpuprof_quality */
     uint8_t reason;  /* gpuprof_reason */
     bool incomplete;

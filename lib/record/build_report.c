@@ -123,9 +123,8 @@ static bool add_launch_total(const builder *self, size_t key)
     gp_value *values =
         gp_report_row(report, &report->launch_total_values, report->launch_totals.count);
     for (size_t column = 0; column < width; column++) {
-        if (report->metrics.items[column].rollup == GPUPROF_ROLLUP_WEIGHTED &&
-            totals[column].weight > 0)
-            values[column].weight = (float)totals[column].weight;
+        if (report->metrics.items[column].rollup == GPUPROF_ROLLUP_WEIGHTED)
+            values[column].weight = gp_total_weight(&totals[column]);
     }
     return gp_array_push(&report->launch_totals, row);
 }

@@ -216,6 +216,24 @@ def test_the_groups_of_a_capture_add_up(gpu):
     assert [row.verdict for row in made.group("kernel")] == [row.verdict for row in made.kernels]
 
 
+@pytest.mark.stand_in
+@pytest.mark.counters
+def test_a_groups_ratio_counts_the_launches_that_have_no_denominator(gpu):
+    def scenario():
+        with gpuprof.profile(metrics="arithmetic_intensity") as p:
+            with gpuprof.range("both"):
+                cuda.launch("in_cache", 100)
+                cuda.launch("streaming", 100)
+            cuda.launch("outside")
+        return p.report
+
+    made = gpu.run(scenario)
+    in_cache, streaming, _ = (row.metrics["arithmetic_intensity"] for row in made.launches)
+    together = made.group("range")[0].metrics["arithmetic_intensity"]
+    assert in_cache is None
+    assert together == pytest.approx(2 * streaming, rel=1e-3)
+
+
 def test_time_grows_with_the_rows():
     def seconds(count):
         parts = (part(f"k{n}", n + 1, origin(f"/{n}/a.py:1"), range=f"r{n}") for n in range(count))

@@ -128,6 +128,7 @@ typedef struct sim_load {
     double work;
     double instructions;
     double percent_ns;
+    double dram_work;
 } sim_load;
 
 /* A kernel, a copy or a memset. */

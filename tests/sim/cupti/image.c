@@ -61,6 +61,7 @@ void sim_load_add(sim_load *total, const sim_load *part, double share)
 {
     total->ns += share * part->ns;
     total->work += share * part->work;
+    total->dram_work += share * part->dram_work;
     total->instructions += share * part->instructions;
     total->percent_ns += share * part->percent_ns;
 }
@@ -75,11 +76,11 @@ static double count_of(const char *metric, const sim_reading *reading)
         {"time_duration", reading->elapsed_ns},
         {"cycles_elapsed", reading->elapsed_ns},
         {"cycles_active", load->ns},
-        {"dram__bytes_read", 8 * load->work},
-        {"dram__bytes_op_read", 8 * load->work},
-        {"dram__bytes_write", 4 * load->work},
-        {"dram__bytes_op_write", 4 * load->work},
-        {"dram__bytes", 12 * load->work},
+        {"dram__bytes_read", 8 * load->dram_work},
+        {"dram__bytes_op_read", 8 * load->dram_work},
+        {"dram__bytes_write", 4 * load->dram_work},
+        {"dram__bytes_op_write", 4 * load->dram_work},
+        {"dram__bytes", 12 * load->dram_work},
         {"inst_executed", load->instructions},
     };
 

@@ -73,7 +73,8 @@ static uint64_t run_kernel(sim_work *work)
     if (function->is_gpuprofs && strcmp(function->name, "gpuprof_probe") == 0)
         ns = PROBE_NS;
     double amount = (double)(threads + function->name_length);
-    work->load = (sim_load){(double)ns, amount, 3 * amount, (double)((10 + blocks % 80) * ns)};
+    work->load = (sim_load){(double)ns, amount, 3 * amount, (double)((10 + blocks % 80) * ns),
+                            strcmp(function->name, "in_cache") == 0 ? 0 : amount};
     return ns;
 }
 
