@@ -14,7 +14,8 @@ def test_a_snapshot_after_each_step_has_that_step(run_python):
         import json, time, gpuprof, workloads
 
         reference = workloads.Reference(gpuprof.range)
-        graph = reference.forward_graph()
+        with gpuprof.watch_graphs():
+            graph = reference.forward_graph()
         result = {}
         for name, work, options in [
             ("trace", reference.step, {}),
