@@ -86,6 +86,10 @@ gp_host_times gp_host_timer_exit_launch(gp_host_timer *timer, const gp_call *lau
     bool may_have_loaded = timer->has_looked_up && launch->work == GP_WORK_KERNEL;
 
     timer->times_next_launch = timer->has_looked_up = false;
+
+    /* A thread's first launch gets a buffer, and before that sets CUPTI up for the thread. */
+    if (timer->buffer_since_ns && launch->issue_ns && !may_have_loaded)
+        timer->buffer_since_ns = launch->issue_ns;
     return finish(timer, launch->name, GP_IDLE_MODULE_LOAD, may_have_loaded ? launch->issue_ns : 0,
                   false);
 }

@@ -186,6 +186,21 @@ def test_work_from_before_the_capture_gets_a_finding_and_is_nobodys_fault(gpu, o
     ]
 
 
+@pytest.mark.counters
+@pytest.mark.parametrize("mode", ["exact", "sampled"])
+def test_the_time_until_counters_are_refused_is_the_profilers(gpu, mode):
+    def scenario():
+        cuda.launch("compute")
+        cuda.synchronize()
+        with gpuprof.profile(mode=mode) as p:
+            cuda.launch("compute")
+        return p.report
+
+    report = gpu.run(scenario, sim={"counters_error": 35})
+    assert c.causes(report) == ["permission_denied"]
+    assert "dependency" not in {row.kind for row in report.idle}
+
+
 def test_a_device_that_is_left_out_is_not_called_idle(gpu):
     def scenario():
         cuda.init()

@@ -180,29 +180,37 @@ static bool take(gp_exact *self, gp_exact_device *device, const gp_call *call)
     return count_or_lose(self, device, call);
 }
 
+static gp_claim leave_to_fallback(const gp_exact *self, uint64_t tried_since_ns)
+{
+    gp_collectors_fall_back(self->spec->collectors, &self->refusal);
+    if (tried_since_ns)
+        gp_recorder_add_pause(self->spec->recorder, tried_since_ns, gp_clock_now());
+    return GP_IGNORES;
+}
+
 gp_claim gp_exact_before(void *exact, gp_call *call)
 {
     gp_exact *self = exact;
 
-    if (self->trial != GP_REFUSED) {
-        if (call->context.device < 0 || call->context.device >= GP_MAX_DEVICES)
-            return GP_IGNORES;
+    if (self->trial == GP_REFUSED)
+        return leave_to_fallback(self, 0);
+    if (call->context.device < 0 || call->context.device >= GP_MAX_DEVICES)
+        return GP_IGNORES;
 
-        gp_exact_device *device = &self->devices[call->context.device];
-        gp_hazards_note_launch(self->hazards);
-        if (call->work == GP_WORK_OPAQUE)
-            gp_exact_pause(self, false); /* it may launch on every device */
-        pthread_rwlock_rdlock(&self->step_lock);
-        pthread_mutex_lock(&device->lock);
-        device->loss = GP_NO_LOSS;
-        device->decision = GP_DECISIONS;
-        if (self->steps_done || device->closed || take(self, device, call))
-            return GP_ANSWERS;
-        gp_recorder_undo(self->spec->recorder, &device->entry, device->decision);
-        leave(self, device);
-    }
-    gp_collectors_fall_back(self->spec->collectors, &self->refusal);
-    return GP_IGNORES;
+    uint64_t tried_since_ns = self->trial == GP_WORKS ? 0 : gp_clock_now();
+    gp_exact_device *device = &self->devices[call->context.device];
+    gp_hazards_note_launch(self->hazards);
+    if (call->work == GP_WORK_OPAQUE)
+        gp_exact_pause(self, false); /* it may launch on every device */
+    pthread_rwlock_rdlock(&self->step_lock);
+    pthread_mutex_lock(&device->lock);
+    device->loss = GP_NO_LOSS;
+    device->decision = GP_DECISIONS;
+    if (self->steps_done || device->closed || take(self, device, call))
+        return GP_ANSWERS;
+    gp_recorder_undo(self->spec->recorder, &device->entry, device->decision);
+    leave(self, device);
+    return leave_to_fallback(self, tried_since_ns);
 }
 
 /*
