@@ -259,7 +259,7 @@ GP_RARE static void after_other(thread_state *thread, const gp_site *site,
 {
     int result = result_of(data);
 
-    if (site->blocks_as != GP_IDLE_HOST)
+    if (gp_host_timer_covers(site))
         report_times(thread, gp_host_timer_exit(&thread->timer, site, data->functionParams));
     switch (site->kind) {
     case GP_SITE_BEGIN_CAPTURE:
@@ -316,7 +316,7 @@ static void on_call(thread_state *thread, const gp_site *site, const CUpti_Callb
         after_launch(thread, site, data);
     else
         after_other(thread, site, data);
-    if (site->blocks_as != GP_IDLE_HOST && is_entry)
+    if (is_entry && gp_host_timer_covers(site))
         gp_host_timer_enter(&thread->timer, site);
 }
 

@@ -73,10 +73,16 @@ gp_host_times gp_host_timer_exit(gp_host_timer *timer, const gp_site *site, cons
     timer->has_looked_up |= site->blocks_as == GP_IDLE_MODULE_LOAD;
     timer->times_next_launch = timer->has_looked_up;
 
-    gp_host_times times =
-        finish(timer, site->name, site->blocks_as, timer->since_ns, site->always_blocks);
+    uint64_t since_ns = site->blocks_as == GP_IDLE_HOST ? 0 : timer->since_ns;
+    gp_host_times times = finish(timer, site->name, site->blocks_as, since_ns, site->always_blocks);
     if (site->is_plain_copy && times.count && times.records[times.count - 1].name)
         examine_copy(site, arguments, &times);
+
+    /* CUPTI sets itself up before it asks for a buffer. A call that did not block is all CUPTI's.
+     */
+    if (times.count == 1 && !times.records[0].name)
+        times.records[0] =
+            record_of(NULL, GP_IDLE_PROFILER, timer->since_ns, gp_record_end_ns(&times.records[0]));
     return times;
 }
 

@@ -19,7 +19,13 @@ typedef struct gp_host_times {
     size_t count;
 } gp_host_times;
 
-/* For the entry and the exit callback of a site whose `blocks_as` is set. */
+/* A transfer that never blocks is timed too, since CUPTI may ask for a buffer within it. */
+static inline bool gp_host_timer_covers(const gp_site *site)
+{
+    return site->blocks_as != GP_IDLE_HOST || site->kind == GP_SITE_TRANSFER;
+}
+
+/* For the entry and the exit callback of such a site. */
 void gp_host_timer_enter(gp_host_timer *timer, const gp_site *site);
 gp_host_times gp_host_timer_exit(gp_host_timer *timer, const gp_site *site, const void *arguments);
 

@@ -201,6 +201,30 @@ def test_the_time_until_counters_are_refused_is_the_profilers(gpu, mode):
     assert "dependency" not in {row.kind for row in report.idle}
 
 
+@pytest.mark.stand_in
+@pytest.mark.parametrize("first", ["kernel", "memset", "device copy", "pinned copy"])
+def test_the_call_in_which_cupti_sets_itself_up_is_the_profilers(gpu, first):
+    def scenario():
+        memory, other, pinned = cuda.Memory(), cuda.Memory(), cuda.pinned_number()
+        work = {
+            "kernel": lambda: cuda.launch("compute"),
+            "memset": lambda: memory.fill(1),
+            "device copy": lambda: memory.copy_from(other),
+            "pinned copy": lambda: upload(memory, ctypes.byref(pinned)),
+        }
+        cuda.launch("compute")
+        cuda.synchronize()
+        with gpuprof.profile() as p:
+            work[first]()
+            cuda.sim_set(launch_us=0)
+            cuda.launch("compute")
+        return p.report
+
+    report = gpu.run(scenario, sim={"launch_us": 50_000})
+    assert (report.findings, report.calls) == ([], [])
+    assert sum(row.duration_ns for row in report.idle if row.kind == "profiler") >= 50e6
+
+
 def test_a_device_that_is_left_out_is_not_called_idle(gpu):
     def scenario():
         cuda.init()

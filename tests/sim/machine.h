@@ -206,6 +206,9 @@ typedef struct sim_call {
 CUresult sim_call_enter(sim_call *call, const void *params, const char *symbol);
 CUresult sim_call_exit(sim_call *call, CUresult result);
 
+/* The time that LAUNCH_US sets, which passes before the work is queued. */
+void sim_take_time_to_launch(void);
+
 /* Returns once no thread has launched for a moment. Call it without the lock. */
 void sim_await_pause_in_launches(void);
 

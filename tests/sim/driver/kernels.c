@@ -183,7 +183,7 @@ void sim_await_pause_in_launches(void)
     }
 }
 
-static void take_time_to_launch(void)
+void sim_take_time_to_launch(void)
 {
     if (!sim.launch_us)
         return;
@@ -208,7 +208,7 @@ static CUresult launch_with(sim_call *call, const void *params, const cuLaunchKe
     stall = NULL;
     if (meanwhile)
         meanwhile();
-    take_time_to_launch();
+    sim_take_time_to_launch();
     return sim_call_exit(call, result ? result : run(call, launch, is_dependent));
 }
 

@@ -175,6 +175,7 @@ static CUresult transfer(sim_call *call, const void *params, CUstream stream, si
 
     work.is_pageable = work.source && (is_pageable(work.source, work.bytes) ||
                                        is_pageable(work.target, work.bytes));
+    sim_take_time_to_launch();
     if (!result)
         result = sim_submit(call, stream, work);
 
