@@ -87,21 +87,22 @@ bool gp_is_device_stub(const char *symbol, const char *file)
 
 /*
  * A function of the program's may have the kernel's name too, but not its whole symbol. Only that
- * of a static kernel can be spelt differently on the host.
+ * of a static kernel can be spelt differently on the host. A call that loads the kernel comes
+ * without its symbol, but the device stub is named after it.
  */
-bool gp_is_kernel_stub(const char *symbol, bool calls_device_stub, const char *kernel)
+bool gp_is_kernel_stub(const char *symbol, const char *device_stub, const char *kernel)
 {
-    if (!kernel)
-        return false;
-
     size_t length;
-    size_t kernel_length;
     const char *name = gp_native_function_name(symbol, NULL, &length);
+
+    if (!kernel)
+        return device_stub && memmem(device_stub, strlen(device_stub), name, length);
+
+    size_t kernel_length;
     const char *kernel_name = gp_function_name(kernel, NULL, &kernel_length);
     bool is_static = !gp_starts_with(symbol, "_Z") || gp_starts_with(symbol, "_ZL") ||
                      contains(symbol, "_GLOBAL__N");
 
-    return strcmp(symbol, kernel) == 0 ||
-           (calls_device_stub && is_static && length == kernel_length &&
-            memcmp(name, kernel_name, length) == 0);
+    return strcmp(symbol, kernel) == 0 || (device_stub && is_static && length == kernel_length &&
+                                           memcmp(name, kernel_name, length) == 0);
 }

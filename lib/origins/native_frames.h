@@ -16,9 +16,10 @@ const char *gp_native_function_name(const char *symbol, const char *demangled, s
 
 /*
  * For each kernel, nvcc makes two host functions. <<<...>>> calls the kernel stub, which has the
- * kernel's name, and that calls the device stub. `kernel` is the symbol of the launch, or NULL.
+ * kernel's name, and that calls the device stub. `device_stub` is the callee's symbol if it is one,
+ * and `kernel` the symbol of the launch. Either may be NULL.
  */
 bool gp_is_device_stub(const char *symbol, const char *file);
-bool gp_is_kernel_stub(const char *symbol, bool calls_device_stub, const char *kernel);
+bool gp_is_kernel_stub(const char *symbol, const char *device_stub, const char *kernel);
 
 #endif

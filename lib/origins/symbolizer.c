@@ -136,7 +136,7 @@ static gp_frame frame_of(const gp_source_line *line)
 
 typedef struct stack_naming {
     gp_native_stack *stack;
-    bool callee_is_device_stub;
+    const char *device_stub;   /* the function that the next frame has called, if it is one */
     GP_ARRAY(gp_frame) frames; /* the program's own, innermost first */
 } stack_naming;
 
@@ -149,15 +149,15 @@ static void add_frames(stack_naming *self, const place *at)
             line.function = at->symbol;
         if (!gp_is_frameworks_function(line.function, line.file) &&
             (self->frames.count ||
-             !gp_is_kernel_stub(line.function, self->callee_is_device_stub, self->stack->kernel)))
+             !gp_is_kernel_stub(line.function, self->device_stub, self->stack->kernel)))
             (void)gp_array_push(&self->frames, frame_of(&line));
-        self->callee_is_device_stub = gp_is_device_stub(line.function, line.file);
+        self->device_stub = gp_is_device_stub(line.function, line.file) ? line.function : NULL;
     }
 }
 
 static void name_stack(gp_native_stack *stack, const places *list)
 {
-    stack_naming naming = {stack, false, {0}};
+    stack_naming naming = {stack, NULL, {0}};
     gp_native_names *names = &stack->names;
 
     for (size_t depth = 0; depth < stack->depth; depth++) {

@@ -48,7 +48,7 @@ def test_a_traced_graph_survives_detaching(check):
         for _ in range(3):
             with gpuprof.profile() as p:
                 lib.launch_graph()
-            assert counts(p.report) == {"tick": 2} and not p.report.findings, p.report
+            assert counts(p.report) == {"tick": 2} and not causes(p.report), p.report
             lib.launch_graph()
             gpuprof.detach()
             gpuprof.detach()

@@ -59,6 +59,7 @@ def test_three_faults_of_a_training_loop_are_named_and_then_gone(run, tmp_path):
     assert "DataLoader" not in str(repaired)
     for report in (faulty, repaired):
         check_time_adds_up(report)
+        assert not report.findings
         assert {row.origin.function for row in report.launches if row.origin.backward} == {"train"}
 
 
@@ -111,7 +112,9 @@ def test_plain_cuda_has_functions_and_with_debug_information_lines(
         for function, mark in places
     ]
     assert report.launches[-1].range == "by hand" and not report.findings
-    assert report.busy_ns < 0.7 * report.totals["duration_ns"]
+    assert {call.origin.function for call in report.calls} <= {"overlap", "main"}
+    first, second = report.launches[4:6]
+    assert second.start_ns < first.start_ns + first.duration_ns / 2, "the streams must overlap"
     assert report.idle[0].kind == "host"
     check_time_adds_up(report)
 
