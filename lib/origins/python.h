@@ -29,6 +29,7 @@ typedef struct gp_python_layout {
     uint8_t code_name;
     uint8_t code_line_table;
     uint8_t code_instructions; /* 0 where the instruction is an index */
+    uint8_t code_version;      /* 0 if code objects have none */
 
     uint8_t ascii_data; /* the characters of a string that is all ASCII, and of any other */
     uint8_t unicode_data;

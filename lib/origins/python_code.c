@@ -110,6 +110,24 @@ void gp_python_describe(const gp_python_reader *reader, const gp_python_position
     frame->line = read_line(reader, at, gp_int_at(code, layout->code_first_line));
 }
 
+static uint64_t scramble(uint64_t word)
+{
+    __extension__ unsigned __int128 product = (unsigned __int128)word * 0x9e3779b97f4a7c15U;
+
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* It runs at every launch. Unlike in gp_hash(), no word waits for the result of the one before. */
+static uint64_t hash_words(const char *bytes, size_t size)
+{
+    uint64_t sum = 0;
+    uint64_t salt = 0;
+
+    for (size_t i = 0; i + sizeof sum < size; i += sizeof sum)
+        sum += scramble(gp_word_at(bytes, i) ^ (salt += 0xc2b2ae3d27d4eb4fU));
+    return sum + scramble(gp_word_at(bytes, size - sizeof sum));
+}
+
 /* Of what is long, the end counts: that is where paths differ. */
 static uint64_t hash_data(const gp_python_reader *reader, const char *data, size_t size,
                           uint64_t seed)
@@ -118,7 +136,10 @@ static uint64_t hash_data(const gp_python_reader *reader, const char *data, size
     size_t hashed = GP_MIN(size, MAX_HASHED);
     const char *end = gp_python_view(reader, data + size - hashed, hashed, copy);
 
-    return end ? gp_hash(end, hashed, seed + size) : seed;
+    if (!end)
+        return seed;
+    return hashed < sizeof seed ? gp_hash(end, hashed, seed)
+                                : scramble(seed + size) + hash_words(end, hashed);
 }
 
 static uint64_t hash_name(const gp_python_reader *reader, const char *object, uint64_t seed)

@@ -12,9 +12,10 @@ enum {
 };
 
 /*
- * Python frees code objects, such as those of exec(), and the next one gets the same addresses. So
- * what was read is kept with a hash of the contents. Hashing every frame at every launch would be
- * slow: a known stack checks only the user's own, since installed packages stay loaded.
+ * Python frees code objects, such as those of exec(), and the next one gets the same addresses.
+ * Where no version tells them apart, what was read is kept with a hash of the contents. Hashing
+ * every frame at every launch would be slow: a known stack checks only the user's own, since
+ * installed packages stay loaded.
  */
 typedef struct known_frame {
     gp_frame frame;
@@ -54,7 +55,7 @@ static bool is_generated_launcher(const gp_frame *frame)
 static const known_frame *learn_frame(const gp_python_reader *reader, gp_python_cache *cache,
                                       const gp_python_position *at)
 {
-    uint64_t contents = gp_python_hash_code(reader, at);
+    uint64_t contents = at->version ? 0 : gp_python_hash_code(reader, at);
     gp_map_value *slot = gp_map_insert(&cache->frames, gp_hash(at, sizeof *at, contents));
 
     if (slot && !slot->pointer &&
@@ -92,7 +93,7 @@ GP_RARE static const gp_frame *learn_stack(const gp_python_reader *reader, gp_py
         frame.caller = known->stack;
         if (is_generated_launcher(&frame))
             frame.author = GP_AUTHOR_FRAMEWORK;
-        if (frame.author == GP_AUTHOR_USER)
+        if (frame.author == GP_AUTHOR_USER && !positions[depth].version)
             known->checks[known->check_count++ % MAX_CHECKS] = (frame_check){depth, read->contents};
         if (!(known->stack = gp_store_frame(&frame)))
             break;
@@ -133,6 +134,7 @@ static bool read_position(const gp_python_reader *reader, const char *frame, gp_
         return false;
     at->file = gp_python_pointer_at(code, layout->code_file);
     at->line_table = gp_python_pointer_at(code, layout->code_line_table);
+    at->version = layout->code_version ? (uint32_t)gp_int_at(code, layout->code_version) : 0;
     at->instruction = layout->code_instructions
                           ? gp_word_at(frame, layout->frame_instruction)
                           : (uint32_t)gp_int_at(frame, layout->frame_instruction);
@@ -144,7 +146,7 @@ static uint64_t mix(uint64_t hash, const gp_python_position *at)
     hash = (hash ^ at->instruction ^ (uintptr_t)at->code << 17) * 0x9e3779b97f4a7c15U;
     hash = (hash ^ hash >> 29 ^ (uintptr_t)at->line_table ^ (uintptr_t)at->file << 17) *
            0x9e3779b97f4a7c15U;
-    return hash ^ hash >> 32;
+    return (hash ^ hash >> 32) + at->version * 0x9e3779b97f4a7c15U;
 }
 
 static void find_modules(const gp_python_layout *layout, const gp_python_position *positions,

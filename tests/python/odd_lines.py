@@ -69,8 +69,10 @@ def work():
     recurse(60)
     for name in ("plain.py", "größe.py", "形状.py", "🚀.py"):
         generated(name, 300, turns=2)
-    for blank_lines in range(20):  # each code object is likely to take the place of the last
+    for blank_lines in range(20):
         generated(f"cell-{blank_lines}", blank_lines)
+    for i in range(200):  # each code object is likely to take the place of the last
+        exec(compile("\n" * (i % 7) + "launch()", f"cell{i // 2}.py", "exec"), {"launch": launch})
     thread = threading.Thread(target=lambda: (cuda.init(), launch()))
     thread.start()
     thread.join()

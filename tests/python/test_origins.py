@@ -29,22 +29,6 @@ def test_stacks_are_those_that_python_itself_gives(gpu, version):
     assert process.returncode == 0, process.stderr
 
 
-def test_code_that_takes_the_place_of_freed_code_has_its_own_line(gpu):
-    cells = [(f"cell{i // 2}.py", i % 7 + 1) for i in range(200)]
-
-    def scenario():
-        c.hide_driver()
-        with gpuprof.profile() as p:
-            for file, line in cells:
-                exec(
-                    compile("\n" * (line - 1) + "launch('k')", file, "exec"),
-                    {"launch": cuda.launch},
-                )
-        return p.report
-
-    assert [(row.origin.file, row.origin.line) for row in gpu.run(scenario).launches] == cells
-
-
 def test_a_library_that_takes_the_place_of_another_has_its_own_functions(gpu, build_c):
     source = Path(__file__).with_name("plugins.c")
     names = ["nvblox", "cudamatrix"]  # which only begin like NVIDIA's
