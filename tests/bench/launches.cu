@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdlib>
+#include <cstring>
 
 __global__ void empty()
 {
@@ -78,13 +79,28 @@ static void CUPTIAPI ignore(void *, CUpti_CallbackDomain, CUpti_CallbackId, cons
 {
 }
 
+/* Which function the runtime launches with depends on its version, so they are found by name. */
+static int enable_runtime_launches()
+{
+    const CUpti_CallbackDomain domain = CUPTI_CB_DOMAIN_RUNTIME_API;
+
+    for (CUpti_CallbackId id = 1; id < CUPTI_RUNTIME_TRACE_CBID_SIZE; id++) {
+        const char *name;
+
+        if (cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS &&
+            strstr(name, "cudaLaunchKernel") && cuptiEnableCallback(1, subscriber, domain, id))
+            return 1;
+    }
+    return 0;
+}
+
 /* What ranges and failed launches add to that, before any work is done for them. */
 extern "C" int start_empty_callbacks()
 {
     return cuptiSubscribe(&subscriber, ignore, nullptr) ||
            cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
                                CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) ||
-           cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
+           enable_runtime_launches();
 }
 
 extern "C" int stop_empty_callbacks()
