@@ -92,7 +92,7 @@ def main(seed):
                 assert p.report.accounting.measured, story
             renewal = {"take_over": True} if fixes else {}
         elif kind == "torch":
-            assert workloads.torch_kernels(work)
+            assert workloads.torch_kernels(work), (number, kinds[: number + 1])
             may_be_damaged = True
         elif kind == "detach":
             gpuprof.detach()
