@@ -45,6 +45,18 @@ static gp_host_times finish(gp_host_timer *timer, const char *name, gp_idle_kind
     return times;
 }
 
+/*
+ * A thread's first call gets a buffer, and before that sets CUPTI up for the thread. So a call that
+ * got a buffer and is not listed as blocking is the profiler's time from its start.
+ */
+static void claim_set_up(gp_host_times *times, uint64_t call_start_ns)
+{
+    gp_record *only = &times->records[0];
+
+    if (times->count == 1 && only->call_kind == GP_IDLE_PROFILER)
+        *only = record_of(NULL, GP_IDLE_PROFILER, call_start_ns, gp_record_end_ns(only));
+}
+
 /* The driver knows every address but those of pageable memory. */
 static bool is_pageable(CUdeviceptr address)
 {
@@ -77,12 +89,7 @@ gp_host_times gp_host_timer_exit(gp_host_timer *timer, const gp_site *site, cons
     gp_host_times times = finish(timer, site->name, site->blocks_as, since_ns, site->always_blocks);
     if (site->is_plain_copy && times.count && times.records[times.count - 1].name)
         examine_copy(site, arguments, &times);
-
-    /* CUPTI sets itself up before it asks for a buffer. A call that did not block is all CUPTI's.
-     */
-    if (times.count == 1 && !times.records[0].name)
-        times.records[0] =
-            record_of(NULL, GP_IDLE_PROFILER, timer->since_ns, gp_record_end_ns(&times.records[0]));
+    claim_set_up(&times, timer->since_ns);
     return times;
 }
 
@@ -93,9 +100,9 @@ gp_host_times gp_host_timer_exit_launch(gp_host_timer *timer, const gp_call *lau
 
     timer->times_next_launch = timer->has_looked_up = false;
 
-    /* A thread's first launch gets a buffer, and before that sets CUPTI up for the thread. */
-    if (timer->buffer_since_ns && launch->issue_ns && !may_have_loaded)
-        timer->buffer_since_ns = launch->issue_ns;
-    return finish(timer, launch->name, GP_IDLE_MODULE_LOAD, may_have_loaded ? launch->issue_ns : 0,
-                  false);
+    uint64_t since_ns = may_have_loaded ? launch->issue_ns : 0;
+    gp_host_times times = finish(timer, launch->name, GP_IDLE_MODULE_LOAD, since_ns, false);
+    if (launch->issue_ns && !may_have_loaded)
+        claim_set_up(&times, launch->issue_ns);
+    return times;
 }
