@@ -3,11 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15U
-
 static size_t home_of(const gp_map *map, uint64_t key)
 {
-    return (size_t)(key * GOLDEN_RATIO >> 32) & (map->capacity - 1);
+    return (size_t)(key * GP_GOLDEN_RATIO >> 32) & (map->capacity - 1);
 }
 
 /* The slot that holds `key`, or the free one where it belongs. */
@@ -83,14 +81,14 @@ void gp_map_clear(gp_map *map)
 
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
-    hash = (hash ^ word) * GOLDEN_RATIO;
+    hash = (hash ^ word) * GP_GOLDEN_RATIO;
     return hash ^ hash >> 32;
 }
 
 uint64_t gp_hash(const void *bytes, size_t length, uint64_t seed)
 {
     const unsigned char *next = bytes;
-    uint64_t hash = mix(seed * GOLDEN_RATIO, length);
+    uint64_t hash = mix(seed * GP_GOLDEN_RATIO, length);
     uint64_t word;
 
     for (; length >= sizeof word; length -= sizeof word, next += sizeof word) {

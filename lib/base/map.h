@@ -34,4 +34,7 @@ void gp_map_clear(gp_map *map);
 /* Never 0, so it serves as a key. Chain calls through `seed` to hash several pieces. */
 uint64_t gp_hash(const void *bytes, size_t length, uint64_t seed);
 
+/* 2^64 over the golden ratio. Multiplying by it spreads a word's low bits over the high ones. */
+#define GP_GOLDEN_RATIO 0x9e3779b97f4a7c15U
+
 #endif

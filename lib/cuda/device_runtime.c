@@ -56,7 +56,7 @@ GP_RARE static bool look_up(void *kernel, void *_Atomic *recent)
 
 GP_HOT bool gp_kernel_has_device_runtime(void *kernel)
 {
-    void *_Atomic *recent = &recent_plain[(uintptr_t)kernel * 0x9e3779b97f4a7c15U >> 54];
+    void *_Atomic *recent = &recent_plain[(uintptr_t)kernel * GP_GOLDEN_RATIO >> 54];
 
     return kernel && atomic_load_explicit(recent, memory_order_relaxed) != kernel &&
            look_up(kernel, recent);

@@ -4,6 +4,7 @@
 #include <unwind.h>
 
 #include "base/hot.h"
+#include "base/map.h"
 #include "origins/python.h"
 #include "origins/store.h"
 
@@ -133,8 +134,8 @@ GP_RARE static const gp_call_path *unwind(gp_native_cache *cache, uint64_t key, 
 
 static uint64_t mix(uint64_t key, uintptr_t a, uintptr_t b)
 {
-    key = (key ^ a) * 0x9e3779b97f4a7c15U;
-    key = (key ^ key >> 32 ^ b) * 0x9e3779b97f4a7c15U;
+    key = (key ^ a) * GP_GOLDEN_RATIO;
+    key = (key ^ key >> 32 ^ b) * GP_GOLDEN_RATIO;
     return (key ^ key >> 32) | 1;
 }
 

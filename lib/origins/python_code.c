@@ -112,7 +112,7 @@ void gp_python_describe(const gp_python_reader *reader, const gp_python_position
 
 static uint64_t scramble(uint64_t word)
 {
-    __extension__ unsigned __int128 product = (unsigned __int128)word * 0x9e3779b97f4a7c15U;
+    __extension__ unsigned __int128 product = (unsigned __int128)word * GP_GOLDEN_RATIO;
 
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }

@@ -1,6 +1,7 @@
 #include "origins/python_stack.h"
 
 #include "base/hot.h"
+#include "base/map.h"
 #include "origins/store.h"
 
 enum {
@@ -143,10 +144,10 @@ static bool read_position(const gp_python_reader *reader, const char *frame, gp_
 
 static uint64_t mix(uint64_t hash, const gp_python_position *at)
 {
-    hash = (hash ^ at->instruction ^ (uintptr_t)at->code << 17) * 0x9e3779b97f4a7c15U;
+    hash = (hash ^ at->instruction ^ (uintptr_t)at->code << 17) * GP_GOLDEN_RATIO;
     hash = (hash ^ hash >> 29 ^ (uintptr_t)at->line_table ^ (uintptr_t)at->file << 17) *
-           0x9e3779b97f4a7c15U;
-    return (hash ^ hash >> 32) + at->version * 0x9e3779b97f4a7c15U;
+           GP_GOLDEN_RATIO;
+    return (hash ^ hash >> 32) + at->version * GP_GOLDEN_RATIO;
 }
 
 static void find_modules(const gp_python_layout *layout, const gp_python_position *positions,

@@ -1,10 +1,12 @@
 #include "record/recent.h"
 
+#include "base/map.h"
+
 /* CUPTI passes a kernel's name at the same address each time, and comparing beats hashing. */
 const gp_symbol *gp_recent_symbol(gp_recent *recent, gp_recorder *recorder,
                                   const char *mangled_name)
 {
-    size_t slot = (uintptr_t)mangled_name * 0x9e3779b97f4a7c15U >> 56;
+    size_t slot = (uintptr_t)mangled_name * GP_GOLDEN_RATIO >> 56;
     const gp_symbol *symbol = recent->names[slot].symbol;
 
     if (recent->names[slot].name == mangled_name && symbol &&
