@@ -19,6 +19,27 @@ static void finish(pid_t child, int expected)
     REQUIRE(WEXITSTATUS(status) == expected);
 }
 
+#ifdef __SANITIZE_ADDRESS__
+static size_t count_threads_awake(void)
+{
+    glob_t threads;
+    size_t awake = 0;
+
+    REQUIRE(glob("/proc/self/task/*/stat", 0, NULL, &threads) == 0);
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        FILE *file = fopen(threads.gl_pathv[i], "r");
+        char state;
+
+        if (file) {
+            awake += fscanf(file, "%*[^)]) %c", &state) == 1 && state != 'S';
+            fclose(file);
+        }
+    }
+    globfree(&threads);
+    return awake;
+}
+#endif
+
 static _Noreturn void run_program(void)
 {
     OK(gpuprof_start_from_environment());
@@ -27,6 +48,11 @@ static _Noreturn void run_program(void)
     for (int i = 0; i < 5; i++)
         program_launch(&gpu, i % 2, 1, NULL);
 
+#ifdef __SANITIZE_ADDRESS__
+    /* A child that is forked while a thread has ASan's allocator locked hangs in its leak check. */
+    while (count_threads_awake() > 1)
+        usleep(1000);
+#endif
     pid_t worker = fork();
     if (worker == 0)
         exit(EXIT_SUCCESS);
