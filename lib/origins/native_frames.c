@@ -80,29 +80,65 @@ const char *gp_native_function_name(const char *symbol, const char *demangled, s
     return name;
 }
 
+#define DEVICE_STUB "__device_stub_"
+
 bool gp_is_device_stub(const char *symbol, const char *file)
 {
-    return contains(symbol, "__device_stub_") || (file && gp_ends_with(file, ".stub.c"));
+    return contains(symbol, DEVICE_STUB) || (file && gp_ends_with(file, ".stub.c"));
+}
+
+static bool has_name_of(const char *symbol, const char *kernel)
+{
+    size_t length;
+    size_t kernel_length;
+    const char *name = gp_native_function_name(symbol, NULL, &length);
+    const char *kernel_name = gp_function_name(kernel, NULL, &kernel_length);
+
+    return length == kernel_length && memcmp(name, kernel_name, length) == 0;
+}
+
+/* A mangled name marks a static function with an "L" before the length of its name. */
+static bool may_be_static(const char *symbol)
+{
+    size_t length;
+    const char *at = gp_function_name(symbol, NULL, &length);
+
+    while (at > symbol && at[-1] >= '0' && at[-1] <= '9')
+        at--;
+    return at == symbol || at[-1] == 'L' || contains(symbol, "_GLOBAL__N");
 }
 
 /*
- * A function of the program's may have the kernel's name too, but not its whole symbol. Only that
- * of a static kernel can be spelt differently on the host. A call that loads the kernel comes
- * without its symbol, but the device stub is named after it.
+ * A function of the program's may have the kernel's name too, but not its whole symbol. Only a
+ * static stub can be spelt otherwise than its kernel, and nvcc 13 makes those of templates static.
  */
-bool gp_is_kernel_stub(const char *symbol, const char *device_stub, const char *kernel)
+static bool is_stub_of(const char *symbol, const char *kernel, bool calls_device_stub)
+{
+    return strcmp(symbol, kernel) == 0 ||
+           (calls_device_stub && may_be_static(symbol) && has_name_of(symbol, kernel));
+}
+
+/* A device stub's name ends with its kernel's symbol or, for a template, with its kernel's name. */
+static char *kernel_of(const char *device_stub)
 {
     size_t length;
-    const char *name = gp_native_function_name(symbol, NULL, &length);
+    const char *name = gp_native_function_name(device_stub, NULL, &length);
+    const char *mark = memmem(name, length, DEVICE_STUB, strlen(DEVICE_STUB));
+    const char *kernel = mark ? mark + strlen(DEVICE_STUB) : NULL;
 
-    if (!kernel)
-        return device_stub && memmem(device_stub, strlen(device_stub), name, length);
+    return kernel ? strndup(kernel, (size_t)(name + length - kernel)) : NULL;
+}
 
-    size_t kernel_length;
-    const char *kernel_name = gp_function_name(kernel, NULL, &kernel_length);
-    bool is_static = !gp_starts_with(symbol, "_Z") || gp_starts_with(symbol, "_ZL") ||
-                     contains(symbol, "_GLOBAL__N");
+bool gp_is_kernel_stub(const char *symbol, const char *device_stub, const char *kernel)
+{
+    if (kernel)
+        return is_stub_of(symbol, kernel, device_stub != NULL);
 
-    return strcmp(symbol, kernel) == 0 || (device_stub && is_static && length == kernel_length &&
-                                           memcmp(name, kernel_name, length) == 0);
+    /* A call that loads the kernel comes without its symbol. */
+    char *loaded = device_stub ? kernel_of(device_stub) : NULL;
+    bool is_stub = loaded && (gp_starts_with(loaded, "_Z") ? is_stub_of(symbol, loaded, true)
+                                                           : has_name_of(symbol, loaded));
+
+    free(loaded);
+    return is_stub;
 }

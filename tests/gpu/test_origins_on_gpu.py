@@ -104,7 +104,8 @@ def test_plain_cuda_has_functions_and_with_debug_information_lines(
     run(build_cuda("origins.cu", *flags), tmp_path / "report.json")
     report = gpuprof.load(tmp_path / "report.json")
     places = [("overlap", "first stream"), ("overlap", "second stream")] * 3
-    places += [("main", "template"), ("build", "node"), ("overlap", "sync")]
+    places += [("main", "template"), ("main", "in a namespace")]
+    places += [("build", "node"), ("overlap", "sync")]
     sync = next(call for call in report.calls if call.kind == "sync")
 
     assert [(row.origin.function, row.origin.line) for row in [*report.launches, sync]] == [

@@ -1,6 +1,6 @@
 # Each area adds its programs to this dictionary: name to sources.
 unit_tests = {}
-foreach area : ['base', 'select', 'metrics', 'analysis', 'diagnose', 'format', 'record']
+foreach area : ['base', 'select', 'metrics', 'analysis', 'diagnose', 'format', 'record', 'origins']
   subdir(area)
 endforeach
 

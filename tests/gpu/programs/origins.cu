@@ -17,6 +17,11 @@ template <typename Number> static __global__ void fill(Number *values)
 namespace app
 {
 
+template <typename Number> __global__ void clear(Number *values)
+{
+    values[threadIdx.x] = 0;
+}
+
 __attribute__((noinline)) void overlap(const cudaStream_t *streams)
 {
     spin<<<1, 1, 0, streams[0]>>>(2000000); /* line: first stream */
@@ -64,7 +69,8 @@ int main(int /*count*/, char **arguments)
     gpuprof_profiler_start(profiler);
     for (int i = 0; i < 3; i++)
         app::overlap(streams);
-    fill<<<1, 32>>>(values); /* line: template */
+    fill<<<1, 32>>>(values);       /* line: template */
+    app::clear<<<1, 32>>>(values); /* line: in a namespace */
     cudaGraphLaunch(graph, streams[0]);
     return gpuprof_profiler_stop(profiler, nullptr);
 }

@@ -1,0 +1,1 @@
+unit_tests += {'native-frames': files('native_frames.c')}
