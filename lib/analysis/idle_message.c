@@ -30,7 +30,7 @@ static const char *const messages[GP_IDLE_KINDS] = {
     [GP_IDLE_LAUNCH_BOUND] = "The GPU runs these kernels faster than the host launches them. Fuse "
                              "them, or capture them in a CUDA graph.",
     [GP_IDLE_DEPENDENCY] = "This work was queued, and waited on the GPU: for its turn in a stream "
-                           "or a graph, or for an event.",
+                           "or a graph, for an event, or for another process.",
     [GP_IDLE_PROFILER] = "The profiler held the program up. Without it, this time is not lost.",
 };
 

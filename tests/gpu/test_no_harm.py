@@ -307,7 +307,7 @@ def test_200_rounds_of_everything_leave_the_results_right(run):
     tally = json.loads(output.splitlines()[-1])
     kinds = "trace", "sampled", "exact", "replayed", "detach", "torch", "graph"
     assert min(tally[kind] for kind in kinds) > 15
-    assert tally["beside"] > 200
+    assert tally["beside"] > 200 and tally["torch: empty"] <= 2
     assert sum(count for name, count in tally.items() if name.endswith("records_lost")) <= 3
 
 

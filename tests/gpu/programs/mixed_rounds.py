@@ -92,7 +92,8 @@ def main(seed):
                 assert p.report.accounting.measured, story
             renewal = {"take_over": True} if fixes else {}
         elif kind == "torch":
-            assert workloads.torch_kernels(work), (number, kinds[: number + 1])
+            # It gives up at a record that the other thread has only begun, without gpuprof too.
+            tally["torch: empty"] += not workloads.torch_kernels(work)
             may_be_damaged = True
         elif kind == "detach":
             gpuprof.detach()
@@ -100,7 +101,7 @@ def main(seed):
             replay()
     is_over.set()
     thread.join()
-    work()
+    assert workloads.torch_kernels(work)
     assert own.is_right()
     assert beside.is_right()
     print(json.dumps({**tally, "beside": beside.expected}))
