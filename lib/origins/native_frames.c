@@ -67,7 +67,7 @@ bool gp_is_frameworks_function(const char *symbol, const char *file)
         ANY(namespaces, gp_starts_with, symbol + 2 + strspn(symbol + 2, "ZNKRO")))
         return true;
     return ANY(functions, gp_starts_with, gp_function_name(symbol, NULL, &length)) ||
-           gp_is_device_stub(symbol, file) || (file && ANY(headers, contains, file));
+           gp_device_stub_name(symbol, file, NULL) || (file && ANY(headers, contains, file));
 }
 
 const char *gp_native_function_name(const char *symbol, const char *demangled, size_t *length)
@@ -82,9 +82,15 @@ const char *gp_native_function_name(const char *symbol, const char *demangled, s
 
 #define DEVICE_STUB "__device_stub_"
 
-bool gp_is_device_stub(const char *symbol, const char *file)
+const char *gp_device_stub_name(const char *symbol, const char *file, const char *called_stub)
 {
-    return contains(symbol, DEVICE_STUB) || (file && gp_ends_with(file, ".stub.c"));
+    if (contains(symbol, DEVICE_STUB))
+        return symbol;
+    if (!file || !gp_ends_with(file, ".stub.c"))
+        return NULL;
+
+    /* addr2line gives an inlined static function the name of the function that it lies in. */
+    return called_stub ? called_stub : symbol;
 }
 
 static bool has_name_of(const char *symbol, const char *kernel)

@@ -16,10 +16,13 @@ const char *gp_native_function_name(const char *symbol, const char *demangled, s
 
 /*
  * For each kernel, nvcc makes two host functions. <<<...>>> calls the kernel stub, which has the
- * kernel's name, and that calls the device stub. `device_stub` is the callee's symbol if it is one,
- * and `kernel` the symbol of the launch. Either may be NULL.
+ * kernel's name, and that calls the device stub. A template's device stub takes two frames.
+ *
+ * NULL if the frame is no device stub. `called_stub` is what this gave for the frame's callee.
  */
-bool gp_is_device_stub(const char *symbol, const char *file);
+const char *gp_device_stub_name(const char *symbol, const char *file, const char *called_stub);
+
+/* `device_stub` names the frame's callee, and `kernel` what it launches. Either may be NULL. */
 bool gp_is_kernel_stub(const char *symbol, const char *device_stub, const char *kernel);
 
 #endif

@@ -151,7 +151,7 @@ static void add_frames(stack_naming *self, const place *at)
             (self->frames.count ||
              !gp_is_kernel_stub(line.function, self->device_stub, self->stack->kernel)))
             (void)gp_array_push(&self->frames, frame_of(&line));
-        self->device_stub = gp_is_device_stub(line.function, line.file) ? line.function : NULL;
+        self->device_stub = gp_device_stub_name(line.function, line.file, self->device_stub);
     }
 }
 

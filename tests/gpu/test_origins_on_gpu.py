@@ -97,7 +97,7 @@ def test_operators_shapes_and_forward_lines_agree_with_torch_profiler(run, tmp_p
     assert min(result["shares"].values()) >= 0.99 and result["backward kernels"] > 100
 
 
-@pytest.mark.parametrize("flags", [("-g",), ("-g", "-Xcompiler=-O0"), ()], ids=str)
+@pytest.mark.parametrize("flags", [("-g",), ("-g", "-O0"), ()], ids=str)
 def test_plain_cuda_has_functions_and_with_debug_information_lines(
     build_cuda, run, tmp_path, flags
 ):

@@ -42,8 +42,21 @@ static void check_callers(const caller *callers, size_t count, bool are_stubs)
     }
 }
 
+/* The frames of app::clear<<<...>>>() as addr2line names them, with all that can be inlined so. */
+static void check_a_stub_that_is_named_after_its_caller(void)
+{
+    const char *stub =
+        gp_device_stub_name("_ZL35__device_stub__ZN3app5clearIfEEvPT_Pf", "a.cudafe1.stub.c", NULL);
+
+    stub = gp_device_stub_name("main", "a.cudafe1.stub.c", stub);
+    CHECK(gp_is_kernel_stub("clear<float>", stub, NULL));
+    CHECK(!gp_device_stub_name("clear<float>", "a.cu", stub));
+    CHECK(!gp_is_kernel_stub("main", stub, NULL));
+}
+
 int main(void)
 {
+    check_a_stub_that_is_named_after_its_caller();
     check_callers(stubs, GP_COUNT_OF(stubs), true);
     check_callers(programs, GP_COUNT_OF(programs), false);
     return check_result();
