@@ -208,7 +208,6 @@ def test_turns_with_proton(run_python, tmp_path):
 
 
 @pytest.mark.long
-@pytest.mark.shares_gpu
 def test_steps_agree_with_kernel_replay(run_python):
     steps, by_steps, replayed = run_python("""
         import json, gpu_turns, gpuprof, workloads
