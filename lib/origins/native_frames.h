@@ -18,11 +18,13 @@ const char *gp_native_function_name(const char *symbol, const char *demangled, s
  * For each kernel, nvcc makes two host functions. <<<...>>> calls the kernel stub, which has the
  * kernel's name, and that calls the device stub. A template's device stub takes two frames.
  *
- * NULL if the frame is no device stub. `called_stub` is what this gave for the frame's callee.
+ * Returns the name of the device stub that a frame belongs to, or NULL if it belongs to none.
+ * Frames are asked about innermost first: `called_stub` is the answer for the one before, or NULL.
  */
 const char *gp_device_stub_name(const char *symbol, const char *file, const char *called_stub);
 
-/* `device_stub` names the frame's callee, and `kernel` what it launches. Either may be NULL. */
+/* `device_stub` is the device stub that the frame calls, and `kernel` the launch's symbol. Either
+ * may be NULL. */
 bool gp_is_kernel_stub(const char *symbol, const char *device_stub, const char *kernel);
 
 #endif

@@ -209,6 +209,7 @@ def test_turns_with_proton(run_python, tmp_path):
 
 @pytest.mark.long
 def test_steps_agree_with_kernel_replay(run_python):
+    """It has the GPU alone: beside other tests, a GEMM's instruction counts can differ by more."""
     steps, by_steps, replayed = run_python("""
         import json, gpu_turns, gpuprof, workloads
         from metric_sets import NINE_PASS

@@ -42,7 +42,7 @@ static void check_callers(const caller *callers, size_t count, bool are_stubs)
     }
 }
 
-/* The frames of app::clear<<<...>>>() as addr2line names them, with all that can be inlined so. */
+/* app::clear<<<...>>>() inlined into main: addr2line calls the device stub's outer frame "main". */
 static void check_a_stub_that_is_named_after_its_caller(void)
 {
     const char *stub =
