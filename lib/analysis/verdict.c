@@ -147,8 +147,25 @@ static gpuprof_bound find_bound(const gp_subject *subject, const gp_units *units
     return GPUPROF_BOUND_LATENCY;
 }
 
+/*
+ * A gather fills L2 with sectors that it uses in part, and no repair lines up addresses that come
+ * from data. A transposition has the same counters. A stride that skips data differs from both:
+ * the unused bytes come from DRAM too.
+ */
+static bool may_be_gather(const gp_subject *subject, gpuprof_bound bound)
+{
+    double moved = gp_subject_value(subject, "l1_bytes");
+    double unused = moved * wasted_sectors(subject) / 100;
+    double through_dram = gp_subject_value(subject, "dram_read_bytes") +
+                          gp_subject_value(subject, "dram_write_bytes");
+    bool reaches_dram = through_dram > moved - unused / 2;
+
+    return bound == GPUPROF_BOUND_L2 && !reaches_dram;
+}
+
 /* Also takes each fault's waste off `percents`, which leaves the useful work of each unit. */
-static uint32_t find_faults(const gp_subject *subject, double *percents, gp_text *evidence)
+static uint32_t find_faults(const gp_subject *subject, gpuprof_bound bound, double *percents,
+                            gp_text *evidence)
 {
     double instructions = gp_subject_value(subject, "instructions");
     uint32_t found = 0;
@@ -164,6 +181,11 @@ static uint32_t find_faults(const gp_subject *subject, double *percents, gp_text
         found |= 1U << rule->fault;
         gp_text_add(evidence, " ");
         gp_text_printf(evidence, rule->evidence, waste);
+        if (rule->fault == GPUPROF_FAULT_UNCOALESCED && may_be_gather(subject, bound)) {
+            gp_text_add(evidence, " A gather or scatter cannot, and looks the same, so the time "
+                                  "recoverable leaves this out.");
+            continue;
+        }
         for (size_t i = 0; i < GP_UNITS; i++)
             if (rule->relieves & 1U << gp_unit_rules[i].bound)
                 percents[i] *= 1 - waste / 100;
@@ -210,7 +232,7 @@ gpuprof_verdict gp_verdict_of(const gp_subject *subject, gp_text *evidence)
     gp_units units = gp_units_read(subject, evidence);
     bool is_all_seen = judge_units(subject, &units, &verdict, evidence);
 
-    verdict.faults = find_faults(subject, units.percents, evidence);
+    verdict.faults = find_faults(subject, verdict.bound, units.percents, evidence);
 
     double useful_percent = 0;
     for (size_t i = 0; i < GP_UNITS; i++)

@@ -100,8 +100,8 @@ def test_verdicts_of_library_kernels_agree_with_ncu(run, tmp_path):
         near += abs(ours[1] - roof) <= 15
         for kernel in both if roof > 80 else ():
             share = (kernel.verdict.recoverable_ns or 0) / kernel.duration_ns
-            # A fault is time that a repair wins back even from a unit that is full.
-            if kernel.verdict.bound == "latency" or (share > 0.25 and not kernel.verdict.faults):
+            print(f"    {kernel.verdict.bound}, {share:.0%} recoverable")
+            if kernel.verdict.bound == "latency" or share > 0.25:
                 misjudged.append(f"{kernel.name}: ncu has {roof:.0f}%; {kernel.verdict}")
     full = sum(roof > 80 for roof in roofs.values())
     print(f"Of {len(roofs)} kernels, {near} are within 15 points of ncu.")

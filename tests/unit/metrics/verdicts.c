@@ -6,6 +6,7 @@
     "dram_utilization=" #dram " l2_utilization=" #l2 " l1_utilization=" #l1 \
     " tensor_utilization=" #tensor " arithmetic_utilization=" #arithmetic " "
 #define QUIET UNITS(10, 10, 10, 0, 10)
+#define SCATTERED "coalescing_efficiency=25 l1_bytes=1000 dram_write_bytes=0 "
 #define FAULT(name) (1U << GPUPROF_FAULT_##name)
 
 static const gpuprof_verdict *judge(gpuprof_report *report)
@@ -77,6 +78,10 @@ static void test_faults_and_time_recoverable(void)
         {UNITS(80, 0, 0, 0, 0) "coalescing_efficiency=56", 0, 10000},
         {UNITS(80, 0, 0, 0, 0) "coalescing_efficiency=25", FAULT(UNCOALESCED), 70000},
         {UNITS(80, 0, 0, 0, 50) "global_load_efficiency=25", FAULT(UNCOALESCED), 40000},
+        {UNITS(20, 80, 0, 0, 0) SCATTERED "dram_read_bytes=600", FAULT(UNCOALESCED), 10000},
+        {UNITS(20, 80, 0, 0, 0) SCATTERED "dram_read_bytes=650", FAULT(UNCOALESCED), 70000},
+        {UNITS(20, 0, 80, 0, 0) SCATTERED "dram_read_bytes=600", FAULT(UNCOALESCED), 70000},
+        {UNITS(20, 80, 0, 0, 0) "coalescing_efficiency=25", FAULT(UNCOALESCED), 10000},
         {UNITS(0, 0, 0, 80, 0) "coalescing_efficiency=12 l1_bytes=100 instructions=1000", 0, 10000},
         {UNITS(0, 0, 90, 0, 0) "bank_conflict_rate=34", 0, 0},
         {UNITS(0, 0, 90, 0, 0) "bank_conflict_rate=50", FAULT(BANK_CONFLICTS), 45000},
