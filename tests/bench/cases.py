@@ -308,11 +308,18 @@ def sampled_graph():
         return statistics.median(seconds(graph.replay) for _ in range(21))
 
     bare = replays()
+    with bare_cupti():
+        floor = replays()
     with gpuprof.profile(mode="sampled") as sampled:
         slowed = replays()
+    with gpuprof.profile():
+        traced = replays()
     with gpuprof.profile(mode="exact") as counted:
         replays()
     return {
+        "graph_s": bare,
+        "graph_cupti_adds": floor / bare - 1,
+        "graph_traced_adds": traced / bare - 1,
         "sampled_slowdown": slowed / bare - 1,
         "sampled_dram_error": abs(dram_bytes(sampled.report) / dram_bytes(counted.report) - 1),
     }
