@@ -182,8 +182,9 @@ static uint32_t find_faults(const gp_subject *subject, gpuprof_bound bound, doub
         gp_text_add(evidence, " ");
         gp_text_printf(evidence, rule->evidence, waste);
         if (rule->fault == GPUPROF_FAULT_UNCOALESCED && may_be_gather(subject, bound)) {
-            gp_text_add(evidence, " A gather or scatter cannot, and looks the same, so the time "
-                                  "recoverable leaves this out.");
+            gp_text_add(evidence, " If the addresses come from data, as in a gather, that is not "
+                                  "possible, so this waste is not counted as recoverable. If it is "
+                                  "a transposition, tile it through shared memory.");
             continue;
         }
         for (size_t i = 0; i < GP_UNITS; i++)

@@ -6,7 +6,7 @@
     "dram_utilization=" #dram " l2_utilization=" #l2 " l1_utilization=" #l1 \
     " tensor_utilization=" #tensor " arithmetic_utilization=" #arithmetic " "
 #define QUIET UNITS(10, 10, 10, 0, 10)
-#define SCATTERED "coalescing_efficiency=25 l1_bytes=1000 dram_write_bytes=0 "
+#define SCATTERED "coalescing_efficiency=25 l1_bytes=1000 dram_write_bytes=300 "
 #define FAULT(name) (1U << GPUPROF_FAULT_##name)
 
 static const gpuprof_verdict *judge(gpuprof_report *report)
@@ -78,9 +78,9 @@ static void test_faults_and_time_recoverable(void)
         {UNITS(80, 0, 0, 0, 0) "coalescing_efficiency=56", 0, 10000},
         {UNITS(80, 0, 0, 0, 0) "coalescing_efficiency=25", FAULT(UNCOALESCED), 70000},
         {UNITS(80, 0, 0, 0, 50) "global_load_efficiency=25", FAULT(UNCOALESCED), 40000},
-        {UNITS(20, 80, 0, 0, 0) SCATTERED "dram_read_bytes=600", FAULT(UNCOALESCED), 10000},
-        {UNITS(20, 80, 0, 0, 0) SCATTERED "dram_read_bytes=650", FAULT(UNCOALESCED), 70000},
-        {UNITS(20, 0, 80, 0, 0) SCATTERED "dram_read_bytes=600", FAULT(UNCOALESCED), 70000},
+        {UNITS(20, 80, 0, 0, 0) SCATTERED "dram_read_bytes=300", FAULT(UNCOALESCED), 10000},
+        {UNITS(20, 80, 0, 0, 0) SCATTERED "dram_read_bytes=350", FAULT(UNCOALESCED), 70000},
+        {UNITS(20, 0, 80, 0, 0) SCATTERED "dram_read_bytes=300", FAULT(UNCOALESCED), 70000},
         {UNITS(20, 80, 0, 0, 0) "coalescing_efficiency=25", FAULT(UNCOALESCED), 10000},
         {UNITS(0, 0, 0, 80, 0) "coalescing_efficiency=12 l1_bytes=100 instructions=1000", 0, 10000},
         {UNITS(0, 0, 90, 0, 0) "bank_conflict_rate=34", 0, 0},
@@ -103,6 +103,14 @@ static void test_faults_and_time_recoverable(void)
                  __FILE__, __LINE__, cases[i].values, verdict->evidence);
         gp_report_free(report);
     }
+}
+
+static void test_what_may_be_a_gather_says_so(void)
+{
+    gpuprof_report *report = one_launch(UNITS(20, 80, 0, 0, 0) SCATTERED "dram_read_bytes=300");
+
+    CHECK_CONTAINS(judge(report)->evidence, "as in a gather");
+    gp_report_free(report);
 }
 
 static void test_inflated_values_decide_nothing(void)
@@ -257,6 +265,7 @@ int main(void)
 {
     test_bounds();
     test_faults_and_time_recoverable();
+    test_what_may_be_a_gather_says_so();
     test_inflated_values_decide_nothing();
     test_estimates_count_unless_loose();
     test_grids_are_weighted_by_time();
