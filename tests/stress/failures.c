@@ -67,6 +67,21 @@ static void check_values(const gpuprof_report *report)
     }
 }
 
+/* Without the notes that come and go with the host's timing, and so explain no failure. */
+static size_t count_findings(const gpuprof_report *report)
+{
+    gpuprof_finding finding = {.size = sizeof finding};
+    size_t count = 0;
+
+    for (size_t i = 0; i < gpuprof_report_finding_count(report); i++) {
+        REQUIRE(gpuprof_report_finding(report, i, &finding) == GPUPROF_OK);
+        count += finding.severity != GPUPROF_SEVERITY_INFO ||
+                 (finding.cause != GPUPROF_CAUSE_ROUGH_ESTIMATES &&
+                  finding.cause != GPUPROF_CAUSE_UNSEEN_WORK);
+    }
+    return count;
+}
+
 typedef struct outcome {
     bool has_report;
     uint64_t measured;
@@ -96,8 +111,7 @@ static outcome capture(const program *gpu, const char *mode)
     if (!report)
         return (outcome){0};
 
-    outcome result = {true, checked_accounting(report).measured,
-                      gpuprof_report_finding_count(report)};
+    outcome result = {true, checked_accounting(report).measured, count_findings(report)};
     check_values(report);
     gpuprof_report_format(report, GPUPROF_FORMAT_TABLE, &text);
     gpuprof_string_free(text);
