@@ -124,8 +124,23 @@ def step_seconds(reference):
     return statistics.median(seconds(reference.step) for _ in range(3))
 
 
+def take_turns(tools, timed, repeats=1):
+    """The host's speed drifts by more than the tools cost, so they take turns in every order."""
+    turns = []
+    for order in [*itertools.permutations(tools)] * repeats:
+        turns.append({})
+        for name in order:
+            with tools[name]():
+                turns[-1][name] = timed()
+            gpuprof.detach()
+    return turns
+
+
+def adds(turns, name, to="plain"):
+    return statistics.median(turn[name] / turn[to] for turn in turns) - 1
+
+
 def step_origins():
-    """The host's speed drifts by more than these cost, so they take many short turns."""
     reference = workloads.Reference()
     tools = {
         "plain": contextlib.nullcontext,
@@ -133,20 +148,10 @@ def step_origins():
         "off": lambda: gpuprof.profile(origins="off"),
         "lines": gpuprof.profile,
     }
-    turns = []
-    for order in [*itertools.permutations(tools)] * 2:
-        turns.append({})
-        for name in order:
-            with tools[name]():
-                turns[-1][name] = step_seconds(reference)
-            gpuprof.detach()
-
-    def adds(name, to):
-        return statistics.median(turn[name] / turn[to] for turn in turns) - 1
-
+    turns = take_turns(tools, lambda: step_seconds(reference), repeats=2)
     return {
-        **{f"step_{name}_adds": adds(name, "plain") for name in ("cupti", "off", "lines")},
-        "step_lines_over_off": adds("lines", "off"),
+        **{f"step_{name}_adds": adds(turns, name) for name in ("cupti", "off", "lines")},
+        "step_lines_over_off": adds(turns, "lines", to="off"),
     }
 
 
@@ -307,20 +312,22 @@ def sampled_graph():
     def replays():
         return statistics.median(seconds(graph.replay) for _ in range(21))
 
-    bare = replays()
-    with bare_cupti():
-        floor = replays()
+    tools = {
+        "plain": contextlib.nullcontext,
+        "cupti": bare_cupti,
+        "traced": gpuprof.profile,
+        "sampled": lambda: gpuprof.profile(mode="sampled"),
+    }
+    turns = take_turns(tools, replays)
     with gpuprof.profile(mode="sampled") as sampled:
-        slowed = replays()
-    with gpuprof.profile():
-        traced = replays()
+        replays()
     with gpuprof.profile(mode="exact") as counted:
         replays()
     return {
-        "graph_s": bare,
-        "graph_cupti_adds": floor / bare - 1,
-        "graph_traced_adds": traced / bare - 1,
-        "sampled_slowdown": slowed / bare - 1,
+        "graph_s": statistics.median(turn["plain"] for turn in turns),
+        "graph_cupti_adds": adds(turns, "cupti"),
+        "graph_traced_adds": adds(turns, "traced"),
+        "sampled_slowdown": adds(turns, "sampled"),
         "sampled_dram_error": abs(dram_bytes(sampled.report) / dram_bytes(counted.report) - 1),
     }
 
