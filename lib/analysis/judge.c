@@ -8,7 +8,6 @@ static const float LOOSEST_PERCENT = 25;
 /* What exact counters add to the duration of each launch, as measured on Hopper. */
 static const double COUNTING_NS = 1000;
 
-/* A loaded report has no survey. All that it has of its mode is the name. */
 static bool has_mode(const gpuprof_report *report, const char *name)
 {
     return report->capture.mode && strcmp(report->capture.mode, name) == 0;
@@ -16,7 +15,7 @@ static bool has_mode(const gpuprof_report *report, const char *name)
 
 bool gp_report_is_sampled(const gpuprof_report *report)
 {
-    return report->survey.is_sampled || has_mode(report, "sampled");
+    return has_mode(report, "sampled");
 }
 
 /* A total within range is still misleading if much of it is from exact values that are not. */

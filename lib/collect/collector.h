@@ -56,8 +56,7 @@ typedef struct gp_notice {
 /* What a collector makes of a call. Work that none answers for gets a finding. */
 typedef enum gp_claim {
     GP_IGNORES,
-    GP_WATCHES, /* it wants `after` */
-    GP_ANSWERS, /* that too, and it sees to it that the work reaches the recorder */
+    GP_ANSWERS, /* it sees to it that the work reaches the recorder, and hears `after` */
 } gp_claim;
 
 /* A report is about to be made of the work that was issued before `until_ns`. */

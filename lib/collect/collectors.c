@@ -225,12 +225,12 @@ GP_HOT static void before(void *data, gp_call *call)
     gp_device_launches_check(self->spec.recorder, call);
     for (size_t i = 0; i < self->count; i++) {
         const member *each = &self->members[i];
-        gp_claim claim = each->hears & occasion ? each->before(each->self, call) : GP_IGNORES;
 
-        if (claim != GP_IGNORES && each->after)
+        if (!(each->hears & occasion) || each->before(each->self, call) == GP_IGNORES)
+            continue;
+        call->is_answered = true;
+        if (each->after)
             call->watchers |= (uint16_t)(1U << i);
-        if (claim == GP_ANSWERS)
-            call->is_answered = true;
     }
     if (occasion == GP_ON_TRANSFER && !call->is_answered)
         note_unanswered_transfer(self, call);

@@ -56,6 +56,11 @@ static inline bool gp_layout_node_is_launch(const gp_layout_node *node)
     return node->kind == GP_NODE_KERNEL && !node->is_disabled;
 }
 
+static inline bool gp_layout_node_is_transfer(const gp_layout_node *node)
+{
+    return node->kind > GP_NODE_KERNEL && !node->is_disabled;
+}
+
 static inline void gp_graph_layout_clear(gp_graph_layout *layout)
 {
     gp_array_clear(&layout->nodes);

@@ -60,7 +60,6 @@ typedef struct gp_survey {
     GP_ARRAY(gp_pace) paces; /* directly inside each range, and last outside all ranges */
     GP_ARRAY(gp_idle_time) idle;
     uint64_t first_wait_ns; /* the longest for which a device's first work was queued */
-    bool is_sampled;        /* the counters are estimated from samples */
     gp_fit_survey fit;
 } gp_survey;
 

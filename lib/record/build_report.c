@@ -222,7 +222,6 @@ static bool build_tables(const gp_slice *slice, const gp_report_spec *spec, cons
     };
 
     origins.range_rows = self.range_rows;
-    report->survey.is_sampled = spec->is_sampled;
     add_accounting(&self);
 
     bool built = self.kernel_rows && self.range_rows && add_metrics(&self) &&

@@ -7,7 +7,6 @@
 /* What a slice does not know of its capture. */
 typedef struct gp_report_spec {
     bool is_traced;     /* the work has its true times, so the gaps between it mean something */
-    bool is_sampled;    /* see gp_survey */
     bool has_gpu_child; /* another process did part of the work, so the overall totals lack that */
     gp_device_rates rates[GP_MAX_DEVICES]; /* for the launches that were deferred */
 } gp_report_spec;

@@ -146,7 +146,6 @@ static gpuprof_report *report_on(const gp_capture *self, gp_slice *slice,
 {
     gp_report_spec spec = {
         .is_traced = self->collectors && now->mode->traces,
-        .is_sampled = now->mode->counters == GP_SAMPLED_COUNTERS,
         .has_gpu_child = now->child.id != 0,
     };
     gpuprof_report *report = gp_report_new();

@@ -51,7 +51,7 @@ static bool may_stay(const aligner *self, const gp_layout_node *node, size_t ran
 /* Whether it is a transfer that can take a range, which moves on to the next column. */
 static bool may_move(const aligner *self, const gp_layout_node *node, size_t column)
 {
-    return column + 1 < self->columns && !node->is_disabled && node->kind > GP_NODE_KERNEL &&
+    return column + 1 < self->columns && gp_layout_node_is_transfer(node) &&
            (node->kind != GP_NODE_PLAIN_TRANSFER || self->strictness != EXPECTED_TRANSFERS);
 }
 

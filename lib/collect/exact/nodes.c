@@ -167,8 +167,7 @@ static void tally_transfers(const gp_exact_device *device)
     uint64_t count = 0;
 
     for (size_t i = 0; i < layout->nodes.count; i++)
-        count +=
-            layout->nodes.items[i].kind > GP_NODE_KERNEL && !layout->nodes.items[i].is_disabled;
+        count += gp_layout_node_is_transfer(&layout->nodes.items[i]);
     if (count && gp_recorder_accepts(device->spec->recorder, &device->entry.record))
         gp_recorder_tally(device->spec->recorder, GP_TALLY_UNTRACED_TRANSFERS, count);
 }

@@ -1,5 +1,7 @@
 #include "collect/pm_sampling/pm_series.h"
 
+#include "estimate/sample_window.h"
+
 #define SEVERAL_OWNERS UINT64_MAX
 
 enum {
@@ -133,15 +135,10 @@ static uint64_t owner_of(const gp_record *work)
 }
 
 /* The samples in and near the work. */
-typedef struct sample_range {
-    size_t first;
-    size_t end;
-} sample_range;
-
-static sample_range samples_near(const gp_pm_series *self, const gp_record *work)
+static gp_sample_range samples_near(const gp_pm_series *self, const gp_record *work)
 {
     uint64_t margin_ns = GP_MIN(self->interval_ns, MARGIN_NS);
-    sample_range range = {.first = gp_pm_series_find(self, work->start_ns - margin_ns)};
+    gp_sample_range range = {.first = gp_pm_series_find(self, work->start_ns - margin_ns)};
 
     for (range.end = range.first;
          range.end < self->samples.count &&
@@ -160,7 +157,7 @@ static double time_in(const gp_sample *sample, const gp_record *work)
 
 bool gp_pm_series_mark(gp_pm_series *series, const gp_record *work)
 {
-    sample_range range = samples_near(series, work);
+    gp_sample_range range = samples_near(series, work);
     uint64_t owner = owner_of(work);
 
     for (size_t i = range.first; i < range.end; i++)
@@ -191,7 +188,7 @@ static void scale_reading(gp_pm_series *self, double covered_ns, double duration
 /* An idle GPU has no events, so all of a sample's are its owner's. Returns its time in those. */
 static double add_own_samples(gp_pm_series *self, const gp_record *launch)
 {
-    sample_range range = samples_near(self, launch);
+    gp_sample_range range = samples_near(self, launch);
     uint64_t owner = owner_of(launch);
     double own_ns = 0;
 

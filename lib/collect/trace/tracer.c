@@ -18,13 +18,16 @@ enum {
 typedef struct note {
     const gp_range_node *range;
     const gp_call_path *path;
-    uint64_t issue_ns;
+    union {
+        uint64_t issue_ns;
+        uint32_t green_sms; /* with `is_green` */
+    };
     uint32_t correlation;
     unsigned thread : 24; /* Linux's ids have 22 bits, and a note fills half a cache line */
     unsigned work : 2;    /* gp_work */
     unsigned is_awaited : 1;
     unsigned is_cancelled : 1;
-    unsigned is_green : 1; /* an extra note, whose `thread` holds the SMs of a green context */
+    unsigned is_green : 1; /* an extra note, for a launch in a green context */
 } note;
 
 typedef GP_ARRAY(note) notes;
@@ -103,7 +106,7 @@ static void index_note(gp_tracer *self, const note *call)
     if (call->is_green) {
         gp_map_value *slot = gp_map_insert(&self->green_sms, (uint64_t)call->correlation + 1);
         if (slot)
-            slot->number = call->thread;
+            slot->number = call->green_sms;
         return;
     }
     if (call->is_cancelled) {
@@ -160,7 +163,7 @@ GP_RARE static void index_notes_now(gp_tracer *self)
 
 static void add_note(gp_tracer *self, const gp_call *call, bool is_cancelled)
 {
-    note noted = {gp_ranges_current(), call->path, call->issue_ns,   call->correlation,
+    note noted = {gp_ranges_current(), call->path, {call->issue_ns}, call->correlation,
                   call->thread,        call->work, call->is_awaited, .is_cancelled = is_cancelled};
 
     gp_spinlock_lock(&self->notes_lock);
@@ -178,8 +181,9 @@ static void add_note(gp_tracer *self, const gp_call *call, bool is_cancelled)
 /* Activity records do not say how many SMs a kernel had. */
 GP_RARE static void add_green_note(gp_tracer *self, const gp_call *call)
 {
-    note noted = {
-        .correlation = call->correlation, .thread = call->shape.multiprocessors, .is_green = true};
+    note noted = {.correlation = call->correlation,
+                  .green_sms = call->shape.multiprocessors,
+                  .is_green = true};
 
     gp_spinlock_lock(&self->notes_lock);
     (void)gp_array_push(&self->noted, noted);

@@ -130,7 +130,7 @@ static void test_inflated_values_decide_nothing(void)
 static void test_estimates_count_unless_loose(void)
 {
     gpuprof_report *report = one_launch(UNITS(91, 0, 0, 0, 0));
-    report->survey.is_sampled = true;
+    report->capture.mode = "sampled";
     gp_value *dram = kernel_value(report, "dram_utilization");
 
     dram->quality = GPUPROF_QUALITY_ESTIMATED;
