@@ -1,8 +1,7 @@
 sources = []
-foreach module : ['base', 'model', 'cuda', 'select', 'estimate', 'metrics', 'analysis', 'format',
-                  'ranges',
-                  'origins', 'diagnose', 'options', 'record', 'collect', 'session', 'nvtx', 'doctor',
-                  'api']
+foreach module : ['base', 'model', 'cubin', 'cuda', 'select', 'estimate', 'metrics', 'analysis',
+                  'format', 'ranges', 'origins', 'diagnose', 'options', 'record', 'collect',
+                  'session', 'nvtx', 'doctor', 'api']
   subdir(module)
 endforeach
 

@@ -39,6 +39,10 @@ typedef struct gpuprof_checkup {
     uint32_t exact_cause;
     uint32_t sampled_cause;
     uint32_t reserved;
+
+    /* Since 1.1. */
+    uint32_t source_cause;
+    uint32_t reserved_2;
 } gpuprof_checkup;
 
 /*
@@ -58,7 +62,8 @@ gpuprof_status gpuprof_diagnosis_installation(const gpuprof_diagnosis *diagnosis
 
 /*
  * Most severe first; none on a healthy machine. An error means that tracing or exact counters do
- * not work on some device, or that there is none. A warning means that only sampling does not.
+ * not work on some device, or that there is none. A warning means that only the sampling of
+ * counters or of PCs does not.
  */
 size_t gpuprof_diagnosis_finding_count(const gpuprof_diagnosis *diagnosis);
 gpuprof_status gpuprof_diagnosis_finding(const gpuprof_diagnosis *diagnosis, size_t index,

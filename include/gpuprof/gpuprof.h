@@ -27,6 +27,7 @@
 #include <gpuprof/profiler.h>
 #include <gpuprof/range.h>
 #include <gpuprof/report.h>
+#include <gpuprof/source.h>
 #include <gpuprof/status.h>
 #include <gpuprof/text.h>
 #include <gpuprof/verdict.h>

@@ -1,5 +1,6 @@
 #include "analysis/judge.h"
 
+#include "analysis/source_counts.h"
 #include "model/percent.h"
 
 /* An estimated percentage with a wider bound than this tells nothing. */
@@ -38,7 +39,9 @@ double gp_subject_value(const gp_subject *subject, const char *metric)
     const gpuprof_report *report = subject->report;
     size_t column = gp_report_column(report, metric);
 
-    if (column == report->metrics.count || gp_subject_is_out_of_range(subject, metric))
+    if (column == report->metrics.count)
+        return gp_source_counts_metric(report, subject->lines, metric);
+    if (gp_subject_is_out_of_range(subject, metric))
         return NAN;
 
     const gp_value *value = &subject->values[column];
@@ -119,6 +122,7 @@ static gp_subject subject_of(const gpuprof_report *report, size_t row)
         .launches = report->kernels.items[row].launches,
         .sm_share = NAN,
         .gpu = gp_report_device(report, report->kernels.items[row].device),
+        .lines = gp_report_lines_of(report, row),
         .row = row,
         .device = survey->device,
     };
@@ -159,6 +163,8 @@ bool gp_report_judge(gpuprof_report *report)
     gp_report_check_percentages(report);
     report->verdicts.count = 0;
     report->hints.count = 0;
+    for (size_t i = 0; i < report->source_lines.count; i++)
+        report->source_lines.items[i].faults = 0;
     if (report->kernels.count == 0)
         return true;
 

@@ -32,6 +32,8 @@ typedef struct gp_subject {
     uint32_t multiprocessors;
     const gpuprof_device *gpu; /* that of the longest launch; NULL when unknown */
 
+    gp_row_span lines; /* of a kernel in source mode, whose counts stand in for metrics */
+
     /* Only hints need these, and only a kernel gets hints. */
     size_t row;
     const gp_device *device; /* NULL when unknown */

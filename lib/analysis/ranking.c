@@ -33,6 +33,8 @@ static void rename_kernels(gpuprof_report *report, const uint32_t *new_rows)
         report->launches.items[i].kernel = new_rows[report->launches.items[i].kernel];
     for (size_t i = 0; i < report->launch_totals.count; i++)
         report->launch_totals.items[i].kernel = new_rows[report->launch_totals.items[i].kernel];
+    for (size_t i = 0; i < report->source_lines.count; i++)
+        report->source_lines.items[i].kernel = new_rows[report->source_lines.items[i].kernel];
 }
 
 bool gp_report_rank_kernels(gpuprof_report *report)
@@ -54,7 +56,8 @@ bool gp_report_rank_kernels(gpuprof_report *report)
         for (size_t row = 0; row < count; row++)
             new_rows[order[row].row] = (uint32_t)row;
         rename_kernels(report, new_rows);
-        ranked = reorder(report->kernels.items, sizeof(gpuprof_kernel), order, count) &&
+        ranked = gp_report_index_source(report) &&
+                 reorder(report->kernels.items, sizeof(gpuprof_kernel), order, count) &&
                  reorder(report->survey.kernels.items, sizeof(gp_kernel_survey), order, count) &&
                  reorder(report->kernel_values.items, report->metrics.count * sizeof(gp_value),
                          order, count);

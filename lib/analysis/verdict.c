@@ -1,4 +1,5 @@
 /* What limits a kernel, and what it wastes. An unknown value is NaN, so it meets no threshold. */
+#include "analysis/source_counts.h"
 #include "analysis/units.h"
 #include "base/spelling.h"
 
@@ -163,6 +164,19 @@ static bool may_be_gather(const gp_subject *subject, gpuprof_bound bound)
     return bound == GPUPROF_BOUND_L2 && !reaches_dram;
 }
 
+/* Also marks that line. */
+static void name_line(const gp_subject *subject, gpuprof_fault fault, gp_text *evidence)
+{
+    gpuprof_source_line *line = gp_source_counts_culprit(subject->report, subject->lines, fault);
+
+    if (!line)
+        return;
+    line->faults |= 1U << fault;
+    if (*line->file)
+        gp_text_printf(evidence, " Most of that is at %s:%u.", gp_file_name_of(line->file),
+                       line->line);
+}
+
 /* Also takes each fault's waste off `percents`, which leaves the useful work of each unit. */
 static uint32_t find_faults(const gp_subject *subject, gpuprof_bound bound, double *percents,
                             gp_text *evidence)
@@ -181,6 +195,7 @@ static uint32_t find_faults(const gp_subject *subject, gpuprof_bound bound, doub
         found |= 1U << rule->fault;
         gp_text_add(evidence, " ");
         gp_text_printf(evidence, rule->evidence, waste);
+        name_line(subject, rule->fault, evidence);
         if (rule->fault == GPUPROF_FAULT_UNCOALESCED && may_be_gather(subject, bound)) {
             gp_text_add(evidence, " If the addresses come from data, as in a gather, that is not "
                                   "possible, so this waste is not counted as recoverable. If it is "

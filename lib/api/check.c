@@ -21,3 +21,9 @@ gpuprof_status gp_deliver(const char *function, void *result, const void *source
            GP_MIN(room, size) - sizeof room);
     return GPUPROF_OK;
 }
+
+gpuprof_status gp_hand_over(gp_text *text, char **string)
+{
+    *string = gp_text_take(text);
+    return *string ? GPUPROF_OK : gp_out_of_memory();
+}

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "base/error.h"
+#include "base/text.h"
 
 /* No struct will come near it, so a larger size is one that was never set. */
 enum {
@@ -29,5 +29,8 @@ enum {
 
 /* Refuses NULL, and a size that was not set. Fields that this version lacks are left alone. */
 gpuprof_status gp_deliver(const char *function, void *result, const void *source, size_t size);
+
+/* Gives the caller the string, and empties the text. */
+gpuprof_status gp_hand_over(gp_text *text, char **string);
 
 #endif

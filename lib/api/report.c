@@ -131,6 +131,39 @@ gpuprof_status gpuprof_report_kernel_verdict(const gpuprof_report *report, size_
     return READ_ROW(verdicts, verdict);
 }
 
+size_t gpuprof_report_source_line_count(const gpuprof_report *report)
+{
+    return COUNT(source_lines);
+}
+
+gpuprof_status gpuprof_report_source_line(const gpuprof_report *report, size_t index,
+                                          gpuprof_source_line *line)
+{
+    return READ_ROW(source_lines, line);
+}
+
+size_t gpuprof_report_instruction_count(const gpuprof_report *report)
+{
+    return COUNT(instructions);
+}
+
+gpuprof_status gpuprof_report_instruction(const gpuprof_report *report, size_t index,
+                                          gpuprof_instruction *instruction)
+{
+    return READ_ROW(instructions, instruction);
+}
+
+size_t gpuprof_report_pc_sampling_count(const gpuprof_report *report)
+{
+    return COUNT(pc_sampling);
+}
+
+gpuprof_status gpuprof_report_pc_sampling(const gpuprof_report *report, size_t index,
+                                          gpuprof_pc_sampling *sampling)
+{
+    return READ_ROW(pc_sampling, sampling);
+}
+
 size_t gpuprof_report_launch_count(const gpuprof_report *report)
 {
     return COUNT(launches);

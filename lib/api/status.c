@@ -5,6 +5,7 @@
 #include "cuda/search.h"
 #include "format/terminal.h"
 #include "model/names.h"
+#include "model/source.h"
 
 const char *gpuprof_error_message(void)
 {
@@ -85,6 +86,11 @@ const char *gpuprof_rollup_name(gpuprof_rollup rollup)
 const char *gpuprof_bound_name(gpuprof_bound bound)
 {
     return gp_name_of(&gp_bound_names, bound);
+}
+
+const char *gpuprof_stall_name(gpuprof_stall stall)
+{
+    return gp_name_of(&gp_stall_names, stall);
 }
 
 const char *gpuprof_fault_name(gpuprof_fault fault)

@@ -7,12 +7,6 @@
 #include "format/quantity.h"
 #include "options/options.h"
 
-static gpuprof_status hand_over(gp_text *text, char **string)
-{
-    *string = gp_text_take(text);
-    return *string ? GPUPROF_OK : gp_out_of_memory();
-}
-
 gpuprof_status gpuprof_quantity_format(double value, const char *unit, char **text)
 {
     gp_text built = {0};
@@ -26,7 +20,7 @@ gpuprof_status gpuprof_quantity_format(double value, const char *unit, char **te
         gp_quantity_add(&built, value, unit);
     else
         gp_text_add(&built, "–");
-    return hand_over(&built, text);
+    return gp_hand_over(&built, text);
 }
 
 gpuprof_status gpuprof_kernel_label(const char *name, const char *demangled_name,
@@ -48,7 +42,7 @@ gpuprof_status gpuprof_kernel_label(const char *name, const char *demangled_name
             return GP_IS_NULL(namesakes[i]);
     }
     gp_kernel_label_add_among(&built, name, demangled_name, namesakes, count);
-    return hand_over(&built, label);
+    return gp_hand_over(&built, label);
 }
 
 gpuprof_status gpuprof_option_normalize(const char *option, const char *value, char **normalized)
@@ -64,5 +58,5 @@ gpuprof_status gpuprof_option_normalize(const char *option, const char *value, c
         return GP_IS_NULL(value);
 
     gpuprof_status status = gp_option_normalize(option, value, &built);
-    return status == GPUPROF_OK ? hand_over(&built, normalized) : status;
+    return status == GPUPROF_OK ? gp_hand_over(&built, normalized) : status;
 }

@@ -43,6 +43,13 @@ bool gp_ends_with(const char *string, const char *suffix)
     return length >= suffix_length && strcmp(string + length - suffix_length, suffix) == 0;
 }
 
+const char *gp_file_name_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
 size_t gp_edit_distance(const char *a, const char *b)
 {
     size_t a_length = strnlen(a, MAX_COMPARED);

@@ -14,6 +14,9 @@ bool gp_same_word(const char *a, const char *b);
 bool gp_starts_with(const char *string, const char *prefix);
 bool gp_ends_with(const char *string, const char *suffix);
 
+/* What follows the last slash. */
+const char *gp_file_name_of(const char *path);
+
 /* The edits that turn one into the other, ignoring case and all past the first 255 bytes. */
 size_t gp_edit_distance(const char *a, const char *b);
 

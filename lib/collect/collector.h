@@ -45,7 +45,8 @@ typedef enum gp_occasion {
     GP_ON_STOP = 1 << 7,           /* is about to come; launches are still being heard */
     GP_ON_HOST_CALL = 1 << 8, /* has held the thread up; `handle` is a gp_record without origin */
     GP_ON_INSTANTIATION = 1 << 9, /* before the call and after; `handle` is a gp_instantiation */
-    GP_ON_PAUSE = 1 << 10, /* is about to come: until GP_ON_RUN, measure lets calls pass unheard */
+    GP_ON_PAUSE = 1 << 10,  /* is about to come: until GP_ON_RUN, measure lets calls pass unheard */
+    GP_ON_MODULE = 1 << 11, /* `handle` is a gp_module_event; see gp_hooks_hear_modules() */
 } gp_occasion;
 
 typedef struct gp_notice {

@@ -323,6 +323,11 @@ static void node_changes(void *data, const gp_node_event *event)
                             (gp_origin_level)((gp_collectors *)data)->spec.settings->origins);
 }
 
+static void module_is_shown(void *data, gp_module_event *event)
+{
+    gp_collectors_notify(data, &(gp_notice){GP_ON_MODULE, event});
+}
+
 static void was_held_up(void *data, gp_record *call)
 {
     gp_collectors_notify(data, &(gp_notice){GP_ON_HOST_CALL, call});
@@ -341,6 +346,7 @@ gp_listener gp_collectors_listener(gp_collectors *collectors)
         .graph_is_made = graph_is_made,
         .memory_is_pinned = memory_is_pinned,
         .context_ends = context_ends,
+        .module_is_shown = module_is_shown,
         .was_held_up = was_held_up,
     };
 }

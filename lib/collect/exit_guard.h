@@ -12,6 +12,7 @@ typedef enum gp_first_use {
     GP_AFTER_PLANNING,
     GP_AFTER_COUNTING,
     GP_AFTER_EVALUATING,
+    GP_AFTER_SAMPLING_PCS,
 } gp_first_use;
 
 /* The handler will be called several times. */

@@ -4,6 +4,7 @@
 extern const gp_collector gp_exact_collector;
 extern const gp_collector gp_eviction_collector;
 extern const gp_collector gp_host_collector;
+extern const gp_collector gp_pc_sampling_collector;
 extern const gp_collector gp_pm_sampling_collector;
 extern const gp_collector gp_trace_collector;
 
@@ -19,6 +20,13 @@ const gp_mode gp_modes[] = {
      TRACE,
      .counters = GP_SAMPLED_COUNTERS,
      .traces = true},
+
+    /* Here too: CUPTI refuses to turn tracing on while PCs are sampled. */
+    {"source",
+     {&gp_trace_collector, &gp_pc_sampling_collector, &gp_host_collector},
+     TRACE,
+     .traces = true,
+     .samples_pcs = true},
 };
 
 const size_t gp_mode_count = GP_COUNT_OF(gp_modes);

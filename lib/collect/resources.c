@@ -16,7 +16,8 @@ static struct {
 
 bool gp_resources_would_hold_device(const gp_settings *settings)
 {
-    return settings->mode->counters != GP_NO_COUNTERS || settings->cold;
+    return settings->mode->counters != GP_NO_COUNTERS || settings->mode->samples_pcs ||
+           settings->cold;
 }
 
 gpuprof_status gp_resources_new(const gp_settings *settings, gp_resources **resources)

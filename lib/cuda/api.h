@@ -8,10 +8,12 @@
 #include <cuda.h>
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
+#include <cupti_pcsampling.h>
 #include <cupti_pmsampling.h>
 #include <cupti_profiler_host.h>
 #include <cupti_profiler_target.h>
 #include <cupti_range_profiler.h>
+#include <cupti_sass_metrics.h>
 #include <cupti_target.h>
 #include <cupti_version.h>
 #if __has_include(<cupti_activity_deprecated.h>)
@@ -150,7 +152,22 @@
     X(cuptiPmSamplingStop)                                     \
     X(cuptiPmSamplingDecodeData)                               \
     X(cuptiPmSamplingGetCounterDataInfo)                       \
-    X(cuptiPmSamplingCounterDataGetSampleInfo)
+    X(cuptiPmSamplingCounterDataGetSampleInfo)                 \
+    X(cuptiGetCubinCrc)                                        \
+    X(cuptiPCSamplingEnable)                                   \
+    X(cuptiPCSamplingDisable)                                  \
+    X(cuptiPCSamplingGetNumStallReasons)                       \
+    X(cuptiPCSamplingGetStallReasons)                          \
+    X(cuptiPCSamplingSetConfigurationAttribute)                \
+    X(cuptiPCSamplingStart)                                    \
+    X(cuptiPCSamplingStop)                                     \
+    X(cuptiPCSamplingGetData)                                  \
+    X(cuptiSassMetricsGetProperties)                           \
+    X(cuptiSassMetricsSetConfig)                               \
+    X(cuptiSassMetricsEnable)                                  \
+    X(cuptiSassMetricsDisable)                                 \
+    X(cuptiSassMetricsGetDataProperties)                       \
+    X(cuptiSassMetricsFlushData)
 
 /* The argument of cuptiSubscribe_v2, as 13.0 has it. */
 typedef struct gp_subscriber_params {
@@ -184,9 +201,13 @@ extern gp_api gp_cuda;
  *
  *     GP_PARAMS(CUpti_RangeProfiler_Start_Params, pRangeProfilerObject, .pRangeProfilerObject = o)
  */
-#define GP_PARAMS(type, last_field, ...)                                                \
-    ((type){.structSize = offsetof(type, last_field) + sizeof(((type *)0)->last_field), \
-            __VA_ARGS__})
+#define GP_SIZE_UP_TO(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
+#define GP_PARAMS(type, last_field, ...) \
+    ((type){.structSize = GP_SIZE_UP_TO(type, last_field), __VA_ARGS__})
+
+/* The structs of PC sampling have another name for the size. */
+#define GP_PC_PARAMS(type, last_field, ...) \
+    ((type){.size = GP_SIZE_UP_TO(type, last_field), __VA_ARGS__})
 
 /* True for a `code` of 0. Otherwise fills `error`, with no device, and is false. */
 bool gp_check(gp_cuda_error *error, gp_attempt attempt, const char *call, int code);

@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/map.h"
+#include "base/thread.h"
 #include "cuda/api.h"
 #include "cuda/device_runtime.h"
 
@@ -54,6 +55,27 @@ uint32_t gp_graph_count_made(void)
 bool gp_graph_was_ever_made(void)
 {
     return gp_graph_count_made() > 0;
+}
+
+static _Atomic uint32_t last_launcher;
+static atomic_bool has_several_launchers;
+
+static bool is_alive(uint32_t thread)
+{
+    return thread && gp_thread_read_cpu_time((int)thread, &(uint64_t){0});
+}
+
+void gp_graph_note_launcher(uint32_t thread)
+{
+    if (!has_several_launchers && last_launcher != thread &&
+        is_alive(atomic_exchange(&last_launcher, thread)))
+        has_several_launchers = true;
+}
+
+bool gp_graph_has_other_launchers(void)
+{
+    return has_several_launchers ||
+           (last_launcher != (uint32_t)gp_thread_id() && is_alive(last_launcher));
 }
 
 typedef struct graph_visit {

@@ -17,6 +17,12 @@
 uint32_t gp_graph_count_made(void);
 bool gp_graph_was_ever_made(void);
 
+/* For each launch of a graph that the hooks hear of, on the thread with that id. */
+void gp_graph_note_launcher(uint32_t thread);
+
+/* Whether any of those was on another thread than this one, which may still be there. */
+bool gp_graph_has_other_launchers(void);
+
 /* A node that gives the GPU work. That of a copy or a memset is all zero. */
 typedef struct gp_graph_node {
     const char *symbol;

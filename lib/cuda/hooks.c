@@ -13,6 +13,7 @@
 #include "cuda/graph.h"
 #include "cuda/graph_guard.h"
 #include "cuda/host_calls.h"
+#include "cuda/launch_barrier.h"
 #include "cuda/right_of_way.h"
 #include "cuda/stream_captures.h"
 #include "cuda/subscriber.h"
@@ -169,11 +170,15 @@ static void before_work(thread_state *thread, const gp_site *site, const CUpti_C
     if (thread->site)
         return;
     gp_right_of_way_yield();
+    if (site->kind != GP_SITE_TRANSFER)
+        gp_launch_barrier_enter();
 
     /* The call is set field by field: zeroing it would take a tenth of this callback's time. */
     gp_site_read_work(site, data->functionParams, call);
     call->is_untraceable =
         call->work == GP_WORK_GRAPH && gp_graph_exec_is_untraceable(call->target);
+    if (call->work == GP_WORK_GRAPH)
+        gp_graph_note_launcher(call->thread);
     if (call->is_untraceable)
         gp_activity_suspend();
     if (!thread->is_inside_gate && call->work == GP_WORK_GRAPH)
@@ -225,12 +230,15 @@ static void after_launch(thread_state *thread, const gp_site *site, const CUpti_
         /* A launch that began before we subscribed has only this callback. */
         unheard_launches +=
             !thread->site && thread->shut_out_in != subscription && site->kind != GP_SITE_GRAPH;
+        if (!thread->site)
+            gp_launch_barrier_leave();
         return;
     }
     if (thread->timer.times_next_launch)
         time_launch(thread);
     thread->call.result = result_of(data);
     TELL(after, listener.data, &thread->call);
+    gp_launch_barrier_leave();
     thread->site = NULL;
 }
 
@@ -405,10 +413,30 @@ static void on_context_ending(CUcontext handle)
     pthread_mutex_unlock(&ending_lock);
 }
 
+static const gp_call *launch_in_progress(const thread_state *thread)
+{
+    return thread->site && thread->site->kind != GP_SITE_INSTANTIATE ? &thread->call : NULL;
+}
+
+static void on_module(const thread_state *thread, CUpti_CallbackId id,
+                      const CUpti_ModuleResourceData *data)
+{
+    gp_module_event event = {GP_MODULE_IS_UNLOADED,
+                             {data->moduleId, {data->pCubin, data->cubinSize}},
+                             .launch = launch_in_progress(thread)};
+
+    if (id != CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
+        event.what =
+            id == CUPTI_CBID_RESOURCE_MODULE_LOADED ? GP_MODULE_IS_LOADED : GP_MODULE_IS_LAUNCHED;
+        event.cubin = gp_cubins_note(&event.module);
+    }
+    if (thread->is_inside_gate)
+        TELL(module_is_shown, listener.data, &event);
+}
+
 static void on_node(const thread_state *thread, CUpti_CallbackId id, const CUpti_GraphData *data)
 {
-    bool is_launching = thread->site && thread->site->kind != GP_SITE_INSTANTIATE;
-    gp_node_event event = {GP_NODE_IS_COPIED, .launch = is_launching ? &thread->call : NULL};
+    gp_node_event event = {GP_NODE_IS_COPIED, .launch = launch_in_progress(thread)};
 
     if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
         gp_cuda.cuptiGetGraphNodeId(data->originalNode, &event.original);
@@ -426,6 +454,8 @@ GP_RARE static void on_resource(const thread_state *thread, CUpti_CallbackId id,
 {
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
         on_context_ending(data->context);
+    else if (id >= CUPTI_CBID_RESOURCE_MODULE_LOADED && id <= CUPTI_CBID_RESOURCE_MODULE_PROFILED)
+        on_module(thread, id, data->resourceDescriptor);
     else if (thread->is_inside_gate)
         on_node(thread, id, data->resourceDescriptor);
 }
@@ -473,6 +503,8 @@ bool gp_hooks_subscribe(gp_cuda_error *error)
     gp_activity_forget_suspensions();
     gp_stream_captures_reset();
     gp_graph_guard_reset();
+    gp_launch_barrier_disarm();
+    gp_cubins_trim();
     gp_device_runtime_forget();
     if (!gp_subscriber_join(on_callback, error))
         return false;
@@ -482,6 +514,11 @@ bool gp_hooks_subscribe(gp_cuda_error *error)
     }
     gp_subscriber_leave(await_empty_callback);
     return false;
+}
+
+void gp_hooks_hear_modules(gp_module_interest interest)
+{
+    gp_subscriber_enable_modules(interest == GP_MODULES_LAUNCHED);
 }
 
 bool gp_hooks_slot_is_taken(const gp_cuda_error *error)

@@ -3,6 +3,7 @@
 #define GP_CUDA_HOOKS_H
 
 #include "cuda/call.h"
+#include "cuda/cubins.h"
 #include "model/cuda_error.h"
 
 /* An error outside the driver's launch functions, which the program may well ignore. */
@@ -25,6 +26,18 @@ typedef struct gp_node_event {
     uint64_t original;
     const gp_call *launch; /* that is being recorded, or NULL */
 } gp_node_event;
+
+/* CUPTI shows a module. */
+typedef struct gp_module_event {
+    enum {
+        GP_MODULE_IS_LOADED,
+        GP_MODULE_IS_LAUNCHED, /* one of its kernels is, and not as the node of a graph */
+        GP_MODULE_IS_UNLOADED,
+    } what;
+    gp_module module;
+    const gp_cubin *cubin; /* NULL for one that is unloaded, and when out of memory */
+    const gp_call *launch; /* that is in progress, or NULL */
+} gp_module_event;
 
 /* A call that instantiates a graph. The listener hears of it twice: before, and after. */
 typedef struct gp_instantiation {
@@ -52,6 +65,7 @@ typedef struct gp_listener {
     void (*graph_is_made)(void *data, void *executable, void *graph); /* or updated */
     void (*memory_is_pinned)(void *data);
     void (*context_ends)(void *data, const void *handle);
+    void (*module_is_shown)(void *data, gp_module_event *event);
     void (*was_held_up)(void *data, gp_record *call); /* see gp_host_times; it has no origin */
 } gp_listener;
 
@@ -63,6 +77,14 @@ bool gp_hooks_subscribe(gp_cuda_error *error);
 void gp_hooks_listen(const gp_listener *to);
 void gp_hooks_quiet(void);
 void gp_hooks_unsubscribe(void);
+
+typedef enum gp_module_interest {
+    GP_MODULES_LOADED,   /* and unloaded */
+    GP_MODULES_LAUNCHED, /* as well, which adds to the cost of each launch */
+} gp_module_interest;
+
+/* For the rest of the subscription, cubins are noted and the listener hears of modules. */
+void gp_hooks_hear_modules(gp_module_interest interest);
 
 /* Whether subscribing failed because another tool has the slot. */
 bool gp_hooks_slot_is_taken(const gp_cuda_error *error);

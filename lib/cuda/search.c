@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <link.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include "base/spelling.h"
 #include "base/text.h"
@@ -124,4 +125,45 @@ bool gp_search_cupti(int driver_major, gp_words *paths)
     /* Proton's copy comes first, since Proton cannot subscribe once another copy has. */
     return add_mapped(paths, true) && add_mapped(paths, false) &&
            add_installed(paths, driver_major, false) && add_installed(paths, driver_major, true);
+}
+
+/* Keeps the first that is found. */
+static void try_nvdisasm(char **found, const char *root, const char *subfolder)
+{
+    gp_text path = {0};
+
+    if (*found || !root || *root != '/')
+        return;
+    gp_text_printf(&path, "%s/%snvdisasm", root, subfolder);
+    if (access(gp_text_string(&path), X_OK) == 0)
+        *found = gp_text_take(&path);
+    gp_text_clear(&path);
+}
+
+char *gp_search_nvdisasm(void)
+{
+    const char *chosen = secure_getenv("GPUPROF_NVDISASM");
+    const char *path = secure_getenv("PATH");
+    gp_words on_path = {0};
+    char *found = NULL;
+
+    if (chosen && *chosen)
+        return access(chosen, X_OK) == 0 ? strdup(chosen) : NULL;
+    if (path && gp_words_split(&on_path, path, ":")) {
+        for (size_t i = 0; i < on_path.count; i++)
+            try_nvdisasm(&found, on_path.items[i], "");
+    }
+    gp_words_clear(&on_path);
+    for (size_t i = 0; i < GP_COUNT_OF(root_variables); i++)
+        try_nvdisasm(&found, secure_getenv(root_variables[i]), "bin/");
+    for (size_t i = 0; i < GP_COUNT_OF(toolkits); i++)
+        try_nvdisasm(&found, toolkits[i], "bin/");
+
+    pthread_mutex_lock(&folders_lock);
+    for (size_t i = 0; i < folders.count; i++) {
+        try_nvdisasm(&found, folders.items[i], "nvidia/cu13/bin/");
+        try_nvdisasm(&found, folders.items[i], "triton/backends/nvidia/bin/");
+    }
+    pthread_mutex_unlock(&folders_lock);
+    return found;
 }

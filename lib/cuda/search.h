@@ -1,4 +1,4 @@
-/* Where CUPTI may be. */
+/* Where CUPTI and NVIDIA's disassembler may be. */
 #ifndef GP_CUDA_SEARCH_H
 #define GP_CUDA_SEARCH_H
 
@@ -12,5 +12,8 @@ bool gp_search_add_folder(const char *folder);
  * mapped already, added folders, conda, the toolkit, and last the dynamic linker's own search.
  */
 bool gp_search_cupti(int driver_major, gp_words *paths);
+
+/* The path of nvdisasm, which the caller frees, or NULL if there is none. */
+char *gp_search_nvdisasm(void);
 
 #endif

@@ -51,6 +51,15 @@ bool gp_subscriber_enable(gp_cuda_error *error)
     return gp_sites_enable(subscriber, error) && enable_resources(error);
 }
 
+void gp_subscriber_enable_modules(bool at_each_launch)
+{
+    CUpti_CallbackId last = at_each_launch ? CUPTI_CBID_RESOURCE_MODULE_PROFILED
+                                           : CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING;
+
+    for (CUpti_CallbackId id = CUPTI_CBID_RESOURCE_MODULE_LOADED; id <= last; id++)
+        gp_cuda.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
+}
+
 /*
  * cuptiUnsubscribe frees a record that CUPTI reads just before and just after each callback, and it
  * waits for no thread. So we wait for the threads that are about to enter our callback, then for

@@ -10,6 +10,9 @@ bool gp_subscriber_join(CUpti_CallbackFunc callback, gp_cuda_error *error);
 /* From now on, the callback hears the hooked calls and what happens to contexts and nodes. */
 bool gp_subscriber_enable(gp_cuda_error *error);
 
+/* If CUPTI refuses, kernels lack their cubins, and a finding says so. */
+void gp_subscriber_enable_modules(bool at_each_launch);
+
 /* `await_empty_callback` returns when no thread is inside the callback. */
 void gp_subscriber_leave(void (*await_empty_callback)(void));
 

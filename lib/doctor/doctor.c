@@ -14,13 +14,14 @@
 
 typedef struct mode {
     const char *name;
-    const char *metric;
+    const char *metric;        /* NULL if it gives PC samples instead */
     gpuprof_severity severity; /* of the finding when the mode fails */
 } mode;
 
 static const mode trace = {"trace", "duration_ns", GPUPROF_SEVERITY_ERROR};
 static const mode exact = {"exact", PROBE_METRIC, GPUPROF_SEVERITY_ERROR};
 static const mode sampled = {"sampled", PROBE_METRIC, GPUPROF_SEVERITY_WARNING};
+static const mode source = {"source", NULL, GPUPROF_SEVERITY_WARNING};
 
 typedef struct visit {
     gpuprof_diagnosis *diagnosis;
@@ -79,7 +80,7 @@ static gpuprof_status configure(gpuprof_profiler *profiler, const mode *tried, i
 {
     char device[16];
     const char *const options[][2] = {{"mode", tried->name},
-                                      {"metrics", tried->metric},
+                                      {"metrics", tried->metric ? tried->metric : ""},
                                       {"devices", device},
                                       {"kernels", GP_PROBE_KERNEL}};
     gpuprof_status status = GPUPROF_OK;
@@ -113,19 +114,26 @@ static gpuprof_status capture(const gp_probe *probe, const mode *tried, int ordi
     return status;
 }
 
+static bool has_result(const gpuprof_report *report, const mode *tried)
+{
+    if (!tried->metric)
+        return gp_report_samples_of(report, gp_report_lines_of(report, 0)) > 0;
+
+    size_t column = gp_report_column(report, tried->metric);
+    return report->kernels.count && column < report->metrics.count &&
+           gp_report_row(report, &report->kernel_values, 0)[column].value > 0;
+}
+
 static gpuprof_cause read_report(visit *self, const gpuprof_report *report, const mode *tried)
 {
-    size_t column = gp_report_column(report, tried->metric);
-
-    if (report->kernels.count && column < report->metrics.count &&
-        gp_report_row(report, &report->kernel_values, 0)[column].value > 0)
+    if (has_result(report, tried))
         return GPUPROF_CAUSE_NONE;
     if (report->findings.rows.count)
         return record(self, report->findings.rows.items[0], tried->severity);
 
     char evidence[96];
     snprintf(evidence, sizeof evidence, "In %s mode, %s is missing or 0.", tried->name,
-             tried->metric);
+             tried->metric ? tried->metric : "the number of samples");
     return record(self,
                   (gpuprof_finding){
                       .cause = GPUPROF_CAUSE_CUPTI_FAILED,
@@ -148,6 +156,20 @@ static gpuprof_cause try_mode(visit *self, const gp_probe *probe, const mode *tr
     return cause;
 }
 
+/* With a probe of its own: a module that the counters have met may give no PC samples. */
+static gpuprof_cause try_source_mode(visit *self, int ordinal)
+{
+    gp_probe probe;
+    gp_cuda_error error;
+
+    if (!gp_probe_open(&probe, ordinal, &error))
+        return record_cuda_error(self, &error);
+
+    gpuprof_cause cause = try_mode(self, &probe, &source, ordinal);
+    gp_probe_close(&probe);
+    return cause;
+}
+
 static void examine_device(visit *self, const gp_device *device, gpuprof_checkup *checkup)
 {
     int ordinal = device->ordinal;
@@ -166,10 +188,11 @@ static void examine_device(visit *self, const gp_device *device, gpuprof_checkup
         checkup->exact_cause = try_mode(self, &probe, &exact, ordinal);
         checkup->sampled_cause = try_mode(self, &probe, &sampled, ordinal);
         gp_probe_close(&probe);
+        checkup->source_cause = try_source_mode(self, ordinal);
     } else {
-        error.device = ordinal;
         checkup->trace_cause = record_cuda_error(self, &error);
-        checkup->exact_cause = checkup->sampled_cause = checkup->trace_cause;
+        checkup->exact_cause = checkup->sampled_cause = checkup->source_cause =
+            checkup->trace_cause;
     }
     checkup->chip = keep(self, gp_device_chip(ordinal, &error));
 }

@@ -50,6 +50,7 @@ static void add_checkup(gp_text *text, const gpuprof_checkup *checkup)
     add_mode(text, "trace", checkup->trace_cause);
     add_mode(text, "exact", checkup->exact_cause);
     add_mode(text, "sampled", checkup->sampled_cause);
+    add_mode(text, "source", checkup->source_cause);
     gp_text_add(text, "\n");
 }
 
@@ -57,15 +58,19 @@ static const char *conclusion(const gpuprof_diagnosis *diagnosis)
 {
     size_t traced = 0;
     size_t counted = 0;
+    size_t sampled = 0;
 
     if (!diagnosis->findings.rows.count)
         return "Everything works.";
-    if (works(diagnosis))
-        return "Tracing and exact counters work; sampling does not.";
     for (size_t i = 0; i < diagnosis->checkups.count; i++) {
+        sampled += !diagnosis->checkups.items[i].sampled_cause;
         traced += !diagnosis->checkups.items[i].trace_cause;
         counted += !diagnosis->checkups.items[i].exact_cause;
     }
+    if (works(diagnosis))
+        return sampled < diagnosis->checkups.count
+                   ? "Tracing and exact counters work; sampling does not."
+                   : "Everything works but source mode.";
     if (!traced)
         return "Profiling does not work here.";
     return traced < diagnosis->checkups.count || counted ? "Profiling fails on some devices."
@@ -103,6 +108,7 @@ static void write_checkup(gp_json_writer *json, const gpuprof_checkup *checkup)
     write_cause(json, "trace_cause", checkup->trace_cause);
     write_cause(json, "exact_cause", checkup->exact_cause);
     write_cause(json, "sampled_cause", checkup->sampled_cause);
+    write_cause(json, "source_cause", checkup->source_cause);
     gp_json_end(json);
 }
 

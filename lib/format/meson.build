@@ -7,3 +7,6 @@ sources += files('csv.c', 'event_reader.c', 'event_writer.c', 'findings.c', 'gri
 # What the Chrome trace needs besides event_writer.c.
 sources += files('flows.c', 'gpu_ranges.c', 'interval_index.c', 'slice_names.c',
                  'stream_slices.c', 'trace_writer.c')
+
+# Source mode's lines and listing.
+sources += files('disassembly.c', 'listing.c', 'source_words.c', 'text_source.c')

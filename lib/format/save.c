@@ -48,6 +48,12 @@ gpuprof_status gp_report_format(const gpuprof_report *report, gpuprof_format for
     case GPUPROF_FORMAT_CALL_CSV:
         gp_csv_write(report, GP_TABLE(calls), &json.text);
         break;
+    case GPUPROF_FORMAT_SOURCE_CSV:
+        gp_csv_write(report, GP_TABLE(source_lines), &json.text);
+        break;
+    case GPUPROF_FORMAT_INSTRUCTION_CSV:
+        gp_csv_write(report, GP_TABLE(instructions), &json.text);
+        break;
     case GPUPROF_FORMAT_GROUP_CSV:
         return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
                        "GPUPROF_FORMAT_GROUP_CSV is a format of groups. Call "

@@ -111,6 +111,13 @@ void gp_terminal_add_tail(gp_text *text, const char *string, size_t width)
     gp_terminal_add(text, string);
 }
 
+void gp_terminal_end_line(gp_text *text)
+{
+    while (text->count && text->items[text->count - 1] == ' ')
+        text->count--;
+    gp_text_add(text, "\n");
+}
+
 void gp_terminal_repeat(gp_text *text, const char *piece, size_t count)
 {
     while (count--)

@@ -29,6 +29,9 @@ void gp_terminal_add_tail(gp_text *text, const char *string, size_t width);
 
 void gp_terminal_repeat(gp_text *text, const char *piece, size_t count);
 
+/* Drops the blanks at the end of the line, and adds a newline. */
+void gp_terminal_end_line(gp_text *text);
+
 /*
  * Adds `lead` and then `string` as one paragraph, wrapped and indented to the width of `lead`. So
  * that commands can be pasted, nothing between backticks is wrapped. Nor is a number parted from

@@ -8,6 +8,7 @@
 #include "format/quantity.h"
 #include "format/terminal.h"
 #include "format/text_idle.h"
+#include "format/text_source.h"
 #include "format/top_rows.h"
 
 enum {
@@ -212,6 +213,7 @@ void gp_text_report_write(const gpuprof_report *report, gp_text *text)
     gp_findings_write_text(&report->findings, false, text);
     gp_overview_write(report, &out.legend, text);
     write_kernels(&out);
+    gp_text_source_write(report, &out.locations, text);
     out.advice = gp_text_idle_write(report, &out.locations, text);
     write_hints(&out);
     write_ranges(&out);

@@ -17,6 +17,7 @@ typedef enum gp_attempt {
     GP_ATTEMPT_TRACE,
     GP_ATTEMPT_COUNT, /* the range profiler or the metric catalogue */
     GP_ATTEMPT_SAMPLE,
+    GP_ATTEMPT_SAMPLE_PCS,
     GP_ATTEMPT_REPLAY, /* no code: we refused it ourselves; `detail` names the thread at risk */
 } gp_attempt;
 

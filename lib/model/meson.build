@@ -1,3 +1,4 @@
 sources += files('demangle.c', 'field.c', 'findings.c', 'launch_totals.c', 'names.c', 'observed.c', 'origin.c',
-                 'percent.c', 'range_tree.c', 'report.c', 'schema.c', 'survey.c', 'symbols.c', 'table.c',
+                 'percent.c', 'range_tree.c', 'report.c', 'schema.c', 'source.c',
+                 'survey.c', 'symbols.c', 'table.c',
                  'total.c')

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "model/record.h"
+#include "model/source.h"
 
 static const char *const statuses[] = {
     [GPUPROF_OK] = "ok",
@@ -54,6 +55,11 @@ static const char *const causes[] = {
     [GPUPROF_CAUSE_UNWATCHED_GRAPH] = "unwatched_graph",
     [GPUPROF_CAUSE_NO_ORIGINS] = "no_origins",
     [GPUPROF_CAUSE_ROUGH_ESTIMATES] = "rough_estimates",
+    [GPUPROF_CAUSE_NO_LINE_INFO] = "no_line_info",
+    [GPUPROF_CAUSE_UNSEEN_CUBIN] = "unseen_cubin",
+    [GPUPROF_CAUSE_SOURCE_CHANGED] = "source_changed",
+    [GPUPROF_CAUSE_NO_SAMPLES] = "no_samples",
+    [GPUPROF_CAUSE_SOURCE_COUNTS] = "source_counts",
 };
 const gp_names gp_cause_names = {causes, GP_COUNT_OF(causes)};
 
@@ -146,6 +152,10 @@ static const char *const kernel_faults[] = {
     [GPUPROF_FAULT_DIVERGENCE] = "divergence",
 };
 const gp_names gp_kernel_fault_names = {kernel_faults, GP_COUNT_OF(kernel_faults)};
+
+#define STALL(constant, name) [GPUPROF_STALL_##constant] = #name,
+static const char *const stalls[] = {GP_STALL_LIST(STALL)};
+const gp_names gp_stall_names = {stalls, GP_COUNT_OF(stalls)};
 
 const char *gp_name_of(const gp_names *names, uint32_t number)
 {

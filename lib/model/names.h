@@ -22,6 +22,7 @@ extern const gp_names gp_transfer_kind_names;
 extern const gp_names gp_idle_kind_names;
 extern const gp_names gp_bound_names;
 extern const gp_names gp_kernel_fault_names;
+extern const gp_names gp_stall_names;
 
 /* "unknown" for a number that has no name. */
 const char *gp_name_of(const gp_names *names, uint32_t number);

@@ -47,6 +47,7 @@ typedef enum gp_loss {
     GP_LOSS_STEPS_DIFFER,      /* the launch was not the same in every step */
     GP_LOSS_STEPS_CUT_SHORT,   /* the capture stopped before the last pass */
     GP_LOSS_STEP_TOO_LONG,     /* a step has more launches than are matched */
+    GP_LOSS_PATCHED,           /* source_counts counted it in place of timing it */
     GP_LOSSES,
     GP_NO_LOSS = GP_LOSSES,
 } gp_loss;
@@ -100,6 +101,13 @@ typedef enum gp_tally {
     GP_TALLY_GRAPHS_LAPSED,
     GP_TALLY_GRAPHS_UNWATCHED,
     GP_TALLY_GRAPHS_UNSUITABLE,
+
+    /* Of source mode. */
+    GP_TALLY_PC_GRAPH_LAUNCHES, /* that the filters may select */
+    GP_TALLY_PC_BUSY_LAUNCHES,  /* selected, but the sampler could not start for them */
+    GP_TALLY_PC_MIXED_LAUNCHES, /* the sampler could not stop to keep their samples apart */
+    GP_TALLY_PC_OTHER_CONTEXTS, /* selected launches in a second context of a device */
+    GP_TALLY_PC_LEFT_SAMPLERS,  /* could not be closed at the stop */
 
     /* What the capture did to the program, or may have. */
     GP_TALLY_REPLAYS_BESIDE_THREADS,
@@ -167,6 +175,9 @@ typedef struct gp_observed {
     bool thread_scope;      /* range_scope=thread */
     gp_nvtx_state nvtx;
     gp_sampling sampling;
+    bool samples_pcs;
+    bool counts_source;
+    bool is_cupti_stale; /* it may have met modules before PCs were sampled */
 
     bool wants_origins;
     const char *origin_obstacles[GP_ORIGIN_OBSTACLES]; /* the evidence of each that was met */

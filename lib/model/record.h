@@ -65,6 +65,7 @@ typedef struct gp_record {
     bool is_timed : 1;     /* the GPU gave its start and its duration */
     bool is_ours : 1;      /* the profiler caused it, so it gets no row */
     bool is_dependent : 1; /* see collect/trace/dependents.h */
+    bool is_patched : 1;   /* it ran as source_counts patched it, and so is not timed */
     union {
         struct {
             union {

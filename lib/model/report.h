@@ -14,6 +14,7 @@
 #include "base/intern.h"
 #include "model/findings.h"
 #include "model/record.h"
+#include "model/source.h"
 #include "model/survey.h"
 #include "model/value.h"
 
@@ -91,6 +92,10 @@ struct gpuprof_report {
     GP_ARRAY(gp_track) tracks;
     GP_ARRAY(gpuprof_verdict) verdicts; /* one for each kernel */
     GP_ARRAY(gpuprof_hint) hints;
+    GP_ARRAY(gpuprof_pc_sampling) pc_sampling;
+    GP_ARRAY(gpuprof_source_line) source_lines;
+    GP_ARRAY(gpuprof_instruction) instructions;
+    GP_ARRAY(gp_source_text) source_texts;
 
     /* Each holds one value a metric for every row, row by row. The totals are one row. */
     gp_values kernel_values;

@@ -195,6 +195,66 @@ static const gp_field hint[] = {
 };
 #undef ROW
 
+#define ROW gpuprof_pc_sampling
+static const gp_field pc_sampling[] = {
+    FIELD(device, GP_FIELD_OR_NULL),  FIELD(interval_cycles, GP_FIELD_COUNT),
+    FIELD(samples, GP_FIELD_COUNT),   FIELD(unselected, GP_FIELD_COUNT),
+    FIELD(non_user, GP_FIELD_COUNT),  FIELD(dropped, GP_FIELD_COUNT),
+    FIELD(overflows, GP_FIELD_COUNT),
+};
+#undef ROW
+
+#define COUNT_FIELD(member) FIELD(member, GP_FIELD_OR_NULL, .optional = true),
+#define STALL_FIELD(constant, name) \
+    FIELD_AS("stall_" #name, stalls[GPUPROF_STALL_##constant], GP_FIELD_COUNT, .optional = true),
+#define COUNTS_AND_STALLS GP_SOURCE_COUNT_LIST(COUNT_FIELD) GP_STALL_LIST(STALL_FIELD)
+
+#define ROW gpuprof_source_line
+static const gp_field source_line[] = {
+    KERNEL_FIELD("name", name, GP_FIELD_STRING, .unsaved = true),
+    FIELD_AS("kernel_row", kernel, GP_FIELD_COUNT, .refers_to = GP_ROWS(kernels)),
+    FIELD(file, GP_FIELD_STRING, .optional = true),
+    FIELD(line, GP_FIELD_COUNT, .optional = true),
+    FIELD(text, GP_FIELD_STRING, .optional = true),
+    FIELD(share, GP_FIELD_REAL),
+    FIELD(samples, GP_FIELD_COUNT),
+    FIELD(own_samples, GP_FIELD_COUNT),
+    FIELD(waits_for_file, GP_FIELD_STRING, .optional = true),
+    FIELD(waits_for_line, GP_FIELD_COUNT, .optional = true),
+    FIELD(is_changed, GP_FIELD_FLAG, .optional = true),
+    FIELD(lack_cause, GP_FIELD_NAME, .names = &gp_cause_names, .optional = true),
+    FIELD(faults, GP_FIELD_NAMES, .names = &gp_kernel_fault_names, .optional = true),
+    FIELD(chain, GP_FIELD_OR_NULL, .optional = true, .refers_to = GP_ROWS(frames)),
+    FIELD_AS("origin_row", origin, GP_FIELD_OR_NULL, .optional = true,
+             .refers_to = GP_ROWS(call_paths)),
+    FIELD(counted_launches, GP_FIELD_OR_NULL, .optional = true),
+    FIELD(divergence, GP_FIELD_REAL, .optional = true),
+    COUNTS_AND_STALLS};
+#undef ROW
+
+#define ROW gpuprof_instruction
+static const gp_field instruction[] = {
+    FIELD_AS("line_row", source_line, GP_FIELD_COUNT, .refers_to = GP_ROWS(source_lines)),
+    FIELD(cubin, GP_FIELD_STRING, .optional = true),
+    FIELD(function, GP_FIELD_STRING, .optional = true),
+    FIELD(offset, GP_FIELD_COUNT),
+    FIELD(code, GP_FIELD_STRING, .optional = true),
+    FIELD(share, GP_FIELD_REAL),
+    FIELD(samples, GP_FIELD_COUNT),
+    FIELD(blamed_samples, GP_FIELD_COUNT, .optional = true),
+    FIELD(waits_for, GP_FIELD_OR_NULL, .optional = true),
+    FIELD(chain, GP_FIELD_OR_NULL, .optional = true, .refers_to = GP_ROWS(frames)),
+    COUNTS_AND_STALLS};
+#undef ROW
+
+#define ROW gp_source_text
+static const gp_field source_text[] = {
+    FIELD(file, GP_FIELD_STRING),
+    FIELD(line, GP_FIELD_COUNT),
+    FIELD(text, GP_FIELD_STRING),
+};
+#undef ROW
+
 #define ROW gp_track
 #define PUBLIC_ROW gpuprof_track
 static const gp_field track[] = {
@@ -390,6 +450,11 @@ const gp_table gp_schema[] = {
     {"device_times", PUBLIC_ROWS(device_times, gpuprof_device_time, device_time)},
     {"idle", PUBLIC_ROWS(idle, gpuprof_idle, idle)},
     {"hints", PUBLIC_ROWS(hints, gpuprof_hint, hint)},
+    {"pc_sampling", PUBLIC_ROWS(pc_sampling, gpuprof_pc_sampling, pc_sampling)},
+    {"source_lines", ROWS(source_lines, source_line), .initial = &gp_blank_source_line},
+    {"instructions", ROWS(instructions, instruction), .initial = &gp_blank_instruction,
+     .complete = gp_report_index_source},
+    {"source_texts", ROWS(source_texts, source_text)},
     {"tracks", ROWS(tracks, track), .public_size = sizeof(gpuprof_track),
      .release = release_points},
     {"transfer_totals", ROWS(transfer_totals, transfer_total),

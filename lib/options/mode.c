@@ -14,6 +14,15 @@ const gp_mode *gp_mode_for(gp_counter_source counters)
     return mode;
 }
 
+const gp_mode *gp_mode_for_source(void)
+{
+    const gp_mode *mode = gp_modes;
+
+    while (!mode->samples_pcs)
+        mode++;
+    return mode;
+}
+
 static void list_names(void)
 {
     for (size_t i = 0; i < gp_mode_count; i++) {

@@ -20,6 +20,7 @@ typedef struct gp_mode {
     gp_counter_source counters;
     bool traces;     /* it knows when all work ran, and so when the devices were idle */
     bool serialises; /* it holds launches apart */
+    bool samples_pcs;
 } gp_mode;
 
 /* Of the modes with the same counters, the first is the default. */
@@ -27,6 +28,8 @@ extern const gp_mode gp_modes[];
 extern const size_t gp_mode_count;
 
 const gp_mode *gp_mode_for(gp_counter_source counters);
+
+const gp_mode *gp_mode_for_source(void);
 
 /* Separated by commas. Static. */
 const char *gp_mode_names(void);

@@ -70,7 +70,7 @@ const gp_option_row gp_option_rows[GP_OPTION_COUNT] = {
            "What to measure besides the duration: portable names, sets or PerfWorks names.",
            .check = gp_check_metric),
     OPTION("mode", CHOICE, chosen_mode,
-           "How to measure. Unless it is set: sampled if there is a sample_interval, exact if a metric needs a counter, else trace.",
+           "How to measure. Unless it is set: source with source_counts, sampled if there is a sample_interval, exact if a metric needs a counter, else trace.",
            .list_choices = gp_mode_names),
     OPTION("replay", CHOICE, replay,
            "How exact mode gets several passes: by running each kernel again, from the program's "
@@ -118,7 +118,7 @@ const gp_option_row gp_option_rows[GP_OPTION_COUNT] = {
            .choices = "warm,cold", .default_value = "warm"),
     OPTION("sample_interval", TEXT, sample_interval_ns,
            "The time between samples, such as 20us. Unless it is set: the shortest that can be "
-           "kept up, some 250us for the overview.",
+           "kept up, some 250us for the overview; in source mode 8,192 cycles.",
            .parse = parse_interval),
     OPTION("max_launches", NUMBER, max_launches,
            "Keep this many launches, copies and range calls one by one. Totals count all.",
@@ -154,6 +154,10 @@ const gp_option_row gp_option_rows[GP_OPTION_COUNT] = {
     OPTION("extrapolate", FLAG, extrapolate,
            "In exact mode, count only a few launches of each kernel and launch shape, and give "
            "the others their values as estimates. per_kernel_limit then says how many.",
+           .default_value = "off"),
+    OPTION("source_counts", FLAG, source_counts,
+           "In source mode, also count instructions, divergence, sectors and shared wavefronts "
+           "for each line, in the first launch of each kernel and launch shape.",
            .default_value = "off"),
 };
 /* clang-format on */

@@ -307,11 +307,24 @@ gpuprof_status gp_options_resolve(const gp_options *options, gp_settings *settin
     bool needs_counters = gp_metrics_need_counters(&settings->metrics);
     if (settings->chosen_mode != UNSET)
         settings->mode = &gp_modes[settings->chosen_mode];
+    else if (settings->source_counts)
+        settings->mode = gp_mode_for_source();
     else if (settings->sample_interval_ns)
         settings->mode = gp_mode_for(GP_SAMPLED_COUNTERS);
     else
         settings->mode = gp_mode_for(needs_counters ? GP_EXACT_COUNTERS : GP_NO_COUNTERS);
 
+    if (settings->source_counts && !settings->mode->samples_pcs) {
+        return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
+                       "source_counts belongs to mode=source, and the mode is %s. Leave one out.",
+                       settings->mode->name);
+    }
+    if (settings->mode->samples_pcs && needs_counters) {
+        return gp_fail_because(GPUPROF_ERROR_INVALID_ARGUMENT, GPUPROF_CAUSE_UNKNOWN_METRIC,
+                               "These metrics need the counters, which source mode uses for its "
+                               "samples. Capture the metrics and the source lines one after the "
+                               "other.");
+    }
     if (settings->mode->counters == GP_NO_COUNTERS && needs_counters) {
         return gp_fail_because(GPUPROF_ERROR_INVALID_ARGUMENT, GPUPROF_CAUSE_UNKNOWN_METRIC,
                                "These metrics need counters, and mode=%s reads none. Leave mode "

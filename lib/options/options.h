@@ -10,7 +10,7 @@
 #include "select/criteria.h"
 
 enum {
-    GP_OPTION_COUNT = 27
+    GP_OPTION_COUNT = 28
 };
 
 /* As they were given, and checked. All zero is every default. */
@@ -46,6 +46,7 @@ typedef struct gp_settings {
     uint64_t silent;
     uint64_t origins; /* gp_origin_level */
     uint64_t extrapolate;
+    uint64_t source_counts;
     uint64_t sample_size; /* with it, per_kernel_limit: that then limits only what is counted */
 } gp_settings;
 

@@ -31,7 +31,7 @@ static const char *class_with(const char *symbol, const char *scope, const char 
 /* libtorch has each operator's name among its constant strings. */
 static void list_operators(const gp_elf *elf)
 {
-    gp_bytes constants = gp_elf_section(elf, ".rodata");
+    gp_bytes constants = gp_elf_section(elf->file, ".rodata");
     const char *end = constants.data + constants.size;
 
     has_listed = true;

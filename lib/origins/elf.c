@@ -9,14 +9,6 @@
 
 #include "base/array.h"
 
-/* A part of the file; none if it reaches past the end. */
-static gp_bytes part(const gp_elf *elf, size_t offset, size_t size)
-{
-    bool is_inside = offset <= elf->file.size && size <= elf->file.size - offset;
-
-    return is_inside ? (gp_bytes){elf->file.data + offset, size} : (gp_bytes){0};
-}
-
 static const ElfW(Ehdr) * header_of(const gp_elf *elf)
 {
     return (const void *)elf->file.data;
@@ -43,7 +35,7 @@ bool gp_elf_open(gp_elf *elf, const gp_object *object)
         return false;
     elf->file = (gp_bytes){mapped, (size_t)status.st_size};
 
-    gp_bytes headers = part(elf, header_of(elf)->e_phoff, object->header_bytes);
+    gp_bytes headers = gp_bytes_part(elf->file, header_of(elf)->e_phoff, object->header_bytes);
     if (headers.data && memcmp(headers.data, object->headers, headers.size) == 0)
         return true;
     gp_elf_close(elf);
@@ -53,32 +45,6 @@ bool gp_elf_open(gp_elf *elf, const gp_object *object)
 void gp_elf_close(gp_elf *elf)
 {
     munmap((void *)elf->file.data, elf->file.size);
-}
-
-/* NULL unless the section has a string there. */
-static const char *string_at(gp_bytes strings, size_t offset)
-{
-    return offset < strings.size && !strings.data[strings.size - 1] ? strings.data + offset : NULL;
-}
-
-gp_bytes gp_elf_section(const gp_elf *elf, const char *name)
-{
-    const ElfW(Ehdr) *header = header_of(elf);
-    const ElfW(Shdr) *sections =
-        (const void *)part(elf, header->e_shoff, header->e_shnum * sizeof *sections).data;
-
-    if (!sections || header->e_shstrndx >= header->e_shnum)
-        return (gp_bytes){0};
-
-    gp_bytes names =
-        part(elf, sections[header->e_shstrndx].sh_offset, sections[header->e_shstrndx].sh_size);
-    for (const ElfW(Shdr) *each = sections; each < sections + header->e_shnum; each++) {
-        const char *own = string_at(names, each->sh_name);
-
-        if (own && each->sh_type != SHT_NOBITS && strcmp(own, name) == 0)
-            return part(elf, each->sh_offset, each->sh_size);
-    }
-    return (gp_bytes){0};
 }
 
 /* The index of the first address that is at least `wanted`. */
@@ -101,9 +67,9 @@ static size_t lower_bound(const uintptr_t *addresses, size_t count, uintptr_t wa
 void gp_elf_name_functions(const gp_elf *elf, bool only_exported, const uintptr_t *addresses,
                            size_t count, const char **names)
 {
-    bool has_all = !only_exported && gp_elf_section(elf, ".symtab").data;
-    gp_bytes table = gp_elf_section(elf, has_all ? ".symtab" : ".dynsym");
-    gp_bytes strings = gp_elf_section(elf, has_all ? ".strtab" : ".dynstr");
+    bool has_all = !only_exported && gp_elf_section(elf->file, ".symtab").data;
+    gp_bytes table = gp_elf_section(elf->file, has_all ? ".symtab" : ".dynsym");
+    gp_bytes strings = gp_elf_section(elf->file, has_all ? ".strtab" : ".dynstr");
     const ElfW(Sym) *symbols = (const void *)table.data;
 
     for (size_t i = 0; i < table.size / sizeof *symbols; i++) {
@@ -113,6 +79,6 @@ void gp_elf_name_functions(const gp_elf *elf, bool only_exported, const uintptr_
             continue;
         for (size_t at = lower_bound(addresses, count, each->st_value);
              at < count && addresses[at] - each->st_value < each->st_size; at++)
-            names[at] = string_at(strings, each->st_name);
+            names[at] = gp_elf_string(strings, each->st_name);
     }
 }

@@ -2,12 +2,8 @@
 #ifndef GP_ORIGINS_ELF_H
 #define GP_ORIGINS_ELF_H
 
+#include "base/elf_image.h"
 #include "base/library.h"
-
-typedef struct gp_bytes {
-    const char *data; /* NULL for none */
-    size_t size;
-} gp_bytes;
 
 typedef struct gp_elf {
     gp_bytes file;
@@ -17,8 +13,6 @@ typedef struct gp_elf {
 /* False if the file cannot be read, or is no longer the one that was loaded. */
 bool gp_elf_open(gp_elf *elf, const gp_object *object);
 void gp_elf_close(gp_elf *elf);
-
-gp_bytes gp_elf_section(const gp_elf *elf, const char *name);
 
 /*
  * Sets names[i] to the function that has addresses[i], where one does. The addresses are those in

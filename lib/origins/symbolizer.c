@@ -93,7 +93,7 @@ static void read_file(const gp_elf *elf, uintptr_t base, bool is_programs, place
         first[i].backward = gp_aten_backward_node(symbols[i]);
         first[i].symbol = is_programs ? store(symbols[i]) : NULL;
     }
-    if (addresses && is_programs && gp_elf_section(elf, ".debug_line").data &&
+    if (addresses && is_programs && gp_elf_section(elf->file, ".debug_line").data &&
         !gp_libdw_read_lines(elf->path, addresses, count, add_line, first))
         gp_addr2line_read_lines(elf->path, addresses, count, add_line, first);
     free(addresses);

@@ -145,6 +145,44 @@ gpuprof_status gp_attach_take_over(uint64_t max_wait_ns)
     return status == GPUPROF_OK ? gp_attach_subscribe(&(bool){false}) : status;
 }
 
+bool gp_attach_is_attached(void)
+{
+    return is_attached;
+}
+
+static bool is_silent(bool has_graphs, bool trusts_silence)
+{
+    return !gp_threads_have_another() ||
+           ((trusts_silence || !gp_graph_has_other_launchers()) &&
+            !gp_hooks_hear_any_call(has_graphs ? LISTENING_FOR_GRAPHS_NS
+                                               : LISTENING_FOR_LAUNCHES_NS));
+}
+
+/* Where there are graphs, one may be being recorded, which asking for an idle GPU would break. */
+static bool rests(bool has_graphs, uint64_t max_wait_ns)
+{
+    gp_wait wait = wait_for_gpu();
+
+    if (!has_graphs)
+        return becomes_idle(GP_LEGACY_STREAM, max_wait_ns);
+    gp_wait_begin(&wait);
+    gp_idle_block();
+    gp_wait_end(&wait);
+    return true;
+}
+
+gpuprof_status gp_attach_refresh(uint64_t max_wait_ns, bool trusts_silence, bool *is_fresh)
+{
+    bool has_graphs = gp_graph_was_ever_made();
+
+    *is_fresh = false;
+    if (!rests(has_graphs, max_wait_ns) || !is_silent(has_graphs, trusts_silence))
+        return GPUPROF_OK;
+    gp_attach_unsubscribe();
+    *is_fresh = finalize() == GPUPROF_OK;
+    return gp_attach_subscribe(&(bool){false});
+}
+
 void gp_attach_note_damage(void)
 {
     is_damaged = true;

@@ -24,6 +24,16 @@ void gp_attach_unsubscribe(void);
 /* Takes CUPTI out of the other tool's hands, and subscribes. We must hold nothing of CUPTI's. */
 gpuprof_status gp_attach_take_over(uint64_t max_wait_ns);
 
+/* Whether CUPTI has been in the process since it was last finalised, as far as we know. */
+bool gp_attach_is_attached(void);
+
+/*
+ * For a subscriber that holds nothing else of CUPTI's: finalises it and subscribes again, if no
+ * other thread seems to use the GPU. `is_fresh` says whether it has. Only a failure to subscribe
+ * again is an error. `trusts_silence` is for a program whose other threads have launched graphs.
+ */
+gpuprof_status gp_attach_refresh(uint64_t max_wait_ns, bool trusts_silence, bool *is_fresh);
+
 /* CUPTI has ignored launches. It goes on doing so until it is taken over or taken out. */
 void gp_attach_note_damage(void);
 bool gp_attach_is_damaged(void);

@@ -15,6 +15,7 @@ typedef struct gp_capture_spec {
     const gpuprof_finding *obstacle; /* why it is off, unless the option "ranks" is why */
     bool is_off;                     /* it captures nothing, and does not touch CUPTI */
     bool is_measure;                 /* it is one of measure's */
+    bool is_cupti_stale;             /* source mode could not attach it afresh */
 } gp_capture_spec;
 
 typedef struct gp_capture gp_capture;

@@ -106,6 +106,7 @@ void gp_graph_watch_start(void)
 
     origin_level = fullest_level();
     gp_call_paths_start(origin_level);
+    gp_hooks_hear_modules(GP_MODULES_LAUNCHED);
     gp_hooks_listen(&listener);
     is_listening = true;
 }

@@ -1,6 +1,7 @@
 #include "session/holdings.h"
 
 #include "base/watchdog.h"
+#include "collect/left_samplers.h"
 #include "cuda/stream_captures.h"
 #include "diagnose/diagnose.h"
 #include "session/attach.h"
@@ -34,18 +35,40 @@ static gpuprof_status load_libraries(void)
     return GPUPROF_OK;
 }
 
-/* Releases all that we hold of CUPTI's. False if the option is off, or something is still held. */
-static bool prepare_take_over(const gp_settings *settings)
+/* Releases all that we hold of CUPTI's. False if something is still held. */
+static bool release_all(void)
 {
-    if (!settings->take_over)
-        return false;
     release_resources();
-    return gp_resources_release_leftovers(0);
+    return gp_resources_release_leftovers(0) && !gp_left_samplers_exist();
 }
 
-static gpuprof_status subscribe(const gp_settings *settings)
+static bool prepare_take_over(const gp_settings *settings)
 {
+    return settings->take_over && release_all();
+}
+
+/*
+ * CUPTI meets each module once. One that it met while PCs were not being sampled gets no samples
+ * until CUPTI is finalised. Counters, graphs and an earlier sampler all make it meet modules.
+ */
+static gpuprof_status refresh(gp_capture_spec *spec)
+{
+    bool is_fresh = false;
+    gpuprof_status status =
+        release_all() ? gp_attach_refresh(max_wait_ns, spec->settings.take_over, &is_fresh)
+                      : GPUPROF_OK;
+
+    spec->is_cupti_stale = !is_fresh;
+    return status;
+}
+
+static gpuprof_status subscribe(gp_capture_spec *spec)
+{
+    const gp_settings *settings = &spec->settings;
+    bool was_attached = gp_attach_is_attached();
     bool slot_is_taken;
+
+    spec->is_cupti_stale = false;
 
     /* If this is not the moment for a fresh CUPTI, the damaged one still sees the other threads. */
     if (gp_attach_is_damaged() && prepare_take_over(settings) &&
@@ -53,7 +76,11 @@ static gpuprof_status subscribe(const gp_settings *settings)
         return GPUPROF_OK;
 
     gpuprof_status status = gp_attach_subscribe(&slot_is_taken);
-    return slot_is_taken && prepare_take_over(settings) ? gp_attach_take_over(max_wait_ns) : status;
+    if (status != GPUPROF_OK)
+        return slot_is_taken && prepare_take_over(settings) ? gp_attach_take_over(max_wait_ns)
+                                                            : status;
+    gp_left_samplers_close(max_wait_ns);
+    return was_attached && settings->mode->samples_pcs ? refresh(spec) : GPUPROF_OK;
 }
 
 gpuprof_status gp_holdings_attach(gp_capture_spec *spec)
@@ -69,13 +96,15 @@ gpuprof_status gp_holdings_attach(gp_capture_spec *spec)
     if (!spec->obstacle)
         spec->obstacle = gp_attach_find_obstacle(max_wait_ns);
     if (!spec->obstacle)
-        status = subscribe(&spec->settings);
+        status = subscribe(spec);
     else if (spec->settings.strict)
         status = gp_finding_fail(spec->obstacle);
     else
         spec->is_off = true;
     if (status != GPUPROF_OK || spec->is_off)
         gp_watchdog_stop();
+    else if (gp_graph_watch_is_wanted())
+        gp_hooks_hear_modules(GP_MODULES_LOADED);
     return status;
 }
 
@@ -128,8 +157,15 @@ gpuprof_status gp_holdings_detach(void)
 
     has_used_cupti = true;
 
+    if (gp_left_samplers_exist() && gp_attach_subscribe(&(bool){false}) == GPUPROF_OK) {
+        gp_left_samplers_close(max_wait_ns);
+        gp_attach_unsubscribe();
+    }
+
     /* Finalising would free what the leftovers still point to. */
-    return gp_resources_release_leftovers(max_wait_ns) ? gp_attach_undo(max_wait_ns) : GPUPROF_OK;
+    return gp_resources_release_leftovers(max_wait_ns) && !gp_left_samplers_exist()
+               ? gp_attach_undo(max_wait_ns)
+               : GPUPROF_OK;
 }
 
 bool gp_holdings_abandon(void)

@@ -154,6 +154,8 @@ gpuprof_status set_mode(gpuprof_profiler *profiler, const char *mode)
         {"classes", "extrapolate", "on"},
         {"averages", "metrics", two_passes},
         {"averages", "extrapolate", "on"},
+        {"source", "mode", "source"},
+        {"counts", "source_counts", "on"},
         {"sampled", "mode", "sampled"},
         {"sampled", "sample_interval", "200us"},
         {"sampled", "metrics", "dram_read_bytes"},

@@ -32,6 +32,9 @@ OTHER_BLOCKS = {
     ("README.md", "324 launches"): "output: test_the_readme_shows_the_recorded_report",
     ("docs/from-ncu.md", "ncu "): "two commands side by side, of which COMMANDS has ours",
     ("docs/idle.md", "idle: "): "output of tests/gpu/programs/faulty_training.py",
+    ("docs/tuning.md", "naive, "): "output: test_the_guide_shows_the_recorded_report",
+    ("docs/tuning.md", "tiled, "): "the same",
+    ("docs/tuning.md", "padded, "): "the same",
     ("docs/selection.md", "expression ="): "a grammar",
     ("docs/selection.md", "The range expression"): "output: test_the_error_of_a_bad_expression",
 }
@@ -94,6 +97,8 @@ def record_inputs():
         train_step()
     for name in ("step.json", "base.json", "new.json"):
         p.report.save(name)
+    with gpuprof.profile(mode="source", output="lines.json"):
+        train_step()
     for rank in range(2):
         os.environ.update(RANK=str(rank), WORLD_SIZE="2")
         with gpuprof.profile(output="step.json"):
@@ -201,6 +206,14 @@ def test_the_readme_shows_the_recorded_report():
     report = gpuprof.load(ROOT / "examples/recorded/h100-training-step.json")
     lines = shown.text.splitlines()
     assert lines == str(report).splitlines()[: len(lines)]
+
+
+def test_the_guide_shows_the_recorded_report():
+    report = gpuprof.load(ROOT / "examples/recorded/h200-transpose.json")
+    assert all(block.text in f"{report}\n" for block in blocks("text", "docs/tuning.md"))
+
+    example = (ROOT / "examples/transpose.cu").read_text().splitlines()
+    assert all(row.text == example[row.line - 1] for each in report.kernels for row in each.source)
 
 
 def test_the_error_of_a_bad_expression():

@@ -1,4 +1,5 @@
 /* The input is a saved report. What loads must give every format, and load again as itself. */
+#include "format/listing.h"
 #include "format/load.h"
 #include "format/save.h"
 #include "fuzz.h"
@@ -18,6 +19,20 @@ static void format_groups(const gpuprof_report *report, const char *by)
     gp_groups_free(groups);
 }
 
+static void list_source(const gpuprof_report *report)
+{
+    gp_text listing = {0};
+
+    for (size_t kernel = 0; kernel < report->kernels.count; kernel++) {
+        gp_row_span lines = gp_report_lines_of(report, kernel);
+
+        if (lines.first < lines.end)
+            gp_listing_write(report, kernel, NULL, &listing);
+    }
+    EXPECT(!listing.failed && !strchr(gp_text_string(&listing), '\x1b'));
+    gp_text_clear(&listing);
+}
+
 static char *json_after_loading(const char *json, size_t length)
 {
     gpuprof_report *report;
@@ -25,9 +40,10 @@ static char *json_after_loading(const char *json, size_t length)
 
     if (gp_report_parse(json, length, &report) != GPUPROF_OK)
         return NULL;
-    for (gpuprof_format format = 0; format <= GPUPROF_FORMAT_CALL_CSV; format++) {
-        char *text;
-        EXPECT(gp_report_format(report, format, &text) == GPUPROF_OK);
+    for (gpuprof_format format = 0; format <= GPUPROF_FORMAT_INSTRUCTION_CSV; format++) {
+        char *text = NULL;
+        EXPECT(format == GPUPROF_FORMAT_GROUP_CSV ||
+               gp_report_format(report, format, &text) == GPUPROF_OK);
         if (format == GPUPROF_FORMAT_JSON)
             again = text;
         else
@@ -35,6 +51,7 @@ static char *json_after_loading(const char *json, size_t length)
     }
     for (size_t by = 0; by < gp_group_by_names.count; by++)
         format_groups(report, gp_group_by_names.names[by]);
+    list_source(report);
     gp_report_free(report);
     return again;
 }

@@ -124,6 +124,14 @@ def function(name):
     return _functions[key]
 
 
+def load_cubin(cubin, name, as_name=None):
+    """Has ``launch(as_name or name)`` run the kernel of that name in a cubin. Gives the module."""
+    key = _need_context(), as_name or name
+    module = _get(c_void_p, "cuModuleLoadData", cubin)
+    _functions[key] = _get(c_void_p, "cuModuleGetFunction", module, name.encode())
+    return module
+
+
 def stream(blocking=False):
     _need_context()
     return _get(c_void_p, "cuStreamCreate", 0 if blocking else 1)
@@ -250,6 +258,12 @@ def sim_set(**settings):
     """Changes GPUPROF_SIM_* settings in this process. None unsets one."""
     for name, value in settings.items():
         driver().sim_set(name.upper().encode(), None if value is None else str(value).encode())
+
+
+def sim_instruction(kernel, offset, **values):
+    """What each launch gives there: samples by stall reason, and counts by SASS metric."""
+    for name, value in values.items():
+        driver().sim_set_instruction(function(kernel), offset, name.encode(), c_uint64(value))
 
 
 def sim_green_stream(multiprocessors):

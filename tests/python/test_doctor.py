@@ -50,7 +50,7 @@ def test_each_visible_device_is_identified_and_really_tried(gpu):
         (1, 0, "GH100", "GPU-a0"),
     ]
     assert causes(diagnosis) == [WORKS, WORKS]
-    assert runs == 6
+    assert runs == 8
     assert "device 0 (GPU 2 in nvidia-smi)" in str(diagnosis)
 
 
@@ -60,6 +60,14 @@ def test_what_stops_every_device_is_said_once(gpu):
     assert causes(diagnosis) == [(None, "permission_denied", "permission_denied")] * 3
     assert findings(diagnosis) == [("error", "permission_denied")]
     assert "capture" not in diagnosis.findings[0].message
+
+
+@pytest.mark.counters
+def test_source_mode_is_tried_and_its_failure_is_a_warning(gpu):
+    assert gpu.run(examine).devices[0].source_cause is None
+    diagnosis = gpu.run(examine, sim={"fail": "cuptiPCSamplingStart=26"})
+    assert diagnosis.ok and diagnosis.devices[0].source_cause == "counters_busy"
+    assert "source   fails" in str(diagnosis) and "but source mode" in str(diagnosis)
 
 
 @pytest.mark.counters

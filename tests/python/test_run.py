@@ -156,7 +156,7 @@ def test_flags_become_options(line, expected):
         ("--replay steps -m app", "step()"),
         ("--replay Steps, -m app", "step()"),
         ("-o /absent/r.json -m app", "no folder /absent"),
-        ("--section SourceCounters -m app", "SpeedOfLight"),
+        ("--section Nvlink -m app", "SpeedOfLight"),
         ("--kernel-id foo -m app", "::NAME:N"),
         ("--kernel-id :7:foo:1 -m app", "stream"),
         ("--kernel-id :::3 -m app", "--per-kernel-limit 3"),

@@ -112,8 +112,16 @@ struct CUctx_st {
     struct CUstream_st per_thread;
     CUstream capturing;
     struct CUpti_RangeProfiler_Object *profiler;
+    struct sim_pc_sampler *pc_sampler;
     CUcontext next;
 };
+
+/* See sim_set_instruction(). */
+typedef struct sim_instruction {
+    uint32_t offset;
+    const char *name;
+    uint64_t value;
+} sim_instruction;
 
 /* Serves as CUkernel too. Never freed, as records point to the name. */
 struct CUfunc_st {
@@ -124,7 +132,18 @@ struct CUfunc_st {
     int required_cluster[3];
     uint64_t runs;
     CUfunction next;
+
+    CUpti_ModuleResourceData module;
+    sim_instruction *instructions;
+    size_t instruction_count;
+    unsigned met_in; /* CUPTI's generation plus 1 */
+    bool is_spoiled; /* it was met without a PC sampler */
 };
+
+extern _Atomic uint64_t sim_kernels_run;
+
+/* Fires a resource callback for a module. Call it without the lock. */
+void sim_announce_module(CUpti_CallbackId id, const CUpti_ModuleResourceData *module);
 
 /* The width, for a CUkernel too. */
 int sim_required_cluster(CUfunction function);

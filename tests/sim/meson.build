@@ -13,7 +13,8 @@ sim_driver = shared_library('cuda', 'driver/contexts.c', 'driver/devices.c', 'dr
                             'driver/memory.c', 'driver/nodes.c', 'driver/work.c',
                             soversion: '1', kwargs: sim_options)
 sim_cupti = shared_library('cupti', 'cupti/activity.c', 'cupti/callbacks.c', 'cupti/counters.c',
-                           'cupti/host.c', 'cupti/image.c', 'cupti/ranges.c', 'cupti/sampling.c',
+                           'cupti/host.c', 'cupti/image.c', 'cupti/pc_sampling.c',
+                           'cupti/ranges.c', 'cupti/sampling.c',
                            link_with: sim_driver, kwargs: sim_options)
 
 # For a test that runs against the stand-ins: test(..., env: sim_env, depends: sim_libraries)

@@ -16,6 +16,12 @@ uint64_t sim_cupti_calls(void);
 /* How often a kernel of this name has run. */
 uint64_t sim_runs(const char *kernel);
 
+/*
+ * What each launch of a function gives at an instruction. `name` is a stall reason, such as
+ * "long_scoreboard", or a SASS metric without its prefix, such as "inst_executed".
+ */
+void sim_set_instruction(void *function, uint32_t offset, const char *name, uint64_t value);
+
 /* A launch as the CUDA runtime makes it, with the callbacks of both domains. */
 int sim_runtime_launch(const char *kernel, unsigned grid, unsigned block, void **arguments,
                        void *stream);

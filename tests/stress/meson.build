@@ -1,9 +1,9 @@
 stress = executable('stress', 'stress.c', dependencies: [program_dep, gpuprof_dep])
 
 # Scenario: [size, modes]. The program lists the full sizes when it is run without arguments.
-every_mode = ['trace', 'exact', 'sampled']
+every_mode = ['trace', 'exact', 'sampled', 'source']
 scenarios = {
-  'threads': [8, every_mode + 'replay'],
+  'threads': [8, every_mode + ['replay', 'counts']],
   'stalls': [100, ['trace']],
   'launches': [1000000, every_mode],
   'captures': [30, every_mode],
@@ -36,7 +36,7 @@ failures = executable('failures', 'failures.c', dependencies: [program_dep, inte
 # Under ASan, noting a whole stack for each of PerfWorks' allocations would take half the time.
 failures_env = sim_env + {'ASAN_OPTIONS': 'malloc_context_size=2'}
 foreach what : ['allocations', 'cupti']
-  foreach mode : every_mode + ['replay', 'steps', 'classes', 'averages']
+  foreach mode : every_mode + ['replay', 'steps', 'classes', 'averages', 'counts']
     test('failing-' + what + '-' + mode, failures, args: [what, mode],
          env: failures_env, depends: sim_libraries, suite: 'stress', timeout: 120)
   endforeach

@@ -2,7 +2,8 @@
  * Usage: stress SCENARIO MODE SIZE
  *
  * It uses the real GPU unless GPUPROF_LIBCUDA and GPUPROF_LIBCUPTI name the stand-ins. MODE is
- * trace, exact, replay, steps or sampled. meson.build has the small sizes; the full ones are below.
+ * trace, exact, replay, steps, sampled, source or counts. meson.build has the small sizes; the full
+ * ones are below.
  */
 #include <malloc.h>
 #include <pthread.h>
@@ -23,6 +24,7 @@ size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
 
 static program gpu;
 static gpuprof_profiler *profiler;
+static const char *mode;
 static atomic_ulong launches;
 static atomic_ulong launch_limit;
 static atomic_bool quitting;
@@ -56,7 +58,9 @@ static void check_whole_capture(void)
 {
     OK(gpuprof_profiler_start(profiler));
     launch_many(4);
-    CHECK(stop().measured == 4);
+
+    /* source_counts counts the first launch of each of the two kernels, in place of timing it. */
+    CHECK(stop().measured == (strcmp(mode, "counts") == 0 ? 2 : 4));
 }
 
 static void *launch_until_told(void *unused)
@@ -360,7 +364,8 @@ int main(int argc, char **argv)
         if (strcmp(argv[1], scenarios[i].name) != 0)
             continue;
         gpu = scenarios[i].run == stress_contexts ? program_open() : program_open_primary();
-        profiler = new_profiler(argv[2]);
+        mode = argv[2];
+        profiler = new_profiler(mode);
         scenarios[i].run(strtoul(argv[3], NULL, 10));
         gpuprof_profiler_free(profiler);
         return check_result();

@@ -16,7 +16,6 @@ struct gp_forecast {
     gp_selector *selector;
     gp_selector *by_name; /* with the name filters alone, so that asking it uses nothing up */
     bool has_lost_count;  /* an unknown number of kernels has run, so the skips may be used up */
-    bool is_over;         /* launch_count is used up */
 
     /* The call that is being expanded. */
     gp_place place;
@@ -81,7 +80,6 @@ static bool selects_kernel(gp_forecast *self, gp_call *call)
 
     gp_decision decision = self->decision;
     call->forecast = (uint8_t)decision;
-    self->is_over |= decision == GP_OVER_LAUNCH_COUNT;
     return decision == GP_SELECTED ||
            (self->has_lost_count &&
             (decision == GP_SKIPPED || decision == GP_SKIPPED_BEFORE_MATCH));
@@ -119,7 +117,7 @@ static bool accepts_some_range(gp_forecast *self, uint32_t graph)
 static bool may_select_some(gp_forecast *self, const gp_call *call)
 {
     self->has_lost_count = true;
-    return !self->is_over &&
+    return gp_selector_window(self->selector) != GP_AFTER_WINDOW &&
            accepts_some_range(self, self->ranges ? gp_call_graph_number(call) : 0) &&
            gp_expander_visit(self->expander, call, is_rejected_by_name, self) != GP_VISITED_ALL;
 }

@@ -11,7 +11,8 @@ static void record_launch(const gp_staging *self, const gp_staged *staged)
     if (decision != GP_SELECTED) {
         gp_recorder_reject(self->recorder, launch, decision);
     } else if (!record->is_timed) {
-        gp_recorder_lose(self->recorder, launch, GP_LOSS_NO_TIMESTAMP);
+        gp_recorder_lose(self->recorder, launch,
+                         record->is_patched ? GP_LOSS_PATCHED : GP_LOSS_NO_TIMESTAMP);
     } else {
         gp_reading reading = {.duration_ns = (double)record->duration_ns,
                               .reason = GPUPROF_REASON_NO_COUNTERS,
@@ -87,7 +88,7 @@ void gp_staging_mark_unfinished(gp_staging *staging)
         if (record->is_timed) {
             *tail = (stream_tail){0, gp_record_end_ns(record)};
             latest_start_ns = record->start_ns;
-        } else if (!tail->unfinished) {
+        } else if (!tail->unfinished && !record->is_patched) {
             *tail = (stream_tail){
                 i + 1, GP_MAX(GP_MAX(tail->since_ns, latest_start_ns), record->issue_ns)};
         }

@@ -304,6 +304,21 @@ static void read_records(void *data, const gp_activity_record *records, size_t c
     unlock(self);
 }
 
+void gp_tracer_add_patched(gp_tracer *tracer, const gp_call *call)
+{
+    gp_record record = {.start_ns = gp_clock_now(),
+                        .stream = gp_call_stream_number(call),
+                        .device = (int16_t)call->context.device,
+                        .kind = GP_RECORD_KERNEL,
+                        .is_patched = true};
+
+    read_records(tracer,
+                 &(gp_activity_record){{record, gp_call_full_shape(call)},
+                                       call->symbol,
+                                       .correlation = call->correlation},
+                 1);
+}
+
 bool gp_tracer_start(gp_tracer *tracer, gp_cuda_error *error)
 {
     tracer->started = gp_activity_start(read_records, tracer, error);

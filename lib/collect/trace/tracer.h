@@ -24,6 +24,9 @@ bool gp_tracer_start(gp_tracer *tracer, gp_cuda_error *error);
 void gp_tracer_expect(gp_tracer *tracer, const gp_call *call);
 void gp_tracer_cancel(gp_tracer *tracer, const gp_call *call);
 
+/* After an expected launch that source_counts patched, for which tracing was suspended. */
+void gp_tracer_add_patched(gp_tracer *tracer, const gp_call *call);
+
 /* How many records wait. */
 size_t gp_tracer_backlog(gp_tracer *tracer);
 

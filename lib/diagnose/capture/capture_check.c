@@ -133,6 +133,7 @@ bool gp_judge_capture(const gp_observed *observed, const gp_evidence *evidence,
     explain_absence(&check, gp_check_no_launches);
     gp_check_losses(&check);
     gp_check_sampling(&check);
+    gp_check_source(&check);
     explain_absence(&check, gp_check_filters);
     gp_check_unseen(&check);
     if (!report->accounting.measured && !report->findings.rows.count)

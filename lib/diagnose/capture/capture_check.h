@@ -29,6 +29,7 @@ void gp_check_failures(gp_capture_check *check);
 void gp_check_no_launches(gp_capture_check *check);
 void gp_check_losses(gp_capture_check *check);
 void gp_check_sampling(gp_capture_check *check);
+void gp_check_source(gp_capture_check *check);
 void gp_check_whole_graphs(gp_capture_check *check);
 void gp_check_unseen(gp_capture_check *check);
 void gp_check_untraced_transfers(gp_capture_check *check);

@@ -203,8 +203,9 @@ static void check_graphs(gp_capture_check *check)
 
 void gp_check_losses(gp_capture_check *check)
 {
+    /* Patched launches are no mishap, and source.c tells of them. */
     for (gp_loss loss = 0; loss < GP_LOSSES; loss++) {
-        if (check->observed->incidents.lost[loss].count)
+        if (check->observed->incidents.lost[loss].count && loss != GP_LOSS_PATCHED)
             check_loss(check, loss);
     }
     check_dropped(check);

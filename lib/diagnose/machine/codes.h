@@ -18,6 +18,7 @@ enum {
 enum {
     GP_CUPTI_INVALID_DEVICE = 2,
     GP_CUPTI_OUT_OF_MEMORY = 8,
+    GP_CUPTI_NOT_COMPATIBLE = 14,
     GP_CUPTI_NOT_INITIALIZED = 15,
     GP_CUPTI_BUSY = 26,
     GP_CUPTI_NOT_SUPPORTED = 27,
@@ -37,7 +38,8 @@ enum {
 
 static inline bool gp_cuda_error_is_of_counters(const gp_cuda_error *error)
 {
-    return error->attempt == GP_ATTEMPT_COUNT || error->attempt == GP_ATTEMPT_SAMPLE;
+    return error->attempt == GP_ATTEMPT_COUNT || error->attempt == GP_ATTEMPT_SAMPLE ||
+           error->attempt == GP_ATTEMPT_SAMPLE_PCS;
 }
 
 #endif

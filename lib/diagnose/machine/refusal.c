@@ -3,7 +3,7 @@
 
 #define ON(attempt) (1U << GP_ATTEMPT_##attempt)
 #define ON_DRIVER (ON(LOAD_DRIVER) | ON(USE_DRIVER))
-#define ON_COUNTERS (ON(COUNT) | ON(SAMPLE))
+#define ON_COUNTERS (ON(COUNT) | ON(SAMPLE) | ON(SAMPLE_PCS))
 #define ON_CUPTI (ON(SUBSCRIBE) | ON(TRACE) | ON_COUNTERS)
 
 static gpuprof_cause out_of_memory(const gp_cuda_error *error, const gp_evidence *evidence,

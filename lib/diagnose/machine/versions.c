@@ -9,6 +9,7 @@ enum {
 
 enum {
     CUDA_13 = 13000,
+    FIRST_WITH_COUNTERS = 12060,
     MUCH_OLDER = 4, /* minor releases, such as 12.6 under a driver for 13.0 */
 };
 
@@ -171,7 +172,9 @@ gpuprof_cause gp_rule_cupti_too_old(const gp_cuda_error *error, const gp_evidenc
     if (evidence->cupti.version && evidence->cupti.version < needed) {
         gp_say(&builder->message, "CUPTI is too old for the %s, which needs %s or later.",
                evidence->device->name, gp_version(needed).text);
-    } else if (error->code == GP_CUPTI_TOO_OLD) {
+    } else if (error->code == GP_CUPTI_TOO_OLD ||
+               (error->attempt == GP_ATTEMPT_SAMPLE_PCS && error->code == GP_CUPTI_NOT_COMPATIBLE &&
+                evidence->cupti.version < FIRST_WITH_COUNTERS)) {
         gp_say(&builder->message, "CUPTI is too old: %s.",
                gp_cuda_error_is_of_counters(error)
                    ? "counters need 12.6.80 (CUDA 12.6 Update 2) or later"

@@ -35,3 +35,8 @@ line = "run --metrics roofline --extrapolate --per-kernel-limit 3 -o loop.json l
 subprocess.run([sys.executable, "-m", "gpuprof", *shlex.split(line)], check=True)
 events = json.loads(Path("loop.json").read_text())["traceEvents"]
 assert sum(event.get("cat") == "kernel" for event in events) == 9, events
+
+line = "run --source-counts --import-source yes -o source.json loop.py"
+subprocess.run([sys.executable, "-m", "gpuprof", *shlex.split(line)], check=False)
+command = [sys.executable, "-m", "gpuprof", *shlex.split("report source.json --source k")]
+assert b"counts of 1 launch" in subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout

@@ -380,6 +380,8 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
     CUptiResult result = sim_enter(__func__);
 
+    if (!result && sim_open_pc_samplers && kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        return CUPTI_ERROR_NOT_COMPATIBLE;
     if (!result)
         enable(kind, true);
     return result;

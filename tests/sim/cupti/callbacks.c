@@ -51,6 +51,9 @@ static bool count(sim_work *work)
         work->load.instructions *= 1.42;
     if (work->context)
         sim_sampler_count(work);
+    if (work->context && work->function)
+        sim_pc_sampling_count(
+            work, enabled[CUPTI_CB_DOMAIN_RESOURCE][CUPTI_CBID_RESOURCE_MODULE_PROFILED]);
     return sim_ranges_count(work);
 }
 
@@ -301,6 +304,8 @@ CUptiResult cuptiFinalize(void)
     if (result)
         return result;
 
+    if (sim_open_pc_samplers)
+        sim_misuse(__func__, "a PC sampler is open");
     sim_activity_finalize();
     SIM_LOCKED;
     sim_wait_for_all_contexts();

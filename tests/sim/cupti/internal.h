@@ -66,6 +66,10 @@ bool sim_ranges_prepare_graphs(CUcontext context);
 sim_graph_fate sim_ranges_admit(CUgraph executable);
 void sim_sampler_count(const sim_work *work);
 
+/* pc_sampling.c. `shows_modules` says whether the subscriber hears of them at each launch. */
+extern atomic_int sim_open_pc_samplers;
+void sim_pc_sampling_count(const sim_work *work, bool shows_modules);
+
 /* image.c */
 enum {
     SIM_MAX_METRICS = 512,

@@ -1,4 +1,5 @@
 /* Modules, which hold a function of every name, and the ways to launch one. */
+#include <elf.h>
 #include <unistd.h>
 
 #include "machine.h"
@@ -6,18 +7,24 @@
 struct CUmod_st {
     CUcontext context;
     CUmodule next;
+    CUpti_ModuleResourceData cubin; /* all zero for PTX */
 };
 
 static CUfunction functions[1 << 14];
 static CUmodule modules;
+static uint32_t last_module_id;
 
-static CUfunction find_function(const char *name, bool is_kernel)
+/* Without a cubin, each function is a module of its own, whose bytes are its name. */
+static CUfunction find_in(const CUpti_ModuleResourceData *cubin, const char *name, bool is_kernel)
 {
     SIM_LOCKED;
     CUfunction *bucket = &functions[sim_hash(name) % COUNT_OF(functions)];
 
     for (CUfunction at = *bucket; at; at = at->next) {
-        if (at->is_kernel == is_kernel && strcmp(at->name, name) == 0)
+        bool is_in_module =
+            cubin ? at->module.moduleId == cubin->moduleId : at->module.pCubin == at->name;
+
+        if (is_in_module && at->is_kernel == is_kernel && strcmp(at->name, name) == 0)
             return at;
     }
 
@@ -28,7 +35,38 @@ static CUfunction find_function(const char *name, bool is_kernel)
                                .is_kernel = is_kernel,
                                .is_gpuprofs = strncmp(name, "gpuprof_", 8) == 0,
                                .next = *bucket};
+    made->module =
+        cubin ? *cubin : (CUpti_ModuleResourceData){++last_module_id, length, made->name};
     return *bucket = made;
+}
+
+static CUfunction find_function(const char *name, bool is_kernel)
+{
+    return find_in(NULL, name, is_kernel);
+}
+
+void sim_set_instruction(void *function, uint32_t offset, const char *name, uint64_t value)
+{
+    SIM_LOCKED;
+    CUfunction own = function;
+
+    own->instructions =
+        sim_grow(own->instructions, own->instruction_count, sizeof(sim_instruction));
+    own->instructions[own->instruction_count++] = (sim_instruction){offset, strdup(name), value};
+}
+
+/* A cubin ends with its program headers. Its copy is never freed, as its functions are not. */
+static CUpti_ModuleResourceData copy_cubin(const char *image)
+{
+    Elf64_Ehdr header;
+
+    if (strncmp(image, ELFMAG, SELFMAG) != 0)
+        return (CUpti_ModuleResourceData){0};
+    memcpy(&header, image, sizeof header);
+
+    size_t size = header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr);
+    return (CUpti_ModuleResourceData){++last_module_id, size,
+                                      memcpy(sim_allocate(size), image, size)};
 }
 
 uint64_t sim_runs(const char *kernel)
@@ -47,7 +85,7 @@ static CUresult load_module(CUmodule *module, const char *ptx)
     if (sim.module_error && !strstr(ptx, "gpuprof_"))
         return (CUresult)sim.module_error;
     *module = sim_allocate(sizeof **module);
-    **module = (struct CUmod_st){sim_current(), modules};
+    **module = (struct CUmod_st){sim_current(), modules, copy_cubin(ptx)};
     modules = *module;
     return CUDA_SUCCESS;
 }
@@ -58,14 +96,19 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
     const cuModuleLoadData_params params = {module, image};
     CUresult result = sim_call_enter(call, &params, NULL);
 
-    return sim_call_exit(call, result ? result : load_module(module, image));
+    result = result ? result : load_module(module, image);
+    if (!result && (*module)->cubin.pCubin)
+        sim_announce_module(CUPTI_CBID_RESOURCE_MODULE_LOADED, &(*module)->cubin);
+    return sim_call_exit(call, result);
 }
 
 CUresult cuModuleUnload(CUmodule module)
 {
     CUresult result = sim_check_context(__func__);
-    SIM_LOCKED;
 
+    if (module->cubin.pCubin)
+        sim_announce_module(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, &module->cubin);
+    SIM_LOCKED;
     if (module->context->destroyed)
         sim_misuse(__func__, "the module went with its context");
     for (CUmodule *link = &modules; !result && *link; link = &(*link)->next) {
@@ -84,7 +127,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 
     if (result || !module)
         return result ? result : CUDA_ERROR_INVALID_HANDLE;
-    *function = find_function(name, false);
+    *function = find_in(module->cubin.pCubin ? &module->cubin : NULL, name, false);
     return CUDA_SUCCESS;
 }
 

@@ -6,6 +6,8 @@ enum {
     PROBE_NS = 200000
 };
 
+_Atomic uint64_t sim_kernels_run;
+
 static atomic_uint last_correlation;
 static _Thread_local uint32_t runtime_correlation;
 
@@ -62,6 +64,7 @@ static uint64_t run_kernel(sim_work *work)
     uint32_t *counter = work->target;
 
     function->runs++;
+    sim_kernels_run++;
     work->faulted = (counter && !sim_is_allocated(counter, sizeof *counter)) ||
                     (*sim.faulting_kernel && strcmp(function->name, sim.faulting_kernel) == 0);
     if (work->faulted)
@@ -164,12 +167,31 @@ static bool is_per_thread(const sim_call *call)
     return strstr(call->data.functionName, "_ptsz") != NULL;
 }
 
+static bool is_captured(CUstream handle, bool per_thread)
+{
+    SIM_LOCKED;
+
+    return sim_stream(sim_current(), handle, per_thread)->capture != NULL;
+}
+
+void sim_announce_module(CUpti_CallbackId id, const CUpti_ModuleResourceData *module)
+{
+    const sim_observer *hooks = sim_hooks;
+    CUpti_ResourceData data = {.context = sim_current(), .resourceDescriptor = (void *)module};
+
+    if (hooks && !sim_forked)
+        hooks->call(CUPTI_CB_DOMAIN_RESOURCE, id, &data);
+}
+
 CUresult sim_submit(const sim_call *call, CUstream stream, sim_work work)
 {
     const sim_observer *hooks = sim_hooks;
     bool blocks_host = false;
 
     work.correlation = call->data.correlationId;
+    if (work.function && !work.graph && !is_captured(stream, is_per_thread(call)))
+        sim_announce_module(CUPTI_CBID_RESOURCE_MODULE_PROFILED, &work.function->module);
+
     CUresult result = place(&work, stream, is_per_thread(call), &blocks_host);
     if (!result && blocks_host)
         sim_wait_until(work.end);

@@ -113,7 +113,9 @@ static void test_each_loss(void)
         [GP_LOSS_STEP_TOO_LONG] = {"warning records_lost", "65,536"},
     };
 
-    for (gp_loss loss = 0; loss < GP_LOSSES; loss++) {
+    /* The last is no mishap, and the tests of source mode have it. */
+    _Static_assert(GP_LOSS_PATCHED + 1 == GP_LOSSES, "each loss needs a row above");
+    for (gp_loss loss = 0; loss < GP_LOSS_PATCHED; loss++) {
         begin_with_launches();
         scene_lose(loss, 3);
         scene_expect(expected[loss][0], expected[loss][1]);

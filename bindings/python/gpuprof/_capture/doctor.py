@@ -38,6 +38,7 @@ class Checkup:
     trace_cause: str | None
     exact_cause: str | None
     sampled_cause: str | None
+    source_cause: str | None = None
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,8 @@ GPUPROF_FORMAT_TRANSFER_CSV = 6
 GPUPROF_FORMAT_IDLE_CSV = 7
 GPUPROF_FORMAT_CALL_CSV = 8
 GPUPROF_FORMAT_GROUP_CSV = 9
+GPUPROF_FORMAT_SOURCE_CSV = 10
+GPUPROF_FORMAT_INSTRUCTION_CSV = 11
 
 GPUPROF_OPTION_FLAG = 0
 GPUPROF_OPTION_NUMBER = 1
@@ -330,6 +332,75 @@ class gpuprof_frame(Structure):
     )
 
 
+class gpuprof_source_line(Structure):
+    _fields_ = (
+        ("size", c_uint64),
+        ("file", c_char_p),
+        ("text", c_char_p),
+        ("line", c_uint32),
+        ("kernel", c_uint32),
+        ("share", c_double),
+        ("samples", c_uint64),
+        ("stalls", c_uint64 * 32),
+        ("own_samples", c_uint64),
+        ("waits_for_file", c_char_p),
+        ("waits_for_line", c_uint32),
+        ("is_changed", c_uint32),
+        ("lack_cause", c_uint32),
+        ("faults", c_uint32),
+        ("chain", c_int64),
+        ("origin", c_int64),
+        ("first_instruction", c_uint64),
+        ("instruction_count", c_uint64),
+        ("counted_launches", c_int64),
+        ("instructions_executed", c_int64),
+        ("threads_executed", c_int64),
+        ("divergence", c_double),
+        ("sectors", c_int64),
+        ("excess_sectors", c_int64),
+        ("shared_wavefronts", c_int64),
+        ("excess_shared_wavefronts", c_int64),
+        ("local_sectors", c_int64),
+    )
+
+
+class gpuprof_instruction(Structure):
+    _fields_ = (
+        ("size", c_uint64),
+        ("cubin", c_char_p),
+        ("function", c_char_p),
+        ("code", c_char_p),
+        ("offset", c_uint32),
+        ("source_line", c_uint32),
+        ("share", c_double),
+        ("samples", c_uint64),
+        ("stalls", c_uint64 * 32),
+        ("blamed_samples", c_uint64),
+        ("waits_for", c_int64),
+        ("chain", c_int64),
+        ("instructions_executed", c_int64),
+        ("threads_executed", c_int64),
+        ("sectors", c_int64),
+        ("excess_sectors", c_int64),
+        ("shared_wavefronts", c_int64),
+        ("excess_shared_wavefronts", c_int64),
+        ("local_sectors", c_int64),
+    )
+
+
+class gpuprof_pc_sampling(Structure):
+    _fields_ = (
+        ("size", c_uint64),
+        ("interval_cycles", c_uint64),
+        ("samples", c_uint64),
+        ("unselected", c_uint64),
+        ("non_user", c_uint64),
+        ("dropped", c_uint64),
+        ("overflows", c_uint32),
+        ("device", c_int32),
+    )
+
+
 class gpuprof_device_time(Structure):
     _fields_ = (
         ("size", c_uint64),
@@ -410,6 +481,8 @@ class gpuprof_checkup(Structure):
         ("exact_cause", c_uint32),
         ("sampled_cause", c_uint32),
         ("reserved", c_uint32),
+        ("source_cause", c_uint32),
+        ("reserved_2", c_uint32),
     )
 
 
@@ -425,6 +498,8 @@ ENUMERATIONS: dict[tuple[type[Structure], str], str] = {
     (gpuprof_checkup, "trace_cause"): "gpuprof_cause_name",
     (gpuprof_checkup, "exact_cause"): "gpuprof_cause_name",
     (gpuprof_checkup, "sampled_cause"): "gpuprof_cause_name",
+    (gpuprof_checkup, "source_cause"): "gpuprof_cause_name",
+    (gpuprof_source_line, "lack_cause"): "gpuprof_cause_name",
 }
 
 # name: (result, arguments). A string that the caller must free is a c_void_p.
@@ -567,6 +642,25 @@ PROTOTYPES: dict[str, tuple[Any, list[Any]]] = {
     "gpuprof_groups_verdict": (gpuprof_status, [c_void_p, c_size_t, POINTER(gpuprof_verdict)]),
     "gpuprof_groups_note": (c_char_p, [c_void_p]),
     "gpuprof_groups_format": (gpuprof_status, [c_void_p, c_int, POINTER(c_void_p)]),
+    # source.h
+    "gpuprof_report_source_line_count": (c_size_t, [c_void_p]),
+    "gpuprof_report_source_line": (
+        gpuprof_status,
+        [c_void_p, c_size_t, POINTER(gpuprof_source_line)],
+    ),
+    "gpuprof_report_instruction_count": (c_size_t, [c_void_p]),
+    "gpuprof_report_instruction": (
+        gpuprof_status,
+        [c_void_p, c_size_t, POINTER(gpuprof_instruction)],
+    ),
+    "gpuprof_report_pc_sampling_count": (c_size_t, [c_void_p]),
+    "gpuprof_report_pc_sampling": (
+        gpuprof_status,
+        [c_void_p, c_size_t, POINTER(gpuprof_pc_sampling)],
+    ),
+    "gpuprof_report_annotate": (gpuprof_status, [c_void_p, c_char_p, POINTER(c_void_p)]),
+    "gpuprof_report_disassemble": (gpuprof_status, [c_void_p, c_size_t, POINTER(c_void_p)]),
+    "gpuprof_stall_name": (c_char_p, [c_int]),
     # text.h
     "gpuprof_quantity_format": (gpuprof_status, [c_double, c_char_p, POINTER(c_void_p)]),
     "gpuprof_kernel_label": (

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .escape import visible
 
@@ -131,6 +132,80 @@ class Call:
 
 
 @dataclass(frozen=True)
+class Instruction:
+    """One SASS instruction. Its share and stalls are of the samples taken at it, as in ncu."""
+
+    offset: int  # in bytes, from the start of its function
+    share: float | None  # of the kernel's samples, from 0 to 1
+    samples: int
+    stalls: dict[str, int] = field(hash=False)  # samples by reason, most first
+    blamed_samples: int  # of other instructions that wait for it
+    waits_for: int | None  # the offset of the instruction that it waits for most
+    chain: tuple[Frame, ...] = field(repr=False)  # its line, and then those that inlined it
+    cubin: str | None = field(repr=False)  # a hash of the content
+    function: str | None = field(repr=False)  # its mangled name, if that is not the kernel's
+    code: str | None = field(repr=False)  # its 16 bytes in hexadecimal
+
+    instructions_executed: int | None  # these are as in SourceLine
+    threads_executed: int | None
+    sectors: int | None
+    excess_sectors: int | None
+    shared_wavefronts: int | None
+    excess_shared_wavefronts: int | None
+    local_sectors: int | None
+
+    _disassemble: Callable[[], str | None] = field(repr=False, compare=False)
+
+    @property
+    def sass(self) -> str | None:
+        """Its text, if nvdisasm is found. That runs once for each kernel, in half a second."""
+        return self._disassemble()
+
+
+@dataclass(frozen=True)
+class SourceLine:
+    """One line of one kernel (docs/source.md). Instructions without a line share one row."""
+
+    file: str | None
+    line: int | None
+    text: str | None
+    share: float | None  # of the kernel's samples, from 0 to 1
+    samples: int  # that it causes: a wait for a load or a store counts for the line of that
+    stalls: dict[str, int] = field(hash=False)  # the same by reason, most first
+    own_samples: int  # that were taken at its own instructions
+    waits_for: Frame | None  # the other line that it waits for most
+    instructions: Sequence[Instruction] = field(hash=False, repr=False)  # hottest first
+    chain: tuple[Frame, ...] = field(repr=False)  # that of its hottest instruction
+    origin: Origin = field(repr=False)  # the code that launched the kernel most
+    is_changed: bool  # the file is not as the compiler saw it, so the text may be wrong
+    lack_cause: str | None  # why the kernel has no lines: "no_line_info" or "unseen_cubin"
+    faults: tuple[str, ...]  # those of the kernel's verdict that are mostly here
+
+    counted_launches: int | None  # with source_counts, the rest are sums over so many
+    instructions_executed: int | None  # by warps
+    threads_executed: int | None
+    divergence: float | None  # the share of its warps' threads that are inactive
+    sectors: int | None  # of global memory
+    excess_sectors: int | None
+    shared_wavefronts: int | None
+    excess_shared_wavefronts: int | None
+    local_sectors: int | None
+
+
+@dataclass(frozen=True)
+class PcSampling:
+    """Where the samples of one device went."""
+
+    device: int
+    interval_cycles: int  # between two samples of an SM; the last, if it was lengthened
+    samples: int  # that the report's lines have
+    unselected: int  # of work that the filters left out
+    non_user: int  # CUPTI has no function for them, as for its own tracing code
+    dropped: int  # by the hardware
+    overflows: int  # of CUPTI's buffer, each of which lost an unknown number
+
+
+@dataclass(frozen=True)
 class Kernel:
     """The selected launches of one function on one device."""
 
@@ -143,6 +218,10 @@ class Kernel:
     duration_ns: int | None
     metrics: dict[str, float | None] = field(hash=False)
     details: dict[str, Value] = field(hash=False, repr=False)
+    source: list[SourceLine] = field(default_factory=list, hash=False, repr=False)  # hottest first
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"source": [], **state})  # the pickles of 1.0 lack it
 
 
 @dataclass(frozen=True)

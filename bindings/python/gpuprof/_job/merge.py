@@ -25,7 +25,8 @@ _PIDS_PER_RANK = 1000
 _USUAL_KEYS = {
     *("format", "capture", "findings", "accounting", "settings", "devices", "metrics", "totals"),
     *("kernels", "ranges", "hints", "tracks", "counters"),
-    "launch_totals",  # means nothing without the rows of kernels and ranges
+    # These mean nothing without the rows of kernels and ranges.
+    *("launch_totals", "pc_sampling", "source_lines", "instructions", "source_texts"),
 }
 
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode

@@ -8,7 +8,19 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from .._ffi.rows import Call, Idle, Kernel, Launch, Metric, Origin, Range, Transfer, Verdict
+from .._ffi.rows import (
+    Call,
+    Idle,
+    Instruction,
+    Kernel,
+    Launch,
+    Metric,
+    Origin,
+    Range,
+    SourceLine,
+    Transfer,
+    Verdict,
+)
 from .view import ReportView
 
 _TABLES = {
@@ -19,8 +31,9 @@ _TABLES = {
     "idle": Idle,
     "calls": Call,
 }
+_Column = tuple[str, list[Any], str]  # its name, values and annotation
 _NESTED = {"verdict": Verdict, "origin": Origin}
-_NO_COLUMN = ("metrics", "details", "stack")
+_NO_COLUMN = ("metrics", "details", "stack", "source", "instructions", "chain", "_disassemble")
 _TYPES = {
     "int": "int64",
     "int | None": "Int64",
@@ -38,8 +51,29 @@ def import_extra(module: str) -> Any:
 
 
 def table_frame(report: ReportView, table: str) -> Any:
+    if table in ("source", "instructions"):
+        return _source_frame(report, by_instruction=table == "instructions")
     rows = getattr(report, table)
     return frame_of(_TABLES[table], rows, report.metrics, lambda: report.to_csv(table))
+
+
+def _source_frame(report: ReportView, by_instruction: bool) -> Any:
+    """Each row begins with its kernel, and an instruction's with its line too."""
+    rows = [
+        (index, kernel, line, row)
+        for index, kernel in enumerate(report.kernels)
+        for line in kernel.source
+        for row in (line.instructions if by_instruction else [line])
+    ]
+    columns: list[_Column] = [
+        ("name", [kernel.name for _, kernel, _, _ in rows], "str"),
+        ("kernel", [index for index, _, _, _ in rows], "int"),
+    ]
+    if by_instruction:
+        columns.append(("file", [line.file for _, _, line, _ in rows], "str"))
+        columns.append(("line", [line.line for _, _, line, _ in rows], "int | None"))
+    columns += _columns(Instruction if by_instruction else SourceLine, [row[-1] for row in rows])
+    return _frame(columns, {})
 
 
 def frame_of(kind: type, rows: Sequence[Any], metrics: list[Metric], csv: Callable[[], str]) -> Any:
@@ -55,11 +89,14 @@ def frame_of(kind: type, rows: Sequence[Any], metrics: list[Metric], csv: Callab
     if units:
         notes = pandas.read_csv(io.StringIO(csv()), usecols=["notes"], dtype=str, na_filter=False)
         columns.append(("notes", notes["notes"].tolist(), "str"))
+    return _frame(columns, units)
 
-    other_type = None if rows else object
+
+def _frame(columns: list[_Column], units: dict[str, str]) -> Any:
+    pandas = import_extra("pandas")
     frame = pandas.DataFrame(
         {
-            name: pandas.Series(values, dtype=_TYPES.get(annotation, other_type))
+            name: pandas.Series(values, dtype=_TYPES.get(annotation, None if values else object))
             for name, values, annotation in columns
         }
     )
@@ -67,8 +104,8 @@ def frame_of(kind: type, rows: Sequence[Any], metrics: list[Metric], csv: Callab
     return frame
 
 
-def _columns(kind: type, rows: list[Any]) -> Iterator[tuple[str, list[Any], str]]:
-    """The name, values and annotation of each field, with those that have parts spread out."""
+def _columns(kind: type, rows: list[Any]) -> Iterator[_Column]:
+    """A column for each field, with those that have parts spread out."""
     for field in dataclasses.fields(kind):
         if field.name in _NO_COLUMN:
             continue
@@ -76,6 +113,14 @@ def _columns(kind: type, rows: list[Any]) -> Iterator[tuple[str, list[Any], str]
         if field.name in ("grid", "block"):
             for axis, letter in enumerate("xyz"):
                 yield f"{field.name}_{letter}", [value[axis] for value in values], "int"
+        elif field.name == "stalls":
+            for reason in sorted({reason for stalls in values for reason in stalls}):
+                yield f"stall_{reason}", [stalls.get(reason, 0) for stalls in values], "int"
+        elif kind is SourceLine and field.name == "origin":
+            yield "launched_by", [origin.location for origin in values], "str"
+        elif kind is SourceLine and field.name == "waits_for":
+            yield "waits_for_file", [frame and frame.file for frame in values], "str"
+            yield "waits_for_line", [frame and frame.line for frame in values], "int | None"
         elif field.name in _NESTED:
             yield from _columns(_NESTED[field.name], values)
         else:

@@ -26,11 +26,11 @@ class Origins:
 
     def _read(self, index: int) -> Origin:
         fields = read(abi.gpuprof_origin, lib.gpuprof_report_origin, self._handle, index)
-        fields["stack"] = self._stack(fields["stack"])
+        fields["stack"] = self.stack(fields["stack"])
         fields["shapes"] = _parse_shapes(fields["shapes"])
         return Origin(**{name: value or None for name, value in fields.items()})
 
-    def _stack(self, index: int | None) -> tuple[Frame, ...]:
+    def stack(self, index: int | None) -> tuple[Frame, ...]:
         frames = []
         while index is not None:
             if index not in self._frames:

@@ -9,7 +9,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, Literal, overload
+from typing import Any, Literal
 
 from .._ffi import abi
 from .._ffi.errors import CaptureWarning, refusal
@@ -27,6 +27,7 @@ from .._ffi.rows import (
     Kernel,
     Launch,
     Metric,
+    PcSampling,
     Point,
     Range,
     Track,
@@ -34,12 +35,15 @@ from .._ffi.rows import (
     TransferTotal,
     Value,
 )
+from .._ffi.wheels import offer_wheels
 from .._options import option_table
 from .._render import frames, html, roofline
 from .._render.text import table_name, visible
 from .files import plain_file
 from .groups import Groups, Query
+from .lazy_rows import LazyRows
 from .origins import Origins
+from .source import Source
 from .values import read_details, read_measurements, read_verdict
 
 CSV_FORMATS = {
@@ -49,8 +53,12 @@ CSV_FORMATS = {
     "transfers": abi.GPUPROF_FORMAT_TRANSFER_CSV,
     "idle": abi.GPUPROF_FORMAT_IDLE_CSV,
     "calls": abi.GPUPROF_FORMAT_CALL_CSV,
+    "source": abi.GPUPROF_FORMAT_SOURCE_CSV,
+    "instructions": abi.GPUPROF_FORMAT_INSTRUCTION_CSV,
 }
-_Table = Literal["kernels", "launches", "ranges", "transfers", "idle", "calls"]
+_Table = Literal[
+    "kernels", "launches", "ranges", "transfers", "idle", "calls", "source", "instructions"
+]
 
 
 class Report:
@@ -74,6 +82,7 @@ class Report:
                 **row,
                 verdict=read_verdict(lib.gpuprof_report_kernel_verdict, self._handle, index),
                 **self._measurements(lib.gpuprof_report_kernel_metric, index),
+                source=self._source.lines.get(index, []),
             )
             for index, row in enumerate(rows)
         ]
@@ -155,6 +164,12 @@ class Report:
         return [Track(**row) for row in rows]
 
     @cached_property
+    def pc_sampling(self) -> list[PcSampling]:
+        """In source mode: where the samples of each device went."""
+        rows = read_all(abi.gpuprof_pc_sampling, "gpuprof_report_pc_sampling", self._handle)
+        return [PcSampling(**row) for row in rows]
+
+    @cached_property
     def accounting(self) -> Accounting:
         """Where every kernel launch went."""
         fields = read(abi.gpuprof_accounting, lib.gpuprof_report_accounting, self._handle)
@@ -222,6 +237,14 @@ class Report:
         with self._groups(Query(by, sort, range, top)) as groups:
             _warn(groups.note())
             return groups.rows()
+
+    def annotate(self, kernels: str = "*") -> str:
+        """In source mode: the source of the kernels that match, with their samples and SASS.
+
+        ``kernels`` is a name, a glob, or "regex:" and an expression, as for the option.
+        """
+        offer_wheels()
+        return read_text(lib.gpuprof_report_annotate, self._handle, encode(kernels)).rstrip("\n")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Saves JSON that ``load`` and Perfetto open, or the kernels if the path ends in .csv."""
@@ -291,6 +314,10 @@ class Report:
     def __reduce__(self) -> tuple[Callable[[bytes], Report], tuple[bytes]]:
         return parse, (self._format(abi.GPUPROF_FORMAT_JSON).encode(),)
 
+    @cached_property
+    def _source(self) -> Source:
+        return Source(self, self._handle, self._origins)
+
     def _format(self, format: int) -> str:
         return read_text(lib.gpuprof_report_format, self._handle, format)
 
@@ -312,32 +339,19 @@ class Report:
         return Launch(**row, **self._measurements(lib.gpuprof_report_launch_metric, index))
 
 
-class _Launches(Sequence[Launch]):
+class _Launches(LazyRows[Launch]):
+    """Its pickles hold the report, as those of 1.0 do."""
+
     def __init__(self, report: Report) -> None:
-        self._report = report
-        self._indices = range(lib.gpuprof_report_launch_count(report._handle))
+        self.__setstate__({"_report": report})
 
-    def __len__(self) -> int:
-        return len(self._indices)
+    def __getstate__(self) -> dict[str, Report]:
+        return {"_report": self._report}
 
-    @overload
-    def __getitem__(self, index: int) -> Launch: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Launch]: ...
-    def __getitem__(self, index: int | slice) -> Launch | list[Launch]:
-        if isinstance(index, slice):
-            return [self._report._launch(each) for each in self._indices[index]]
-        if not -len(self) <= index < len(self):
-            raise IndexError(f"there is no launch {index}: the report has {len(self)}")
-        return self._report._launch(self._indices[index])
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, (_Launches, list)):
-            return NotImplemented
-        return len(self) == len(other) and all(a == b for a, b in zip(self, other))
-
-    def __repr__(self) -> str:
-        return f"<{len(self)} launches>"
+    def __setstate__(self, state: dict[str, Report]) -> None:
+        self._report = state["_report"]
+        count = lib.gpuprof_report_launch_count(self._report._handle)
+        super().__init__(self._report._launch, range(count), ("launch", "launches"))
 
 
 def _choose_table(rows: str, query: Query) -> str:

@@ -36,6 +36,9 @@ def read_measurements(
 
 def read_verdict(function: Callable[..., None], *row: Any) -> Verdict:
     fields = read(abi.gpuprof_verdict, function, *row)
-    bits = fields.pop("faults")
+    return Verdict(**{**fields, "faults": fault_names(fields["faults"])})
+
+
+def fault_names(bits: int) -> tuple[str, ...]:
     found = (bit for bit in range(bits.bit_length()) if bits >> bit & 1)
-    return Verdict(**fields, faults=tuple(decode(lib.gpuprof_fault_name(bit)) for bit in found))
+    return tuple(decode(lib.gpuprof_fault_name(bit)) for bit in found)

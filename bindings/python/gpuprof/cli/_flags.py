@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from .._ffi import abi
 from .._ffi.errors import refusal
 from .._options import Option, option_table
+from ._output import complain
 
 # Nsight Compute's names for our options.
 _ALIASES = {
@@ -20,7 +21,8 @@ _ALIASES = {
     "output": ("-o", "--export"),
 }
 
-# Nsight Compute's sections and sets, and our metrics for each.
+# Nsight Compute's sections and sets, and our metrics for each. One stands for a mode instead.
+_SOURCE = ""
 _SECTIONS = {
     "ComputeWorkloadAnalysis": "overview",
     "LaunchStats": "duration_ns",
@@ -29,6 +31,7 @@ _SECTIONS = {
     "MemoryWorkloadAnalysis_Tables": "memory",
     "Occupancy": "occupancy",
     "SchedulerStats": "stalls",
+    "SourceCounters": _SOURCE,
     "SpeedOfLight": "overview",
     "SpeedOfLight_RooflineChart": "roofline",
     "WarpStateStats": "stalls",
@@ -79,13 +82,18 @@ def add_option_flags(parser: argparse.ArgumentParser) -> None:
     theirs = parser.add_argument_group("flags of Nsight Compute")
     for flag, metavar, text in (
         ("--kernel-regex", "REGEX", "--kernels regex:REGEX"),
-        ("--section", "SECTION", "the nearest of our metric sets"),
+        (
+            "--section",
+            "SECTION",
+            "the nearest of our metric sets; SourceCounters is --source-counts",
+        ),
         ("--set", "SET", f"the nearest of our metric sets: {', '.join(_SETS)}"),
     ):
         theirs.add_argument(flag, action="append", default=[], metavar=metavar, help=text)
     theirs.add_argument("--kernel-id", metavar="::[regex:]NAME:N", help="the Nth launch of NAME")
     for flag, choice in _CHOICES.items():
         theirs.add_argument(flag, dest=flag, metavar=f"{{{','.join(choice.options)}}}")
+    theirs.add_argument("--import-source", metavar="{yes,no}", help="yes is --mode source")
     theirs.add_argument("--nvtx", action="store_true", help="accepted; NVTX is always on")
     theirs.add_argument(
         "-f", "--force-overwrite", action="store_true", help="accepted; files are always replaced"
@@ -95,10 +103,11 @@ def add_option_flags(parser: argparse.ArgumentParser) -> None:
 def options_of(arguments: argparse.Namespace) -> dict[str, Any]:
     """The options that the flags set."""
     options = {name: getattr(arguments, name) for name in option_table()}
+    sections = _translate("--section", arguments.section, _SECTIONS)
     additions = {
         "kernels": [f"regex:{expression}" for expression in arguments.kernel_regex],
         "metrics": [
-            *_translate("--section", arguments.section, _SECTIONS),
+            *filter(None, sections),
             *_translate("--set", arguments.set, _SETS),
         ],
     }
@@ -110,7 +119,29 @@ def options_of(arguments: argparse.Namespace) -> dict[str, Any]:
                 ours = option_table()[name].flag
                 raise refusal(f"{theirs} sets {ours}, which is given too. Drop one of them.")
             options[name] = value
+    if _SOURCE in sections:
+        _ask_for_source("--section SourceCounters", options, source_counts=True)
+    if _is_yes("--import-source", arguments.import_source):
+        _ask_for_source("--import-source", options)
     return {name: value for name, value in options.items() if value is not None}
+
+
+def _is_yes(flag: str, text: str | None) -> bool:
+    word = "no" if text is None else text.strip().lower()
+    if word not in ("yes", "on", "1", "no", "off", "0"):
+        raise refusal(f"{flag} takes yes or no, but got {text!r}.")
+    return word in ("yes", "on", "1")
+
+
+def _ask_for_source(flag: str, options: dict[str, Any], **more: object) -> None:
+    """Nsight Compute replays kernels to get metrics and lines at once. We get one or the other."""
+    if options["metrics"] or (options["mode"] or "source").strip().lower() != "source":
+        complain(
+            f"{flag} is left out, since source lines take a run of their own. For them, run again "
+            "without --metrics, --set, --mode and other sections."
+        )
+    else:
+        options.update(more, mode="source")
 
 
 def _implied(arguments: argparse.Namespace) -> Iterator[tuple[str, Mapping[str, object]]]:

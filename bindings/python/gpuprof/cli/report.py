@@ -24,6 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     formats.add_argument("--json", action="store_true", help="print the summary as JSON")
     formats.add_argument("--csv", action="store_true", help="print one table as CSV")
     formats.add_argument("--html", action="store_true", help="print a page for a browser")
+    formats.add_argument(
+        "--source",
+        metavar="KERNEL",
+        nargs="?",
+        const="*",
+        help="print the annotated source of the kernels that match a name or pattern, or of all",
+    )
     parser.add_argument(
         "--rows", type=str.lower, choices=CSV_FORMATS, help="the table for --csv (default: kernels)"
     )
@@ -58,6 +65,8 @@ def run(arguments: argparse.Namespace) -> int:
     if query.asks_for_groups() and (arguments.html or arguments.rows not in (None, "kernels")):
         flag = "--html" if arguments.html else f"--rows {arguments.rows}"
         raise refusal(f"{_GROUP_FLAGS} give groups, as a table, --csv or --json. Leave out {flag}.")
+    if arguments.source is not None and (arguments.rows or query.asks_for_groups()):
+        raise refusal(f"--source prints a listing. Leave out --rows, {_GROUP_FLAGS}.")
     refuse_printing_into(arguments.file)
     with plain_file(os.path.expanduser(arguments.file)) as file:
         if kind_of(file) == "job":
@@ -65,6 +74,8 @@ def run(arguments: argparse.Namespace) -> int:
         report = load(file)
     if query.asks_for_groups():
         _show_groups(report, query, arguments)
+    elif arguments.source is not None:
+        show(report.annotate(arguments.source))
     elif arguments.html:
         show_file(report.to_html(os.path.basename(arguments.file)))
     elif arguments.csv or arguments.rows:
@@ -105,9 +116,9 @@ def _show_job(file: str, query: Query, arguments: argparse.Namespace) -> int:
         raise refusal(
             f"{arguments.file} is a merged job. For {_GROUP_FLAGS}, name the report of one rank."
         )
-    if arguments.html or arguments.csv or arguments.rows:
+    if arguments.html or arguments.csv or arguments.rows or arguments.source is not None:
         raise refusal(
-            f"{arguments.file} is a merged job, which has a table and --json. For HTML or CSV, "
+            f"{arguments.file} is a merged job, which has a table and --json. For HTML, CSV or source, "
             "name the report of one rank."
         )
     show_result(load_job(file), arguments.json)

@@ -1,0 +1,1 @@
+sources += files('blame.c', 'cubin.c', 'line_table.c', 'nvdisasm.c')
