@@ -24,6 +24,7 @@ import gpuprof
 CASE = sys.argv[1]
 MIB = 1 << 20
 SAMPLED_STEPS = 2
+KERNELS_IN_STEP = 324
 
 if CASE == "launch_proton":
     import triton.profiler as proton
@@ -118,10 +119,10 @@ def launch_gpuprof():
     }
 
 
-def step_seconds(reference):
+def step_seconds(reference, steps=3):
     """The median of a few steps, after one that lets a tool meet each launch."""
     reference.step()
-    return statistics.median(seconds(reference.step) for _ in range(3))
+    return statistics.median(seconds(reference.step) for _ in range(steps))
 
 
 def take_turns(tools, timed, repeats=1):
@@ -228,6 +229,32 @@ def ncu_one():
 
 def ncu_nine():
     return {"ncu_nine_kernel_s": under_ncu() / KERNELS_UNDER_NCU}
+
+
+def ncu_source():
+    return {"ncu_source_s": under_ncu() / KERNELS_UNDER_NCU * KERNELS_IN_STEP}
+
+
+def source():
+    """From the start of a capture to each kernel's hottest line and instruction in Python."""
+    reference = workloads.Reference()
+
+    def capture(**options):
+        with gpuprof.profile(mode="source", **options) as p:
+            reference.step()
+        hottest = [each.source[0].instructions[0] for each in p.report.kernels if each.source]
+        assert len(hottest) >= 0.9 * len(p.report.kernels)
+        assert sum(each.launches for each in p.report.kernels) >= KERNELS_IN_STEP
+
+    first, *later = (seconds(capture) for _ in range(4))
+    tools = {"traced": gpuprof.profile, "source": lambda: gpuprof.profile(mode="source")}
+    turns = take_turns(tools, lambda: step_seconds(reference, 11), repeats=8)
+    return {
+        "source_first_s": first,
+        "source_later_s": statistics.median(later),
+        "source_adds": adds(turns, "source", to="traced"),
+        "source_counts_s": seconds(lambda: capture(source_counts=True)),
+    }
 
 
 def exact():

@@ -104,7 +104,9 @@ def run_python(run, tmp_path):
     def run_python(source, **options):
         script = tmp_path / "script.py"
         script.write_text(textwrap.dedent(source))
-        return json.loads(run(sys.executable, script, **options).stdout.splitlines()[-1])
+        *remarks, result = run(sys.executable, script, **options).stdout.splitlines()
+        print(*remarks, sep="\n")
+        return json.loads(result)
 
     return run_python
 
@@ -127,3 +129,15 @@ def other_cuptis():
 def any_cupti(request):
     """The variables that choose a CUPTI, once for each that there is."""
     return {"GPUPROF_LIBCUPTI": str(request.param)} if request.param else {}
+
+
+@pytest.fixture
+def planted_env(build_cuda):
+    """What programs/planted.py needs."""
+    built = build_cuda("planted.cu", "-lineinfo", "-shared", "-Xcompiler=-fPIC")
+    return {"GPUPROF_PLANTED": str(built)}
+
+
+@pytest.fixture
+def run_planted(run_python, planted_env):
+    return functools.partial(run_python, env=planted_env)
