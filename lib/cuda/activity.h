@@ -31,6 +31,11 @@ uint64_t gp_activity_horizon(void);
 void gp_activity_suspend(void);
 void gp_activity_resume(void);
 
+/* The same for copies and memsets. These do not nest, and kernels must be resumed first. */
+void gp_activity_suspend_transfers(void);
+void gp_activity_resume_transfers(void);
+bool gp_activity_are_transfers_suspended(void);
+
 /* For those that began in a call whose end was never heard. Nothing is being traced. */
 void gp_activity_forget_suspensions(void);
 

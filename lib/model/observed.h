@@ -77,7 +77,8 @@ typedef enum gp_tally {
     GP_TALLY_UNPLACED_NODES,     /* of graphs: recorded, but tied to no launch */
     GP_TALLY_UNPLACED_TRANSFERS, /* their records came after their calls were forgotten */
     GP_TALLY_UNTRACED_TRANSFERS, /* calls that the filters accept, and that no collector measures */
-    GP_TALLY_UNSAMPLED_LAUNCHES, /* timed, on a device that was never sampled */
+    GP_TALLY_TRANSFERS_WHILE_COUNTING, /* of other threads, untraced because of source_counts */
+    GP_TALLY_UNSAMPLED_LAUNCHES,       /* timed, on a device that was never sampled */
     GP_TALLY_LAUNCHES_BETWEEN_SAMPLES, /* only like launches can give them counters */
     GP_TALLY_IGNORED_LAUNCHES, /* CUPTI gave them no record or range, and reported no trouble */
     GP_TALLY_STREAM_CAPTURED_LAUNCHES, /* recorded into a graph, where they do not run */

@@ -360,3 +360,30 @@ def test_counts_that_are_refused_or_of_graphs_leave_the_samples(gpu):
         report = gpu.run(scenario, sim=sim)
         assert report.pc_sampling[0].samples == 200 * uncounted == 200 * report.accounting.measured
         assert f"{uncounted} of 3 kernels have no counts." in [f.message for f in report.findings]
+
+
+@pytest.mark.counters
+@pytest.mark.parametrize(("cupti", "lacking"), [("13.0", 0), ("13.5", 1)])
+def test_copies_are_traced_during_counting_or_told_of(gpu, cupti, lacking):
+    def scenario():
+        memory, stream = cuda.Memory(), cuda.stream()
+
+        def copy_meanwhile():
+            cuda.init()
+            while not cuda.is_busy(stream):
+                pass
+            memory.write(1)
+
+        with gpuprof.profile(source_counts=True) as p:
+            thread = threading.Thread(target=copy_meanwhile)
+            thread.start()
+            cuda.launch("k", grid=STAYING, stream=stream)
+            thread.join()
+            memory.write(2)
+        return p.report
+
+    report = gpu.run(scenario, sim={"cupti": cupti, "driver": cupti})
+    messages = [finding.message for finding in report.findings]
+    assert report.kernels[0].source[0].instructions_executed == 1
+    assert len(report.transfers) == 2 - lacking
+    assert messages.count("The trace lacks 1 copy or memset of other threads.") == lacking

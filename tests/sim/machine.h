@@ -219,6 +219,7 @@ struct CUgraph_st {
 /* CUPTI keeps these, and the driver acts on them. */
 extern atomic_bool sim_is_attached;
 extern atomic_bool sim_tracing_kernels;
+extern atomic_bool sim_tracing_transfers;
 
 /* What the range profiler of its context does to a launch of a graph. */
 typedef enum sim_graph_fate {

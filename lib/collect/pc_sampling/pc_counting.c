@@ -42,11 +42,20 @@ static void give_up(gp_pc_collector *self, const gp_cuda_error *error)
     self->cannot_count = true;
 }
 
+/* CUPTI 13.0 counts while copies are traced, and 13.5 does not. */
+static void suspend_tracing(void)
+{
+    gp_activity_suspend();
+    if (gp_cupti_library().version > 13000)
+        gp_activity_suspend_transfers();
+}
+
 /* CUPTI turns tracing on only while no sampler is open. The next launch opens it again. */
 static void resume_tracing(gp_pc_collector *self, const gp_call *call)
 {
     gp_pc_device_close(self, &self->devices[call->context.device]);
     gp_activity_resume();
+    gp_activity_resume_transfers();
 }
 
 /* The sampler stays open meanwhile, so that the kernel's module can be sampled afterwards. */
@@ -55,7 +64,7 @@ bool gp_pc_counting_begin(gp_pc_collector *collector, gp_pc_kernel *kernel, cons
     gp_cuda_error error;
 
     gp_pc_device_stop(collector, &collector->devices[call->context.device]);
-    gp_activity_suspend();
+    suspend_tracing();
     if (gp_sass_counter_begin(&call->context, &error)) {
         collector->counted = kernel;
         return true;

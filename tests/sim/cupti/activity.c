@@ -374,6 +374,9 @@ static void enable(CUpti_ActivityKind kind, bool on)
     has_just_enabled = on;
     enabled[kind] = on;
     sim_tracing_kernels = enabled[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
+    sim_tracing_transfers = enabled[CUPTI_ACTIVITY_KIND_MEMCPY] ||
+                            enabled[CUPTI_ACTIVITY_KIND_MEMCPY2] ||
+                            enabled[CUPTI_ACTIVITY_KIND_MEMSET];
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)

@@ -123,7 +123,7 @@ void sim_pc_sampling_count(const sim_work *work, bool shows_modules)
         sample(sampler, function);
     if (patching == work->context && !work->graph && !function->is_gpuprofs) {
         patched = function;
-        was_traced = sim_tracing_kernels;
+        was_traced = sim_tracing_kernels || (sim_tracing_transfers && sim.cupti > 13000);
     }
 }
 

@@ -18,6 +18,7 @@ const sim_observer *_Atomic sim_hooks;
 atomic_bool sim_forked;
 atomic_bool sim_is_attached;
 atomic_bool sim_tracing_kernels;
+atomic_bool sim_tracing_transfers;
 
 static pthread_mutex_t machine_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t monotonic_origin;
