@@ -18,10 +18,14 @@ extern const __device__ uint3 threadIdx, blockIdx;
 extern const __device__ dim3 blockDim, gridDim;
 
 __device__ long long clock64();
+__device__ void __nanosleep(unsigned);
+__device__ float __shfl_xor_sync(unsigned, float, int);
 __device__ void __syncwarp(unsigned = ~0U);
 __device__ void __trap();
+__device__ float __sinf(float);
 __device__ float expf(float);
 __device__ float fmaf(float, float, float);
+template <typename T> __device__ T __ldg(const T *address);
 template <typename T, typename U> __device__ T atomicAdd(T *address, U value);
 
 /* Clang turns <<<...>>> into a call of one of these, by the CUDA version that it finds. */

@@ -66,7 +66,7 @@ static bool choose_reasons(const gp_pc_sampler *sampler, gp_cuda_error *error)
     gp_pc_buffers *buffers = sampler->buffers;
     char texts[MOST_REASONS][CUPTI_STALL_REASON_STRING_SIZE] = {0};
     char *names[MOST_REASONS];
-    uint32_t indices[MOST_REASONS];
+    uint32_t indices[MOST_REASONS] = {0};
     size_t count = 0;
 
     if (!PC_CALL(cuptiPCSamplingGetNumStallReasons,

@@ -220,7 +220,7 @@ def test_twins_with_one_name_and_crc_keep_their_own_lines(build_cuda, run_python
             with gpuprof.profile(mode="source", kernels="twin") as p:
                 work()
             lines = p.report.kernels[0].source
-            found = {{line.text[-6:]: line.samples for line in lines if "// twin" in (line.text or "")}}
+            found = {{row.text[-6:]: row.samples for row in lines if "// twin" in (row.text or "")}}
             return [found, [finding.cause for finding in p.report.findings]]
 
         def in_turns():

@@ -172,7 +172,9 @@ def test_any_order_of_modes_gives_data_and_spares_a_graph(gpu):
         memory, found = cuda.Memory(), []
         with cuda.Graph() as graph:
             cuda.launch("node", stream=graph.stream, memory=memory)
-        for number, mode in enumerate("source exact source sampled counts source counts".split()):
+        for number, mode in enumerate(
+            ["source", "exact", "source", "sampled", "counts", "source", "counts"]
+        ):
             options = {"source_counts": True} if mode == "counts" else {"mode": mode}
             cuda.launch(f"new{number}")
             with gpuprof.profile(**options) as p:

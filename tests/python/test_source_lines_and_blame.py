@@ -171,7 +171,7 @@ def test_source_as_editors_save_it_stays_text(gpu):
     assert first.text.startswith("\t=\x1b[2J caf�") and len(first.text) < 410
     assert second.text.endswith("// stores")
     for text in str(report), report.annotate(), report.to_csv("source"):
-        assert "\\x1b[2J" in text and not set(text) & set("\x1b\r\t‮﻿")
+        assert "\\x1b[2J" in text and not set(text) & set("\x1b\r\t\u202e\ufeff")
 
 
 @pytest.mark.counters

@@ -131,7 +131,7 @@ static bool share_out(function *self, size_t waiter, gp_awaited awaited)
 
     gp_culprits culprits =
         gp_blame_find(&self->blame, self->instructions->items[waiter].sum.offset, awaited);
-    double weights[GP_MOST_CULPRITS];
+    double weights[GP_MOST_CULPRITS] = {0};
     waits.total_weight = weigh(self, &culprits, weights);
     for (size_t i = 0; i < culprits.count; i++) {
         uint64_t part = deal(&waits, weights[i]);

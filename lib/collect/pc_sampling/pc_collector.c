@@ -16,10 +16,6 @@
 /* An overflow also loses what was decoded and not read. */
 #define READING_INTERVAL_NS (400 * GP_MILLISECOND)
 
-#define EACH_DEVICE(device, self)                                                           \
-    for (gp_pc_device *device = (self)->devices; device < (self)->devices + GP_MAX_DEVICES; \
-         device++)
-
 /* What `after` has to finish. */
 static _Thread_local struct {
     uint64_t paused_since_ns;
@@ -40,8 +36,8 @@ static void *run_reading(void *data)
         pthread_mutex_unlock(&self->sampler_lock);
         if (!goes_on)
             return NULL;
-        EACH_DEVICE(device, self)
-        gp_pc_device_read(self, device);
+        for (int i = 0; i < GP_MAX_DEVICES; i++)
+            gp_pc_device_read(self, &self->devices[i]);
     }
 }
 
@@ -83,8 +79,8 @@ static void free_collector(void *data)
     gp_pc_collector *self = data;
 
     end_reader(self);
-    EACH_DEVICE(device, self)
-    gp_pc_window_clear(&device->window);
+    for (int i = 0; i < GP_MAX_DEVICES; i++)
+        gp_pc_window_clear(&self->devices[i].window);
     gp_pc_profile_clear(&self->live);
     gp_pc_profile_clear(&self->last_cut);
     gp_pc_profile_clear(&self->earlier);
@@ -119,8 +115,9 @@ static bool get_alone(const gp_pc_collector *self, const gp_context *context, vo
 
 static bool close_others(gp_pc_collector *self, const gp_pc_device *own)
 {
-    EACH_DEVICE(device, self)
-    {
+    for (int i = 0; i < GP_MAX_DEVICES; i++) {
+        gp_pc_device *device = &self->devices[i];
+
         if (device == own || !device->sampler.buffers)
             continue;
         if (!becomes_idle(self, &device->sampler.context, NULL))
@@ -333,8 +330,8 @@ static void note_module(gp_pc_collector *self, const gp_module_event *event)
 
     pthread_mutex_lock(&self->lock);
     if (event->what == GP_MODULE_IS_UNLOADED) {
-        EACH_DEVICE(device, self)
-        gp_pc_window_note_unloaded(&device->window, event->module.id);
+        for (int i = 0; i < GP_MAX_DEVICES; i++)
+            gp_pc_window_note_unloaded(&self->devices[i].window, event->module.id);
     } else if (event->what == GP_MODULE_IS_LAUNCHED && launch && launch->work == GP_WORK_KERNEL &&
                launch->context.device >= 0 && launch->context.device < GP_MAX_DEVICES) {
         gp_pc_window_note_launched(&self->devices[launch->context.device].window, event);
@@ -351,8 +348,8 @@ static void end_windows(gp_pc_collector *self, const void *context, bool closes,
 {
     bool is_alone = gp_launch_barrier_close(self->spec->settings->max_wait_ns);
 
-    EACH_DEVICE(device, self)
-    {
+    for (int i = 0; i < GP_MAX_DEVICES; i++) {
+        gp_pc_device *device = &self->devices[i];
         gp_pc_sampler *sampler = &device->sampler;
         gp_event blocker = {0};
 
@@ -398,8 +395,8 @@ static void drain(void *data, const gp_cut *cut, gp_outcome *outcome)
     if (cut->is_last)
         end_reader(self);
     end_windows(self, NULL, cut->is_last, cut->is_last ? self->spec->settings->max_wait_ns : 0);
-    EACH_DEVICE(device, self)
-    outcome->has_counters |= device->has_worked;
+    for (int i = 0; i < GP_MAX_DEVICES; i++)
+        outcome->has_counters |= self->devices[i].has_worked;
 
     gp_pc_profile_merge(&self->earlier, &self->last_cut);
     pthread_mutex_lock(&self->lock);

@@ -1,4 +1,4 @@
-"""Runs the kernels of planted.cu, which GPUPROF_PLANTED names as built, and two like them in Triton."""
+"""Runs planted.cu, whose library GPUPROF_PLANTED names, and two such kernels in Triton."""
 
 import ctypes
 import functools
@@ -16,7 +16,7 @@ SIZES = (0, 1, 2)
 
 
 @triton.jit
-def triton_strided(source, target, STRIDE: tl.constexpr):  # noqa: N803
+def triton_strided(source, target, STRIDE: tl.constexpr):
     i = tl.program_id(0) * 1024 + tl.arange(0, 1024)
     value = tl.load(source + i * STRIDE)  # planted: triton_strided
     value = value * value + 1
@@ -24,7 +24,7 @@ def triton_strided(source, target, STRIDE: tl.constexpr):  # noqa: N803
 
 
 @triton.jit
-def triton_atomics(source, target, CONTENDS: tl.constexpr):  # noqa: N803
+def triton_atomics(source, target, CONTENDS: tl.constexpr):
     i = tl.program_id(0) * 128 + tl.arange(0, 128)
     value = tl.load(source + i)
     for part in range(4):

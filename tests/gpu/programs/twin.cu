@@ -1,5 +1,9 @@
 // Built twice. The two cubins differ only in a constant and in the number of the line that loads,
 // so CUPTI gives them one CRC.
+#ifndef FACTOR
+#define FACTOR 3
+#endif
+
 extern "C" __global__ void twin(float *data)
 {
     unsigned i = blockIdx.x * blockDim.x + threadIdx.x;

@@ -118,8 +118,8 @@ def _show_job(file: str, query: Query, arguments: argparse.Namespace) -> int:
         )
     if arguments.html or arguments.csv or arguments.rows or arguments.source is not None:
         raise refusal(
-            f"{arguments.file} is a merged job, which has a table and --json. For HTML, CSV or source, "
-            "name the report of one rank."
+            f"{arguments.file} is a merged job, which has a table and --json. For HTML, CSV or "
+            "source, name the report of one rank."
         )
     show_result(load_job(file), arguments.json)
     return 0
