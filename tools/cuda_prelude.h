@@ -18,6 +18,7 @@ extern const __device__ uint3 threadIdx, blockIdx;
 extern const __device__ dim3 blockDim, gridDim;
 
 __device__ long long clock64();
+__device__ size_t __cvta_generic_to_shared(const void *);
 __device__ void __nanosleep(unsigned);
 __device__ float __shfl_xor_sync(unsigned, float, int);
 __device__ void __syncwarp(unsigned = ~0U);

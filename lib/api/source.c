@@ -75,8 +75,9 @@ gpuprof_status gpuprof_report_annotate(const gpuprof_report *report, const char 
         }
     }
     if (built.count && !nvdisasm)
-        gp_text_add(&built, "\nFor SASS, run `pip install nvidia-cuda-nvdisasm`, or put nvdisasm "
-                            "on the PATH.\n");
+        gp_text_add(&built,
+                    "\nFor SASS, run `pip install nvidia-cuda-nvdisasm`, or put nvdisasm "
+                    "on the PATH.\nIf GPUPROF_NVDISASM is set, it must be the path of one.\n");
     free(nvdisasm);
     gp_pattern_free(pattern);
     return built.count || built.failed ? gp_hand_over(&built, text)

@@ -10,11 +10,13 @@ enum {
     IADD3 = 0x010,
     LEA = 0x011,
     IMAD_WIDE = 0x025,
+    DEPBAR = 0x11a,
     BAR = 0x11d,
     BRA = 0x147,
     BRX = 0x149,
     EXIT = 0x14d,
     RET = 0x150,
+    LDGSTS = 0x1ae,
 };
 
 /* Instructions are numbered from 1 here, so that 0 is none. */
@@ -89,7 +91,7 @@ static bool is_long(instruction each)
     case 0x1a8:
     case 0x1a9:
     case 0x199: /* SULD */
-    case 0x1ae: /* LDGSTS */
+    case LDGSTS:
         return true;
     default:
         return writes_memory(each);
@@ -159,6 +161,14 @@ typedef struct search {
     size_t length;
 } search;
 
+/* Zeroing the queue would take longer than most searches. */
+static void begin_search(search *self, gp_blame *blame)
+{
+    self->blame = blame;
+    self->length = 0;
+    blame->search++;
+}
+
 static void enqueue(search *self, uint32_t number)
 {
     node *each = &self->blame->nodes.items[number];
@@ -209,9 +219,7 @@ static void search_from(gp_blame *blame, uint32_t waiter, gp_awaited awaited, un
 {
     search self;
 
-    self.blame = blame;
-    self.length = 0;
-    blame->search++;
+    begin_search(&self, blame);
 
     /* A warp that drains is sampled at the instruction after its EXIT. */
     if (awaited == GP_AWAITS_STORES && opcode_of(instruction_at(blame, waiter - 1)) == EXIT)
@@ -229,6 +237,29 @@ static void search_from(gp_blame *blame, uint32_t waiter, gp_awaited awaited, un
     }
 }
 
+/* It waits until no more than so many groups of asynchronous copies are under way. */
+static bool lets_copies_pass(instruction each)
+{
+    return opcode_of(each) != DEPBAR || bits(each, 38, 6) > 0;
+}
+
+/* A copy from global to shared memory, as by cp.async, sets no scoreboard of its own. */
+static void search_copies(gp_blame *blame, uint32_t waiter, gp_culprits *culprits)
+{
+    search self;
+
+    begin_search(&self, blame);
+    enqueue_predecessors(&self, waiter);
+    for (size_t next = 0; next < self.length; next++) {
+        instruction each = instruction_at(blame, self.queue[next]);
+
+        if (opcode_of(each) == LDGSTS)
+            accuse(culprits, self.queue[next]);
+        if (lets_copies_pass(each))
+            enqueue_predecessors(&self, self.queue[next]);
+    }
+}
+
 gp_culprits gp_blame_find(gp_blame *blame, uint32_t offset, gp_awaited awaited)
 {
     uint32_t waiter = offset / GP_INSTRUCTION_BYTES + 1;
@@ -242,6 +273,11 @@ gp_culprits gp_blame_find(gp_blame *blame, uint32_t offset, gp_awaited awaited)
         if (scoreboards >> scoreboard & 1)
             search_from(blame, waiter, awaited, scoreboard, &culprits);
     }
+
+    /* As at a barrier, the warp is sampled at the instruction after the one that holds it. */
+    if (awaited == GP_AWAITS_LONG_SCOREBOARD &&
+        opcode_of(instruction_at(blame, waiter - 1)) == DEPBAR)
+        search_copies(blame, waiter - 1, &culprits);
     return culprits;
 }
 
@@ -275,6 +311,18 @@ static bool computes_address(instruction each, instruction load)
            bits(each, 16, 8) == bits(load, 24, 8);
 }
 
+/* Whether a load from `first` to `last` gives the index or pointer that `address` starts from. */
+static bool is_chased(const gp_blame *blame, instruction address, uint32_t first, uint32_t last)
+{
+    for (uint32_t number = first; number <= last; number++) {
+        instruction each = instruction_at(blame, number);
+
+        if (is_long(each) && !writes_memory(each) && bits(each, 16, 8) == bits(address, 24, 8))
+            return true;
+    }
+    return false;
+}
+
 bool gp_blame_find_loop(const gp_blame *blame, uint32_t offset, gp_looped_load *load)
 {
     uint32_t own = offset / GP_INSTRUCTION_BYTES + 1;
@@ -293,7 +341,9 @@ bool gp_blame_find_loop(const gp_blame *blame, uint32_t offset, gp_looped_load *
     instruction closing = instruction_at(blame, branch);
     *load =
         (gp_looped_load){(address - 1) * GP_INSTRUCTION_BYTES, (branch - 1) * GP_INSTRUCTION_BYTES};
-    return opcode_of(closing) == BRA && distance_of(closing) < 0;
+    return opcode_of(closing) == BRA && distance_of(closing) < 0 &&
+           is_chased(blame, instruction_at(blame, address),
+                     address - GP_MIN(address - 1, LONGEST_BODY), branch);
 }
 
 void gp_blame_close(gp_blame *blame)

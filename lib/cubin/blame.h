@@ -51,7 +51,7 @@ gp_mio_use gp_blame_mio_use(const gp_blame *blame, uint32_t offset);
 /* The offset after the run of instructions that control enters and leaves only at its ends. */
 uint32_t gp_blame_end_of_block(const gp_blame *blame, uint32_t offset);
 
-/* For a load in the body of a loop: two other instructions of that body. */
+/* For a load in a loop that chases pointers or indices: two other instructions of its body. */
 typedef struct gp_looped_load {
     uint32_t address; /* the offset of the one that computes its address */
     uint32_t branch;  /* and of the one that closes the loop */

@@ -33,6 +33,7 @@ static void *reader_data;
 static pthread_mutex_t suspension_lock = PTHREAD_MUTEX_INITIALIZER;
 static unsigned suspensions;
 static bool is_enabled; /* as it is when not suspended */
+static atomic_bool is_stuck;
 static atomic_bool are_transfers_suspended;
 
 static atomic_int read_error; /* the rest of that buffer is lost */
@@ -228,11 +229,30 @@ void gp_activity_suspend(void)
     pthread_mutex_unlock(&suspension_lock);
 }
 
+static void enable_kernels_again(void)
+{
+    is_stuck = is_enabled &&
+               gp_cuda.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) != CUPTI_SUCCESS;
+}
+
 void gp_activity_resume(void)
 {
     pthread_mutex_lock(&suspension_lock);
-    if (suspensions && --suspensions == 0 && is_enabled)
-        gp_cuda.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    if (suspensions && --suspensions == 0)
+        enable_kernels_again();
+    pthread_mutex_unlock(&suspension_lock);
+}
+
+bool gp_activity_is_stuck(void)
+{
+    return is_stuck;
+}
+
+void gp_activity_retry(void)
+{
+    pthread_mutex_lock(&suspension_lock);
+    if (is_stuck && !suspensions)
+        enable_kernels_again();
     pthread_mutex_unlock(&suspension_lock);
 }
 
@@ -288,7 +308,7 @@ void gp_activity_forget_suspensions(void)
 static void forbid_resuming(void)
 {
     pthread_mutex_lock(&suspension_lock);
-    is_enabled = false;
+    is_enabled = is_stuck = false;
     pthread_mutex_unlock(&suspension_lock);
 }
 

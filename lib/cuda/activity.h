@@ -31,7 +31,12 @@ uint64_t gp_activity_horizon(void);
 void gp_activity_suspend(void);
 void gp_activity_resume(void);
 
-/* The same for copies and memsets. These do not nest, and kernels must be resumed first. */
+/* CUPTI refuses to resume while a PC sampler is open. Then no kernel is traced until a retry. */
+bool gp_activity_is_stuck(void);
+void gp_activity_retry(void);
+
+/* Suspends the tracing of copies and memsets. These do not nest, and kernels must be resumed first.
+ */
 void gp_activity_suspend_transfers(void);
 void gp_activity_resume_transfers(void);
 bool gp_activity_are_transfers_suspended(void);

@@ -1,5 +1,7 @@
 #include "cuda/pc_sampler.h"
 
+#include <stdatomic.h>
+
 #include "base/array.h"
 #include "base/spelling.h"
 #include "base/thread.h"
@@ -32,7 +34,11 @@ typedef struct gp_pc_buffers {
     uint32_t reasons[MOST_STALLS];  /* CUPTI's indices of those that we ask for */
     uint8_t stall_of[MOST_REASONS]; /* by that index: a gpuprof_stall */
     size_t reason_count;
+    struct gp_pc_buffers *older;
 } gp_pc_buffers;
+
+/* Those of samplers that CUPTI refused to disable. Its thread may still write to them. */
+static _Atomic(gp_pc_buffers *) abandoned;
 
 /* CUPTI writes the number that it has filled over the number that fit. */
 static void prepare(batch *self)
@@ -210,15 +216,23 @@ gp_pc_reading gp_pc_sampler_read(gp_pc_sampler *sampler,
     return GP_PC_READ;
 }
 
+static bool disable(const gp_pc_sampler *sampler)
+{
+    return gp_cuda.cuptiPCSamplingDisable(&CONTEXT_PARAMS(CUpti_PCSamplingDisableParams)) ==
+           CUPTI_SUCCESS;
+}
+
+/* A sampler that stayed enabled would keep every tool from tracing, so it is tried twice. */
 void gp_pc_sampler_close(gp_pc_sampler *sampler)
 {
     if (!sampler->buffers)
         return;
 
-    /* If CUPTI refuses, its thread may still write to the buffers, so they stay. */
-    if (!gp_context_is_alive(&sampler->context) ||
-        gp_cuda.cuptiPCSamplingDisable(&CONTEXT_PARAMS(CUpti_PCSamplingDisableParams)) ==
-            CUPTI_SUCCESS)
+    bool is_closed = !gp_context_is_alive(&sampler->context) || disable(sampler);
+
+    if (is_closed || disable(sampler))
         free(sampler->buffers);
+    else
+        sampler->buffers->older = atomic_exchange(&abandoned, sampler->buffers);
     *sampler = (gp_pc_sampler){0};
 }

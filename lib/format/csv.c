@@ -86,7 +86,7 @@ static void add_fields(gp_text *text, const gpuprof_report *report, const gp_fie
             const void *member = gp_field_find(field, report, row);
 
             /* A line that is not known is 0 in its origin, and empty here. */
-            if (!field->link.rows || !gp_field_is_blank(field, member))
+            if (!(field->link.rows || field->may_be_none) || !gp_field_is_blank(field, member))
                 add_field(text, field, member, part);
             gp_text_add(text, ",");
         }
@@ -166,6 +166,11 @@ void gp_csv_write(const gpuprof_report *report, const gp_table *table, gp_text *
     /* The fields of events include those of their origins. Idle time has only the origin's row. */
     bool is_idle = table == GP_TABLE(idle);
 
+    /* An instruction begins with the kernel, file and number of its line. */
+    gp_fields of_line = {GP_TABLE(source_lines)->fields.items,
+                         table == GP_TABLE(instructions) ? 4 : 0};
+
+    add_headings(text, &of_line);
     add_headings(text, &table->fields);
     if (nested)
         add_headings(text, &nested->fields);
@@ -177,6 +182,9 @@ void gp_csv_write(const gpuprof_report *report, const gp_table *table, gp_text *
         end_line(text);
 
     for (size_t i = 0; i < gp_table_count(table, report); i++) {
+        if (of_line.count)
+            add_fields(text, report, &of_line,
+                       &report->source_lines.items[report->instructions.items[i].source_line]);
         add_fields(text, report, &table->fields, gp_table_row(table, report, i));
         if (nested)
             add_fields(text, report, &nested->fields, gp_table_nested_row(nested, report, i));

@@ -48,7 +48,8 @@ bool gp_disassembly_make(gp_disassembly *disassembly, const gpuprof_report *repo
     gp_row_span rows = gp_report_instructions_of(report, kernel);
     GP_ARRAY(const gpuprof_instruction *) known = {0};
 
-    *disassembly = (gp_disassembly){rows, calloc(rows.end - rows.first + 1, sizeof(char *)), {0}};
+    *disassembly = (gp_disassembly){rows, calloc(rows.end - rows.first + 1, sizeof(char *)),
+                                    .has_failed = false};
 
     gp_sass *sass = calloc(rows.end - rows.first + 1, sizeof *sass);
     bool works = sass && disassembly->texts;
@@ -68,8 +69,11 @@ bool gp_disassembly_make(gp_disassembly *disassembly, const gpuprof_report *repo
         gp_nvdisasm_run(nvdisasm, (int)(gpu->compute_major % 100 * 10 + gpu->compute_minor % 10),
                         sass + first, end - first, &disassembly->arena);
     }
-    for (size_t i = 0; i < end; i++)
+    disassembly->has_failed = end > 0;
+    for (size_t i = 0; i < end; i++) {
         disassembly->texts[known.items[i] - report->instructions.items - rows.first] = sass[i].text;
+        disassembly->has_failed &= !*sass[i].text;
+    }
     gp_array_clear(&known);
     free(sass);
     return works;

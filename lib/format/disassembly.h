@@ -8,6 +8,7 @@ typedef struct gp_disassembly {
     gp_row_span rows;   /* of the instructions */
     const char **texts; /* one for each; empty where it is not known */
     gp_arena arena;
+    bool has_failed; /* nvdisasm was run, and gave no text at all */
 } gp_disassembly;
 
 /* `nvdisasm` is its path, or NULL. False when out of memory; it must be cleared either way. */

@@ -256,6 +256,9 @@ void gp_listing_write(const gpuprof_report *report, size_t kernel, const char *n
             end++;
         write_file(&out, lines.items + first, end - first);
     }
+    if (out.sass.has_failed)
+        gp_text_add(text,
+                    "\nnvdisasm gave no SASS for this kernel. It may be older than the GPU.\n");
     text->failed |= !works;
     gp_array_clear(&lines);
     gp_disassembly_clear(&out.sass);

@@ -43,8 +43,9 @@ typedef struct gp_field {
     const gp_names *names; /* of the enumeration */
     uint32_t fallback;     /* if not 0, the value for a name that only a later version knows */
 
-    bool optional; /* a file may lack it, and it is left out when blank */
-    bool unsaved;  /* not a key of the row's JSON object */
+    bool optional;    /* a file may lack it, and it is left out when blank */
+    bool may_be_none; /* blank, it is an empty cell in CSV and not 0 */
+    bool unsaved;     /* not a key of the row's JSON object */
     gp_median_use median;
     gp_event_role event;
 

@@ -104,11 +104,13 @@ typedef enum gp_tally {
     GP_TALLY_GRAPHS_UNSUITABLE,
 
     /* Of source mode. */
-    GP_TALLY_PC_GRAPH_LAUNCHES, /* that the filters may select */
-    GP_TALLY_PC_BUSY_LAUNCHES,  /* selected, but the sampler could not start for them */
-    GP_TALLY_PC_MIXED_LAUNCHES, /* the sampler could not stop to keep their samples apart */
-    GP_TALLY_PC_OTHER_CONTEXTS, /* selected launches in a second context of a device */
-    GP_TALLY_PC_LEFT_SAMPLERS,  /* could not be closed at the stop */
+    GP_TALLY_PC_GRAPH_LAUNCHES,    /* that the filters may select */
+    GP_TALLY_PC_BUSY_LAUNCHES,     /* selected, but the sampler could not start for them */
+    GP_TALLY_PC_MIXED_LAUNCHES,    /* the sampler could not stop to keep their samples apart */
+    GP_TALLY_PC_UNTRACED_LAUNCHES, /* nor to let tracing be turned on again */
+    GP_TALLY_PC_UNCOUNTED_SHAPES,  /* launches in more shapes than source_counts counts */
+    GP_TALLY_PC_OTHER_CONTEXTS,    /* selected launches in a second context of a device */
+    GP_TALLY_PC_LEFT_SAMPLERS,     /* could not be closed at the stop */
 
     /* What the capture did to the program, or may have. */
     GP_TALLY_REPLAYS_BESIDE_THREADS,

@@ -210,19 +210,21 @@ static const gp_field pc_sampling[] = {
 #define COUNTS_AND_STALLS GP_SOURCE_COUNT_LIST(COUNT_FIELD) GP_STALL_LIST(STALL_FIELD)
 
 #define ROW gpuprof_source_line
+/* The CSV of instructions repeats the first four. */
 static const gp_field source_line[] = {
     KERNEL_FIELD("name", name, GP_FIELD_STRING, .unsaved = true),
     FIELD_AS("kernel_row", kernel, GP_FIELD_COUNT, .refers_to = GP_ROWS(kernels)),
     FIELD(file, GP_FIELD_STRING, .optional = true),
-    FIELD(line, GP_FIELD_COUNT, .optional = true),
+    FIELD(line, GP_FIELD_COUNT, .optional = true, .may_be_none = true),
     FIELD(text, GP_FIELD_STRING, .optional = true),
     FIELD(share, GP_FIELD_REAL),
     FIELD(samples, GP_FIELD_COUNT),
     FIELD(own_samples, GP_FIELD_COUNT),
     FIELD(waits_for_file, GP_FIELD_STRING, .optional = true),
-    FIELD(waits_for_line, GP_FIELD_COUNT, .optional = true),
+    FIELD(waits_for_line, GP_FIELD_COUNT, .optional = true, .may_be_none = true),
     FIELD(is_changed, GP_FIELD_FLAG, .optional = true),
-    FIELD(lack_cause, GP_FIELD_NAME, .names = &gp_cause_names, .optional = true),
+    FIELD(lack_cause, GP_FIELD_NAME, .names = &gp_cause_names, .optional = true,
+          .may_be_none = true),
     FIELD(faults, GP_FIELD_NAMES, .names = &gp_kernel_fault_names, .optional = true),
     FIELD(chain, GP_FIELD_OR_NULL, .optional = true, .refers_to = GP_ROWS(frames)),
     FIELD_AS("origin_row", origin, GP_FIELD_OR_NULL, .optional = true,

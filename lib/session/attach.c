@@ -150,14 +150,6 @@ bool gp_attach_is_attached(void)
     return is_attached;
 }
 
-static bool is_silent(bool has_graphs, bool trusts_silence)
-{
-    return !gp_threads_have_another() ||
-           ((trusts_silence || !gp_graph_has_other_launchers()) &&
-            !gp_hooks_hear_any_call(has_graphs ? LISTENING_FOR_GRAPHS_NS
-                                               : LISTENING_FOR_LAUNCHES_NS));
-}
-
 /* Where there are graphs, one may be being recorded, which asking for an idle GPU would break. */
 static bool rests(bool has_graphs, uint64_t max_wait_ns)
 {
@@ -171,12 +163,31 @@ static bool rests(bool has_graphs, uint64_t max_wait_ns)
     return true;
 }
 
+/* A data loader goes on until its queue is full, which it soon is while this thread waits. */
+static bool comes_to_rest(uint64_t max_wait_ns, bool trusts_silence)
+{
+    uint64_t since_ns = gp_clock_now();
+
+    do {
+        bool has_graphs = gp_graph_was_ever_made();
+
+        if (!rests(has_graphs, max_wait_ns))
+            return false;
+        if (!gp_threads_have_another())
+            return true;
+        if (!trusts_silence && gp_graph_has_other_launchers())
+            return false;
+        if (!gp_hooks_hear_any_call(has_graphs ? LISTENING_FOR_GRAPHS_NS
+                                               : LISTENING_FOR_LAUNCHES_NS))
+            return true;
+    } while (gp_clock_now() - since_ns < max_wait_ns);
+    return false;
+}
+
 gpuprof_status gp_attach_refresh(uint64_t max_wait_ns, bool trusts_silence, bool *is_fresh)
 {
-    bool has_graphs = gp_graph_was_ever_made();
-
     *is_fresh = false;
-    if (!rests(has_graphs, max_wait_ns) || !is_silent(has_graphs, trusts_silence))
+    if (!comes_to_rest(max_wait_ns, trusts_silence))
         return GPUPROF_OK;
     gp_attach_unsubscribe();
     *is_fresh = finalize() == GPUPROF_OK;

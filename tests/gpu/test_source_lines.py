@@ -170,6 +170,21 @@ def test_waits_that_fall_into_the_tracing_code_are_told_of(run_planted):
     assert found == [True, ["Many PC samples belong to no kernel's code."]]
 
 
+def test_a_wait_for_asynchronous_copies_counts_for_the_copy(run_planted):
+    found = run_planted("""
+        import json, gpuprof, planted
+
+        planted.launch("copies")
+        with gpuprof.profile(mode="source") as p:
+            planted.launch("copies", 2, times=10)
+        print(p.report.annotate())
+        first = p.report.kernels[0].source[0]
+        is_planted = planted.place(first) == planted.marked("planted: copies")
+        print(json.dumps([is_planted, next(iter(first.stalls))]))
+    """)
+    assert found == [True, "long_scoreboard"]
+
+
 def test_an_inlined_line_keeps_its_chain_and_a_waiting_line_points_to_its_load(run_planted):
     found = run_planted("""
         import json, gpuprof, planted

@@ -1,6 +1,7 @@
 """Whose samples source mode keeps: among twins, filters, graphs, threads and other captures."""
 
 import threading
+import time
 
 import cubins
 import cuda_driver as cuda
@@ -84,6 +85,66 @@ def test_a_node_with_a_twin_gets_no_lines_rather_than_wrong_ones(gpu, is_seen):
 
     report = gpu.run(scenario, is_seen)
     assert samples(report) == {None: 400} and causes(report) == ["unseen_cubin"]
+
+
+def test_an_edited_kernel_keeps_its_lines_beside_a_graph(gpu):
+    def scenario():
+        cubins.put_source()
+        first = cubins.load_twin(1, "first")
+        with gpuprof.profile(mode="source"):
+            cuda.launch("first")
+        cuda.call("cuModuleUnload", first)
+        cubins.load_twin(2, "first")
+        graph = graph_of("other")
+        with gpuprof.profile(mode="source") as p:
+            cuda.launch("first")
+            graph.launch()
+        return p.report
+
+    assert samples(gpu.run(scenario), "twin") == {SECOND: 200}
+
+
+@pytest.mark.counters
+def test_counts_say_how_many_launches_they_stand_for(gpu):
+    def scenario():
+        load_twins()
+        for name in "first", "second":
+            cuda.sim_instruction(name, cubins.offsets("twin", "FMUL")[0], inst_executed=32)
+        with gpuprof.profile(source_counts=True) as p:
+            cuda.launch("first")
+            for grid in range(1, 11):
+                cuda.launch("second", grid=grid)
+        return p.report
+
+    report = gpu.run(scenario)
+    counts = {
+        row.line: (row.counted_launches, row.instructions_executed)
+        for row in report.kernels[0].source
+    }
+    assert counts == {FIRST: (1, 32), SECOND: (8, 256)}
+    assert "The counts do not stand for 2 launches." in [each.message for each in report.findings]
+
+
+def test_a_loader_that_soon_rests_is_waited_for(gpu):
+    def scenario():
+        gpuprof.watch_graphs()
+        cuda.launch("k")
+        memory, has_begun = cuda.Memory(), threading.Event()
+
+        def load():
+            cuda.init()
+            for _ in range(60):
+                memory.write(1)
+                has_begun.set()
+                time.sleep(0.005)
+
+        threading.Thread(target=load).start()
+        has_begun.wait()
+        with gpuprof.profile(mode="source", max_wait="20s") as p:
+            cuda.launch("k")
+        return p.report
+
+    assert samples(gpu.run(scenario)) == {None: 200}
 
 
 @pytest.mark.parametrize(
@@ -309,6 +370,22 @@ def test_tracing_goes_on_after_a_graph_that_cannot_be_traced(gpu):
 
     report = gpu.run(scenario, sim={"parent_kernel": "parent"})
     assert report.accounting.measured == 2 and samples(report, "k") == {None: 400}
+
+
+def test_tracing_that_a_busy_gpu_keeps_off_comes_back(gpu):
+    def scenario():
+        with gpuprof.profile(mode="source", max_wait="1ms") as p:
+            cuda.launch("stays", grid=STAYING, stream=cuda.stream())
+            graph_of("parent").launch()
+            cuda.launch("unseen")
+            cuda.synchronize()
+            cuda.launch("k")
+        return p.report
+
+    report = gpu.run(scenario, sim={"parent_kernel": "parent"})
+    assert samples(report, "k") == {None: 200}
+    assert "Tracing was off for 1 launch." in [finding.message for finding in report.findings]
+    assert not any("other profiler" in finding.fix for finding in report.findings)
 
 
 def test_an_overflow_lengthens_the_interval_and_losses_are_counted(gpu):

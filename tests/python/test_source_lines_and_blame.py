@@ -2,10 +2,12 @@
 
 import csv
 import dataclasses
+import gc
 import io
 import json
 import os
 import pickle
+import weakref
 
 import cubins
 import cuda_driver as cuda
@@ -96,6 +98,22 @@ def test_blame_follows_a_loop_and_goes_by_how_often_a_load_runs(gpu):
     chased, shared, *_ = gpu.run(scenario).kernels[0].source
     assert chased.line == line_of("loads next") and 970 < chased.stalls["long_scoreboard"] < 1000
     assert (shared.line, shared.stalls) == (line_of("reads shared"), {"short_scoreboard": 300})
+
+
+def test_a_load_in_the_head_of_a_loop_stays_there_and_a_copy_gets_its_wait(gpu):
+    def scenario():
+        for name in "scan", "stage":
+            cubins.load(name)
+        cuda.sim_instruction("scan", offsets("scan", "LDG")[-1], lg_throttle=100)
+        cuda.sim_instruction("stage", offsets("stage", "DEPBAR")[0] + 16, long_scoreboard=100)
+        with gpuprof.profile(mode="source") as p:
+            cuda.launch("scan")
+            cuda.launch("stage")
+        return p.report
+
+    report = gpu.run(scenario)
+    assert samples(report, "scan") == {line_of("loads in the head"): 100}
+    assert samples(report, "stage") == {line_of("// copies"): 100}
 
 
 @pytest.mark.parametrize(
@@ -214,7 +232,7 @@ def test_one_launch_has_counts_and_faults_but_no_shares(gpu, fault, counts):
     report = gpu.run(scenario, counts)
     first = report.kernels[0].source[0]
     assert (first.line, first.faults, first.share) == (STORES, (fault,), None)
-    assert "at least twice" in report.findings[0].fix and fault in report.annotate()
+    assert "two launches" in report.findings[0].fix and fault in report.annotate()
 
 
 @pytest.mark.counters
@@ -230,11 +248,30 @@ def test_lines_are_saved_pickled_and_in_tables(gpu, tmp_path):
     first = next(csv.DictReader(io.StringIO(report.to_csv("source"))))
     assert (first["name"], first["line"], first["excess_sectors"]) == ("gather", str(LOADS), "896")
 
+    assert (first["waits_for_line"], first["lack_cause"]) == ("", "")
+    first = next(csv.DictReader(io.StringIO(report.to_csv("instructions"))))
+    assert (first["name"], first["file"], first["line"]) == ("gather", "lines.cu", str(LOADS))
+    assert "__ldg(from + index * 8)" in report.to_html()
+
     pytest.importorskip("pandas")
     lines, instructions = report.to_pandas("source"), report.to_pandas("instructions")
     assert list(lines["stall_drain"]) == [0, 50, 0, 0] and lines["waits_for_line"][2] == LOADS
     assert instructions.groupby("line")["samples"].sum()[WAITS] == 810
+    assert {name for name in first if name.startswith("stall_")} < set(lines.columns)
     assert "source" not in report.to_pandas().columns
+
+
+def test_lines_outlive_their_report_and_free_it_without_the_cycle_collector(gpu):
+    report = gpu.run(gather)
+    line, handle = report.kernels[0].source[0], weakref.ref(report._handle)
+    gc.disable()
+    try:
+        del report
+        assert line.instructions[0].blamed_samples == 1600
+        del line
+        assert handle() is None
+    finally:
+        gc.enable()
 
 
 def test_a_file_may_have_its_rows_in_another_order(gpu, tmp_path):
@@ -266,7 +303,8 @@ def test_the_listing_has_sass_if_there_is_a_disassembler(gpu, monkeypatch):
     assert "LDG" not in bare and "pip install nvidia-cuda-nvdisasm" in bare
     assert f"waits for line {LOADS}" in bare and "fetch (lines.cu:4) < gather" in bare
     assert "unsigned i = blockIdx.x" in bare and "first twin" not in bare
-    assert f"LDG.E {loading.code}" in listed(tool)
+    assert f"LDG.E {loading.code}" in listed(tool) and "gave no SASS" not in listed(tool)
+    assert "gave no SASS" in listed("/bin/false")
     monkeypatch.setenv("GPUPROF_NVDISASM", str(tool))
     assert loading.sass == f"LDG.E {loading.code}"
     assert report.kernels[0].source[1].instructions[0].sass is None
@@ -291,6 +329,11 @@ def test_a_listing_that_cannot_be_given_says_why(gpu):
         ("--import-source yes", {"mode": "source"}, ""),
         ("--import-source=no", {}, ""),
         ("--section SourceCounters", {"mode": "source", "source_counts": "on"}, ""),
+        (
+            "--section LaunchStats --import-source true",
+            {"mode": "source", "metrics": "duration_ns"},
+            "",
+        ),
         ("--mode trace --import-source on", {"mode": "trace"}, "a run of their own"),
     ],
 )

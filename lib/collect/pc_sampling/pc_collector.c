@@ -10,6 +10,7 @@
 #include "collect/exit_guard.h"
 #include "collect/left_samplers.h"
 #include "collect/pc_sampling/pc_report.h"
+#include "cuda/activity.h"
 #include "cuda/launch_barrier.h"
 #include "cuda/stream_captures.h"
 
@@ -187,7 +188,8 @@ static bool needs_idle_gpu(const entrant *launch)
     const gp_pc_device *device = launch->device;
 
     return !device->sampler.buffers || device->is_broken || launch->clashes ||
-           launch->is_to_count || (launch->wish == GP_PC_WANTED && !device->sampler.is_running);
+           gp_activity_is_stuck() || launch->is_to_count ||
+           (launch->wish == GP_PC_WANTED && !device->sampler.is_running);
 }
 
 static void admit(const entrant *launch)
@@ -202,6 +204,8 @@ static bool rearrange(gp_pc_collector *self, const entrant *launch, gp_refusal *
     gp_pc_device *device = launch->device;
     const gp_context *context = &launch->call->context;
 
+    if (gp_activity_is_stuck() && close_others(self, NULL))
+        gp_activity_retry();
     if (launch->clashes)
         gp_pc_device_stop(self, device);
     if (launch->is_to_count && make_ready(self, device, context, refusal) &&
@@ -232,6 +236,8 @@ GP_RARE static void admit_when_idle(gp_pc_collector *self, entrant *launch)
                           launch->wish == GP_PC_WANTED &&
                               (!sampler->is_running || launch->device->is_broken));
     }
+
+    gp_recorder_tally(recorder, GP_TALLY_PC_UNTRACED_LAUNCHES, gp_activity_is_stuck());
 
     pthread_mutex_lock(&self->lock);
     admit(launch);
@@ -295,6 +301,7 @@ static gp_claim before(void *data, gp_call *call)
     /* CUPTI takes milliseconds to read a module, within the first launch of a kernel. */
     bool is_new = launch.kernel && !launch.kernel->was_launched;
     bool must_wait = needs_idle_gpu(&launch);
+    bool is_left_out = launch.kernel && gp_pc_counting_has_no_room(launch.kernel, call);
     if (is_new)
         launch.kernel->was_launched = true;
     if (!must_wait)
@@ -303,6 +310,8 @@ static gp_claim before(void *data, gp_call *call)
 
     if (call->work == GP_WORK_GRAPH && call->is_awaited)
         gp_recorder_tally(self->spec->recorder, GP_TALLY_PC_GRAPH_LAUNCHES, 1);
+    if (is_left_out && call->is_awaited)
+        gp_recorder_tally(self->spec->recorder, GP_TALLY_PC_UNCOUNTED_SHAPES, 1);
     if (!must_wait && !is_new)
         return GP_IGNORES;
     this_launch.paused_since_ns = gp_clock_now();

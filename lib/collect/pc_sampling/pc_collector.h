@@ -60,7 +60,10 @@ void gp_pc_device_close(gp_pc_collector *collector, gp_pc_device *device);
 bool gp_pc_counting_wants(gp_pc_collector *collector, const gp_pc_kernel *kernel,
                           const gp_call *call);
 
-/* Around that launch, which is then neither traced nor sampled. No other sampler is open. */
+/* Whether it would be, but for the other shapes that were counted. The caller has `lock`. */
+bool gp_pc_counting_has_no_room(const gp_pc_kernel *kernel, const gp_call *call);
+
+/* Around a launch to count, which is then neither traced nor sampled. No other sampler is open. */
 bool gp_pc_counting_begin(gp_pc_collector *collector, gp_pc_kernel *kernel, const gp_call *call);
 void gp_pc_counting_finish(gp_pc_collector *collector, const gp_call *call);
 

@@ -36,6 +36,12 @@ bool gp_pc_counting_wants(gp_pc_collector *collector, const gp_pc_kernel *kernel
            !gp_collectives_include(collector->collectives, kernel->name);
 }
 
+bool gp_pc_counting_has_no_room(const gp_pc_kernel *kernel, const gp_call *call)
+{
+    return kernel->counted_shapes[GP_MOST_COUNTED_SHAPES - 1] &&
+           place_of(kernel, hash_of(&call->shape)) == GP_MOST_COUNTED_SHAPES;
+}
+
 static void give_up(gp_pc_collector *self, const gp_cuda_error *error)
 {
     gp_recorder_note_error(self->spec->recorder, error);

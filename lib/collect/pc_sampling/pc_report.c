@@ -22,6 +22,8 @@ typedef struct draft_line {
     size_t index; /* before sorting */
     gp_source_counts counts;
     bool is_counted;
+    uint64_t counted_launches;
+    size_t latest_code;  /* its index plus 1 */
     uint64_t most_moved; /* by one of its instructions, to another line */
     uint64_t hottest;    /* the samples that one of its instructions causes */
 } draft_line;
@@ -39,7 +41,6 @@ typedef struct builder {
     size_t first_row;
     GP_ARRAY(draft_line) lines;
     gp_map line_indices;
-    uint64_t counted_launches;
 } builder;
 
 static uint64_t counted_launches_of(const builder *self, const gp_pc_code *code)
@@ -155,7 +156,12 @@ static bool add_instruction(builder *self, const gp_pc_code *code, const gp_pc_i
         row.waits_for = self->instructions.items[each->waits_for].sum.offset;
     if (each->sum.counts.instructions_executed || counted_launches_of(self, code))
         count_instruction(&row, &each->sum.counts);
-    add_to_line(&self->lines.items[line], each, &row);
+
+    draft_line *draft = &self->lines.items[line];
+    if (draft->latest_code != code->index + 1)
+        draft->counted_launches += counted_launches_of(self, code);
+    draft->latest_code = code->index + 1;
+    add_to_line(draft, each, &row);
     return gp_array_push(&self->report->instructions, row);
 }
 
@@ -174,7 +180,6 @@ static bool add_code(builder *self, const placed_sum *first, const placed_sum *e
         snprintf(hash, sizeof hash, "%016" PRIx64, code.hash);
     row.cubin = hash;
     row.function = code.function == code.kernel ? "" : code.function;
-    self->counted_launches += counted_launches_of(self, &code);
 
     bool works = gp_report_keep(self->report, &row.cubin) &&
                  gp_report_keep(self->report, &row.function) &&
@@ -248,7 +253,7 @@ static bool add_lines(builder *self, uint32_t kernel, uint64_t samples)
         line->row.origin = origin.path;
         line->row.share = share_of(line->row.samples, samples);
         if (line->is_counted) {
-            line->row.counted_launches = (int64_t)self->counted_launches;
+            line->row.counted_launches = (int64_t)line->counted_launches;
             count_line(&line->row, &line->counts);
         }
         rows[line->index] = (uint32_t)report->source_lines.count;
@@ -270,7 +275,7 @@ static bool add_kernel(builder *self, const placed_sum *first, const placed_sum 
     bool works = true;
 
     self->first_row = self->report->instructions.count;
-    self->instructions.count = self->lines.count = self->counted_launches = 0;
+    self->instructions.count = self->lines.count = 0;
     gp_map_clear(&self->line_indices);
     for (const placed_sum *run = first, *next = first; works && run < end; run = next) {
         for (; next < end && next->sum->code == run->sum->code; next++)

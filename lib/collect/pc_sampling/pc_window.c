@@ -170,8 +170,7 @@ static launches find_launches(const gp_pc_window *window, const gp_pc_samples *s
     return found;
 }
 
-/* A node of a graph is taken to be of the one cubin that looks like it, among all that were seen.
- */
+/* A node of a graph is taken to be of the one cubin that looks like it, of all that were seen. */
 static gp_pc_code *guess_code(gp_pc_window *window, const gp_pc_samples *samples)
 {
     bool is_ambiguous;
@@ -180,12 +179,16 @@ static gp_pc_code *guess_code(gp_pc_window *window, const gp_pc_samples *samples
 
     if (is_ambiguous)
         return unseen_code(window, samples->function);
-    if (!code)
-        code = intern_code(window, samples->function, samples->function, cubin, (gp_bytes){0});
+    return code ? code
+                : intern_code(window, samples->function, samples->function, cubin, (gp_bytes){0});
+}
+
+/* CUPTI has a string for each module's function, so a second one betrays a twin in a graph. */
+static gp_pc_code *watch_for_twin(const gp_pc_window *window, gp_pc_code *code,
+                                  const gp_pc_samples *samples)
+{
     if (!code || !code->instructions.data)
         return code;
-
-    /* CUPTI has a string for each module's function, so a second one betrays an unseen twin. */
     code->is_mixed |= code->named_in == window->number && code->cupti_name != samples->function;
     code->named_in = window->number;
     code->cupti_name = samples->function;
@@ -199,7 +202,8 @@ gp_pc_code *gp_pc_window_owner(gp_pc_window *window, const gp_pc_samples *sample
     if (direct.any && !direct.any_is_wanted)
         return NULL;
     if (window->has_graph)
-        return guess_code(window, samples);
+        return watch_for_twin(window, direct.code ? direct.code : guess_code(window, samples),
+                              samples);
     return direct.code || !direct.any ? direct.code : unseen_code(window, samples->function);
 }
 

@@ -22,7 +22,8 @@ static bool is_library(const char *path)
 {
     static const char *const anywhere[] = {"-packages/", "/usr/include/",     "/usr/lib/gcc/",
                                            "/__nv_",     "/include/cutlass/", "/include/cute/"};
-    static const char *const toolkits[] = {"/targets/", "/cuda/include/", "/usr/local/cuda"};
+    static const char *const toolkits[] = {"/targets/", "/usr/local/cuda", "/opt/cuda",
+                                           "/local_config_cuda/"};
 
     for (size_t i = 0; i < GP_COUNT_OF(anywhere); i++) {
         if (strstr(path, anywhere[i]))
@@ -119,6 +120,8 @@ static const char *text_of(const gp_source_file *self, uint32_t line, gpuprof_re
 
     while (length < MOST_LINE_BYTES && text[length] && text[length] != '\n')
         length++;
+    while (length && (text[length] & 0xc0) == 0x80) /* the cut is within a character of UTF-8 */
+        length--;
     while (length && strchr(" \t\r", text[length - 1]))
         length--;
     return gp_strings_intern_bytes(&report->strings, text, length);

@@ -136,6 +136,9 @@ static void check_loss(gp_capture_check *check, gp_loss loss)
     gp_say(&builder->evidence, "Totals leave them out.");
     if (losses[loss].cause == GPUPROF_CAUSE_RECORDS_LOST && after_fault)
         gp_say(&builder->fix, "This likely follows from the finding above: fix that first.");
+    else if (gp_capture_check_tally(check, GP_TALLY_PC_UNTRACED_LAUNCHES) &&
+             loss == GP_LOSS_NO_RECORD)
+        gp_say(&builder->fix, "See the finding device_busy.");
     else if (gp_capture_check_tally(check, GP_TALLY_IGNORED_LAUNCHES) &&
              (loss == GP_LOSS_NO_RECORD || loss == GP_LOSS_COUNTERS))
         explain_ignoring(builder);

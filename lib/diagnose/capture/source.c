@@ -167,7 +167,7 @@ static bool explain_unsampled(gp_capture_check *check, const survey *found)
                found->totals.non_user);
         gp_say(&builder->fix, "Start the capture while no other thread uses the GPU, with "
                               "take_over if another has launched graphs. Or make it the first "
-                              "capture of the process.");
+                              "capture of the process, with no watch_graphs before it.");
     } else if (was_long && check->observed->is_snapshot) {
         gp_say(&builder->fix, "Samples come late while the GPU is busy: take a later snapshot.");
     } else if (was_long && found->totals.non_user) {
@@ -239,7 +239,9 @@ static void check_counts(gp_capture_check *check, const survey *found)
             say_which(check, found->only_counted, "no other launch");
         gp_say(&builder->evidence, "The first launch of each kernel and shape is patched, and runs "
                                    "many times slower. Totals of time leave those out.");
-        gp_say(&builder->fix, "For times and stalls too, launch each kernel at least twice.");
+        gp_say(&builder->fix,
+               "For times and stalls too, select two launches of each kernel: mind launch_count "
+               "and per_kernel_limit, and with measure() launch it twice in one run.");
         gp_capture_check_file(check, GPUPROF_CAUSE_SOURCE_COUNTS,
                               found->only_counted.count == check->report->kernels.count
                                   ? GPUPROF_SEVERITY_WARNING
@@ -277,6 +279,13 @@ static const struct {
      "That takes an idle GPU. Lines may have samples that the filters were to leave out, and twins "
      "of one name have no lines.",
      "If the other kernels are only slow, raise max_wait."},
+    {GP_TALLY_PC_UNTRACED_LAUNCHES, GPUPROF_CAUSE_DEVICE_BUSY, "Tracing was off for %s.",
+     "It is turned off for a graph that launches kernels from the device, and in source mode only "
+     "an idle GPU lets it be turned on again.",
+     "If the other kernels are only slow, raise max_wait."},
+    {GP_TALLY_PC_UNCOUNTED_SHAPES, GPUPROF_CAUSE_SOURCE_COUNTS, "The counts do not stand for %s.",
+     "Only the first 8 launch shapes of a kernel are counted, and these had others.",
+     "Select the launches that matter, by a range or with launch_skip."},
     {GP_TALLY_PC_OTHER_CONTEXTS, GPUPROF_CAUSE_NO_SAMPLES, "No PCs were sampled in %s.",
      "They were in a second context of their device, and one is sampled at a time.",
      "Start the capture with that context current, and launch in it first."},

@@ -34,3 +34,23 @@ extern "C" __global__ void twin(float *data)
     data[threadIdx.x] *= 5; // second twin
 #endif
 }
+
+extern "C" __global__ void scan(const int *from, const int **found, long stride)
+{
+    from += threadIdx.x;
+#pragma unroll 1
+    while (*from) // loads in the head
+        from += stride;
+    found[threadIdx.x] = from;
+}
+
+extern "C" __global__ void stage(const float *in, float *out)
+{
+    __shared__ float tile[256];
+    auto to = static_cast<unsigned>(__cvta_generic_to_shared(tile + threadIdx.x));
+
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(in)); // copies
+    asm volatile("cp.async.commit_group;");
+    asm volatile("cp.async.wait_group 0;" ::: "memory");
+    out[threadIdx.x] = tile[threadIdx.x];
+}

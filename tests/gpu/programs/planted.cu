@@ -134,6 +134,19 @@ template <int Count> __global__ void spills(Data data)
     data.out[i] = table[place % Count];
 }
 
+// The wait is on a later line, and no scoreboard ties it to the copy.
+__global__ void copies(Data data)
+{
+    __shared__ float tile[BLOCK];
+    auto to = static_cast<unsigned>(__cvta_generic_to_shared(tile + threadIdx.x));
+    const float *at = data.in + thread_index() * 8;
+
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(at)); // planted: copies
+    asm volatile("cp.async.commit_group;");
+    asm volatile("cp.async.wait_group 0;" ::: "memory");
+    data.out[thread_index()] = tile[threadIdx.x];
+}
+
 __global__ void link(unsigned *next)
 {
     next[thread_index()] = (thread_index() * 2654435761U + 12345) % FLOATS;
@@ -158,6 +171,7 @@ const struct {
     {"divergence", divergence<true>, divergence<false>},
     {"inlined", inlined<8>, inlined<1>},
     {"starving", starving, starving},
+    {"copies", copies, copies},
     {"spills", spills<64>, spills<1>},
 };
 

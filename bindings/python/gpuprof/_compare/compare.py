@@ -119,7 +119,9 @@ def _flaws(report: Report, side: str) -> Iterator[str]:
     if counts.failed:
         yield f"In the {side} report, {count(counts.failed, 'launch', 'launches')} failed."
     if counts.lost:
-        yield f"The {side} report lost {count(counts.lost, 'launch', 'launches')}."
+        was_counted = any(finding.cause == "source_counts" for finding in report.findings)
+        why = " source_counts takes the time of some: capture without it." if was_counted else ""
+        yield f"The {side} report lost {count(counts.lost, 'launch', 'launches')}.{why}"
     for finding in report.findings:
         if finding.severity == "error" or finding.cause == "records_lost":
             yield f"The {side} report has the finding {finding}"

@@ -5,9 +5,11 @@ from __future__ import annotations
 import dataclasses
 import importlib
 import io
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from .._ffi.library import decode, lib
 from .._ffi.rows import (
     Call,
     Idle,
@@ -92,6 +94,11 @@ def frame_of(kind: type, rows: Sequence[Any], metrics: list[Metric], csv: Callab
     return _frame(columns, units)
 
 
+def _stall_names() -> list[str]:
+    names = (decode(lib.gpuprof_stall_name(stall)) for stall in itertools.count())
+    return list(itertools.takewhile(lambda name: name != "unknown", names))
+
+
 def _frame(columns: list[_Column], units: dict[str, str]) -> Any:
     pandas = import_extra("pandas")
     frame = pandas.DataFrame(
@@ -114,7 +121,7 @@ def _columns(kind: type, rows: list[Any]) -> Iterator[_Column]:
             for axis, letter in enumerate("xyz"):
                 yield f"{field.name}_{letter}", [value[axis] for value in values], "int"
         elif field.name == "stalls":
-            for reason in sorted({reason for stalls in values for reason in stalls}):
+            for reason in _stall_names():
                 yield f"stall_{reason}", [stalls.get(reason, 0) for stalls in values], "int"
         elif kind is SourceLine and field.name == "origin":
             yield "launched_by", [origin.location for origin in values], "str"

@@ -14,6 +14,7 @@ from .html_tables import (
     chip,
     idle_table,
     kernel_table,
+    line_table,
     marked,
     range_table,
     ranked,
@@ -29,6 +30,7 @@ _PAGE_ROWS = 2000
 _NOTEBOOK_ROWS = 20
 _IDLE_ROWS = 10
 _FIXES = 5
+_LINES_OF_KERNEL = 3
 _TILES = {
     "duration_ns": "kernel time",
     "dram_read_bytes": "read from DRAM",
@@ -79,6 +81,7 @@ def _article(report: ReportView, title: str | None, limit: int) -> Markup:
         _tiles(report),
         *_findings(report),
         _sample_note(report),
+        *_hottest_lines(report, labels, limit),
         *_idle(report),
         tag("div", *_roofline(report), *_fixes(report, labels), *_hints(report), class_="panels"),
         *_tables(report, labels, limit),
@@ -146,6 +149,18 @@ def _wall_time(report: ReportView) -> dict[str, str]:
 def _section(title: str, note: str | None, table: Markup) -> Markup:
     heading = (tag("h2", title), tag("p", note, class_="note") if note else None)
     return tag("section", tag("div", *heading, class_="heading"), table)
+
+
+def _hottest_lines(report: ReportView, labels: list[str], limit: int) -> Iterator[Markup]:
+    lines = [
+        (label, line)
+        for label, kernel in zip(labels, report.kernels)
+        for line in kernel.source[:_LINES_OF_KERNEL]
+        if line.file and line.samples
+    ]
+    if lines:
+        note = "report.annotate() and gpuprof report --source give the whole listing."
+        yield _section("Hottest lines", note, line_table(lines[:limit]))
 
 
 def _idle(report: ReportView) -> Iterator[Markup]:

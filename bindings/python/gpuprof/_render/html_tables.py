@@ -1,10 +1,11 @@
-"""The sortable tables of idle time, kernels and ranges."""
+"""The sortable tables of idle time, source lines, kernels and ranges."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Sequence
 
-from .._ffi.rows import Metric, Origin, Range, Value, Verdict
+from .._ffi.rows import Metric, Origin, Range, SourceLine, Value, Verdict
 from .markup import Markup, tag
 from .roofline import COLORS, GREY
 from .text import bound_name, quantity
@@ -110,6 +111,30 @@ def _line(origin: Origin) -> Markup:
     return tag(
         "td", location or quantity(None, ""), class_="text name", data_key=location, title=title
     )
+
+
+def line_table(lines: Iterable[tuple[str, SourceLine]]) -> Markup:
+    """Each line comes with the label of its kernel."""
+    headings = [
+        _heading("kernel", is_text=True),
+        _heading("line", is_text=True),
+        _heading("of its samples"),
+        _heading("stall", is_text=True),
+        _heading("text", is_text=True),
+    ]
+    rows = []
+    for label, line in lines:
+        place = f"{os.path.basename(line.file or '')}:{line.line}"
+        stall, text = next(iter(line.stalls), ""), (line.text or "").strip()
+        cells = (
+            tag("td", label, class_="text name", data_key=label, title=label),
+            tag("td", place, class_="text name", data_key=place, title=line.file),
+            _bar(None if line.share is None else 100 * line.share),
+            tag("td", stall, class_="text", data_key=stall),
+            tag("td", tag("code", text), class_="text message", data_key=text),
+        )
+        rows.append(tag("tr", *cells))
+    return _table(headings, rows)
 
 
 def idle_table(report: ReportView, limit: int) -> Markup:

@@ -6,7 +6,6 @@ import ctypes
 import json
 import os
 import warnings
-import weakref
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Literal
@@ -41,9 +40,10 @@ from .._render import frames, html, roofline
 from .._render.text import table_name, visible
 from .files import plain_file
 from .groups import Groups, Query
+from .handle import Handle, parse_report
 from .lazy_rows import LazyRows
 from .origins import Origins
-from .source import Source
+from .source import read_lines
 from .values import read_details, read_measurements, read_verdict
 
 CSV_FORMATS = {
@@ -68,21 +68,20 @@ class Report:
     """
 
     def __init__(self, handle: ctypes.c_void_p) -> None:
-        self._handle = handle
-        self._origins = Origins(handle)
-        # Not at exit, where the program's own handlers may still want to read it.
-        weakref.finalize(self, lib.gpuprof_report_free, handle).atexit = False
+        self._handle = Handle(handle)
+        self._origins = Origins(self._handle)
 
     @cached_property
     def kernels(self) -> list[Kernel]:
         """A row per mangled name and device, longest total duration first."""
         rows = read_all(abi.gpuprof_kernel, "gpuprof_report_kernel", self._handle)
+        lines = read_lines(self._handle, self._origins)
         return [
             Kernel(
                 **row,
                 verdict=read_verdict(lib.gpuprof_report_kernel_verdict, self._handle, index),
                 **self._measurements(lib.gpuprof_report_kernel_metric, index),
-                source=self._source.lines.get(index, []),
+                source=lines.get(index, []),
             )
             for index, row in enumerate(rows)
         ]
@@ -312,11 +311,7 @@ class Report:
         )
 
     def __reduce__(self) -> tuple[Callable[[bytes], Report], tuple[bytes]]:
-        return parse, (self._format(abi.GPUPROF_FORMAT_JSON).encode(),)
-
-    @cached_property
-    def _source(self) -> Source:
-        return Source(self, self._handle, self._origins)
+        return parse, (self._handle.to_json(),)
 
     def _format(self, format: int) -> str:
         return read_text(lib.gpuprof_report_format, self._handle, format)
@@ -368,9 +363,7 @@ def _warn(note: str) -> None:
 
 
 def parse(data: bytes) -> Report:
-    handle = ctypes.c_void_p()
-    lib.gpuprof_report_parse(data, len(data), handle)
-    return Report(handle)
+    return Report(parse_report(data))
 
 
 def load(path: str | os.PathLike[str]) -> Report:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from .._ffi import abi
 from .._ffi.errors import refusal
-from .._options import Option, option_table
+from .._options import Option, as_flag, option_table
 from ._output import complain
 
 # Nsight Compute's names for our options.
@@ -127,15 +127,16 @@ def options_of(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def _is_yes(flag: str, text: str | None) -> bool:
-    word = "no" if text is None else text.strip().lower()
-    if word not in ("yes", "on", "1", "no", "off", "0"):
+    answer = False if text is None else as_flag(text)
+    if answer is None:
         raise refusal(f"{flag} takes yes or no, but got {text!r}.")
-    return word in ("yes", "on", "1")
+    return answer
 
 
 def _ask_for_source(flag: str, options: dict[str, Any], **more: object) -> None:
     """Nsight Compute replays kernels to get metrics and lines at once. We get one or the other."""
-    if options["metrics"] or (options["mode"] or "source").strip().lower() != "source":
+    has_counters = set(options["metrics"] or ()) - {_SECTIONS["LaunchStats"]}
+    if has_counters or (options["mode"] or "source").strip().lower() != "source":
         complain(
             f"{flag} is left out, since source lines take a run of their own. For them, run again "
             "without --metrics, --set, --mode and other sections."
