@@ -17,7 +17,7 @@ enum {
 
 /*
  * Kernels come first. If copies and then kernels are enabled within one launch of another thread,
- * CUPTI can ignore that thread's kernels until cuptiFinalize.
+ * CUPTI can ignore that thread's kernels until cuptiFinalize. Resuming enables only kernels.
  */
 static const CUpti_ActivityKind kinds[] = {
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
@@ -34,7 +34,6 @@ static pthread_mutex_t suspension_lock = PTHREAD_MUTEX_INITIALIZER;
 static unsigned suspensions;
 static bool is_enabled; /* as it is when not suspended */
 static atomic_bool is_stuck;
-static atomic_bool are_transfers_suspended;
 
 static atomic_int read_error; /* the rest of that buffer is lost */
 static atomic_bool abandoned;
@@ -256,34 +255,6 @@ void gp_activity_retry(void)
     pthread_mutex_unlock(&suspension_lock);
 }
 
-static void switch_transfers(CUptiResult (*to)(CUpti_ActivityKind))
-{
-    pthread_mutex_lock(&suspension_lock);
-    for (size_t i = 0; is_enabled && i < GP_COUNT_OF(kinds); i++) {
-        if (kinds[i] != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
-            to(kinds[i]);
-    }
-    pthread_mutex_unlock(&suspension_lock);
-}
-
-void gp_activity_suspend_transfers(void)
-{
-    are_transfers_suspended = true;
-    switch_transfers(gp_cuda.cuptiActivityDisable);
-}
-
-void gp_activity_resume_transfers(void)
-{
-    if (are_transfers_suspended)
-        switch_transfers(gp_cuda.cuptiActivityEnable);
-    are_transfers_suspended = false;
-}
-
-bool gp_activity_are_transfers_suspended(void)
-{
-    return are_transfers_suspended;
-}
-
 void gp_activity_flush(void)
 {
     gp_cuda.cuptiActivityFlushAll(0);
@@ -301,7 +272,6 @@ void gp_activity_forget_suspensions(void)
 {
     pthread_mutex_lock(&suspension_lock);
     suspensions = 0;
-    are_transfers_suspended = false;
     pthread_mutex_unlock(&suspension_lock);
 }
 

@@ -35,12 +35,6 @@ void gp_activity_resume(void);
 bool gp_activity_is_stuck(void);
 void gp_activity_retry(void);
 
-/* Suspends the tracing of copies and memsets. These do not nest, and kernels must be resumed first.
- */
-void gp_activity_suspend_transfers(void);
-void gp_activity_resume_transfers(void);
-bool gp_activity_are_transfers_suspended(void);
-
 /* For those that began in a call whose end was never heard. Nothing is being traced. */
 void gp_activity_forget_suspensions(void);
 

@@ -77,8 +77,7 @@ typedef enum gp_tally {
     GP_TALLY_UNPLACED_NODES,     /* of graphs: recorded, but tied to no launch */
     GP_TALLY_UNPLACED_TRANSFERS, /* their records came after their calls were forgotten */
     GP_TALLY_UNTRACED_TRANSFERS, /* calls that the filters accept, and that no collector measures */
-    GP_TALLY_TRANSFERS_WHILE_COUNTING, /* of other threads, untraced because of source_counts */
-    GP_TALLY_UNSAMPLED_LAUNCHES,       /* timed, on a device that was never sampled */
+    GP_TALLY_UNSAMPLED_LAUNCHES, /* timed, on a device that was never sampled */
     GP_TALLY_LAUNCHES_BETWEEN_SAMPLES, /* only like launches can give them counters */
     GP_TALLY_IGNORED_LAUNCHES, /* CUPTI gave them no record or range, and reported no trouble */
     GP_TALLY_STREAM_CAPTURED_LAUNCHES, /* recorded into a graph, where they do not run */
@@ -109,8 +108,9 @@ typedef enum gp_tally {
     GP_TALLY_PC_MIXED_LAUNCHES,    /* the sampler could not stop to keep their samples apart */
     GP_TALLY_PC_UNTRACED_LAUNCHES, /* nor to let tracing be turned on again */
     GP_TALLY_PC_UNCOUNTED_SHAPES,  /* launches in more shapes than source_counts counts */
-    GP_TALLY_PC_OTHER_CONTEXTS,    /* selected launches in a second context of a device */
-    GP_TALLY_PC_LEFT_SAMPLERS,     /* could not be closed at the stop */
+    GP_TALLY_PC_CUPTI_DOES_NOT_COUNT,
+    GP_TALLY_PC_OTHER_CONTEXTS, /* selected launches in a second context of a device */
+    GP_TALLY_PC_LEFT_SAMPLERS,  /* could not be closed at the stop */
 
     /* What the capture did to the program, or may have. */
     GP_TALLY_REPLAYS_BESIDE_THREADS,

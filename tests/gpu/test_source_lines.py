@@ -294,11 +294,15 @@ def test_the_transpose_example(build_cuda, run, any_cupti, tmp_path):
     )
     report = gpuprof.load(tmp_path / "r.json")
     print(report.capture.cupti_version, output.stdout)
+    assert [kernel.source[0].samples > 1000 for kernel in report.kernels] == [True] * 3
+    if report.capture.cupti_version == "13.5":
+        assert any("13.5 gives no counts" in finding.message for finding in report.findings)
+        assert all(kernel.source[0].instructions_executed is None for kernel in report.kernels)
+        return
     assert {kernel.name: kernel.verdict.faults for kernel in report.kernels} == {
         "naive": ("uncoalesced",),
         "tiled": ("bank_conflicts",),
         "padded": (),
     }
-    assert all(kernel.source[0].samples > 1000 for kernel in report.kernels)
     assert all(each.source[0].faults == each.verdict.faults for each in report.kernels)
     assert len(re.findall(r"Change line \d+: +float value = ", output.stdout)) == 2

@@ -442,27 +442,14 @@ def test_counts_that_are_refused_or_of_graphs_leave_the_samples(gpu):
 
 
 @pytest.mark.counters
-@pytest.mark.parametrize(("cupti", "lacking"), [("13.0", 0), ("13.5", 1)])
-def test_copies_are_traced_during_counting_or_told_of(gpu, cupti, lacking):
+def test_a_cupti_that_does_not_count_is_named_and_tried_once(gpu):
     def scenario():
-        memory, stream = cuda.Memory(), cuda.stream()
-
-        def copy_meanwhile():
-            cuda.init()
-            while not cuda.is_busy(stream):
-                pass
-            memory.write(1)
-
         with gpuprof.profile(source_counts=True) as p:
-            thread = threading.Thread(target=copy_meanwhile)
-            thread.start()
-            cuda.launch("k", grid=STAYING, stream=stream)
-            thread.join()
-            memory.write(2)
+            for name in "k", "k", "other":
+                cuda.launch(name)
         return p.report
 
-    report = gpu.run(scenario, sim={"cupti": cupti, "driver": cupti})
-    messages = [finding.message for finding in report.findings]
-    assert report.kernels[0].source[0].instructions_executed == 1
-    assert len(report.transfers) == 2 - lacking
-    assert messages.count("The trace lacks 1 copy or memset of other threads.") == lacking
+    report = gpu.run(scenario, sim={"cupti": "13.5", "driver": "13.5"})
+    assert samples(report, "k") == samples(report, "other") == {None: 200}
+    assert report.kernels[0].source[0].instructions_executed is None
+    assert "CUPTI 13.5 gives no counts for source_counts." in [f.message for f in report.findings]

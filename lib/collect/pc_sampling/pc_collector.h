@@ -37,6 +37,7 @@ typedef struct gp_pc_collector {
     /* With source_counts. */
     gp_collectives *collectives;
     atomic_bool cannot_count;
+    bool has_counted;      /* behind the closed barrier */
     gp_pc_kernel *counted; /* from `before` to `after`, behind the closed barrier */
 } gp_pc_collector;
 

@@ -48,20 +48,11 @@ static void give_up(gp_pc_collector *self, const gp_cuda_error *error)
     self->cannot_count = true;
 }
 
-/* CUPTI 13.0 counts while copies are traced, and 13.5 does not. */
-static void suspend_tracing(void)
-{
-    gp_activity_suspend();
-    if (gp_cupti_library().version > 13000)
-        gp_activity_suspend_transfers();
-}
-
 /* CUPTI turns tracing on only while no sampler is open. The next launch opens it again. */
 static void resume_tracing(gp_pc_collector *self, const gp_call *call)
 {
     gp_pc_device_close(self, &self->devices[call->context.device]);
     gp_activity_resume();
-    gp_activity_resume_transfers();
 }
 
 /* The sampler stays open meanwhile, so that the kernel's module can be sampled afterwards. */
@@ -70,7 +61,7 @@ bool gp_pc_counting_begin(gp_pc_collector *collector, gp_pc_kernel *kernel, cons
     gp_cuda_error error;
 
     gp_pc_device_stop(collector, &collector->devices[call->context.device]);
-    suspend_tracing();
+    gp_activity_suspend();
     if (gp_sass_counter_begin(&call->context, &error)) {
         collector->counted = kernel;
         return true;
@@ -104,7 +95,10 @@ static void add_counts(void *data, const gp_sass_counts *counts)
     pthread_mutex_unlock(&collector->lock);
 }
 
-/* A shape that gave no counts is not tried again. */
+/*
+ * A shape that gave no counts is not tried again. CUPTI 13.5 never gives any, as copies are traced,
+ * so if a later one than 13.0 begins that way, no more launches lose their time to it.
+ */
 static void note_counted(const counting *state, const gp_call *call)
 {
     gp_pc_collector *self = state->collector;
@@ -119,6 +113,12 @@ static void note_counted(const counting *state, const gp_call *call)
         gp_pc_profile_count_launches(&self->live, code->index, 1);
     pthread_mutex_unlock(&self->lock);
     device->has_worked = true;
+
+    self->has_counted |= state->has_counts;
+    if (!self->has_counted && gp_cupti_library().version > 13000) {
+        gp_recorder_tally(self->spec->recorder, GP_TALLY_PC_CUPTI_DOES_NOT_COUNT, 1);
+        self->cannot_count = true;
+    }
 }
 
 void gp_pc_counting_finish(gp_pc_collector *collector, const gp_call *call)

@@ -47,15 +47,6 @@ static bool start(void *data, gp_refusal *refusal)
     return gp_tracer_start(((trace *)data)->tracer, &refusal->error);
 }
 
-static void meet_selected_transfer(const trace *self, const gp_call *call)
-{
-    gp_fences_extend(call);
-    if (gp_activity_are_transfers_suspended()) {
-        gp_recorder_tally(self->spec->recorder, GP_TALLY_TRANSFERS_WHILE_COUNTING, 1);
-        gp_recorder_note_missing_work(self->spec->recorder);
-    }
-}
-
 GP_HOT static gp_claim before(void *data, gp_call *call)
 {
     trace *self = data;
@@ -64,7 +55,7 @@ GP_HOT static gp_claim before(void *data, gp_call *call)
     call->is_awaited =
         (!self->forecast || gp_forecast_selects(self->forecast, call)) && call->is_traced;
     if (call->work == GP_WORK_TRANSFER && call->is_awaited)
-        meet_selected_transfer(self, call);
+        gp_fences_extend(call);
     else if (call->work != GP_WORK_TRANSFER && !call->is_awaited)
         gp_fences_exclude(call);
     if (call->is_traced)

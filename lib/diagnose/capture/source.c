@@ -230,7 +230,6 @@ static void check_counts(gp_capture_check *check, const survey *found)
 {
     gp_finding_builder *builder = &check->builder;
     uint64_t patched = check->observed->incidents.lost[GP_LOSS_PATCHED].count;
-    uint64_t untraced = gp_capture_check_tally(check, GP_TALLY_TRANSFERS_WHILE_COUNTING);
 
     if (patched) {
         gp_say(&builder->message, "source_counts counted %s in place of timing and sampling.",
@@ -247,15 +246,14 @@ static void check_counts(gp_capture_check *check, const survey *found)
                                   ? GPUPROF_SEVERITY_WARNING
                                   : GPUPROF_SEVERITY_INFO);
     }
-    if (untraced) {
-        gp_say(&builder->message, "The trace lacks %s of other threads.",
-               gp_counted(untraced, "copy or memset", "copies or memsets").text);
-        gp_say(&builder->evidence, "They were issued while source_counts counted a launch, for "
-                                   "which CUPTI after 13.0 needs all tracing off.");
-        gp_say(&builder->fix, "To see every transfer, capture again without source_counts.");
+    if (gp_capture_check_tally(check, GP_TALLY_PC_CUPTI_DOES_NOT_COUNT)) {
+        gp_say(&builder->message, "CUPTI %s gives no counts for source_counts.",
+               check->report->capture.cupti_version);
+        gp_say(&builder->evidence,
+               "It counts nothing beside a trace. Samples and lines are not affected.");
+        gp_say(&builder->fix, "For counts, set GPUPROF_LIBCUPTI to a CUPTI of 12.6 to 13.0.");
         gp_capture_check_file(check, GPUPROF_CAUSE_SOURCE_COUNTS, GPUPROF_SEVERITY_WARNING);
-    }
-    if (found->uncounted.count && !check->observed->is_since_snapshot) {
+    } else if (found->uncounted.count && !check->observed->is_since_snapshot) {
         say_which(check, found->uncounted, "no counts");
         gp_say(&builder->evidence, "CUPTI counts no node of a graph. Nor is a collective kernel "
                                    "counted, or one that finds the GPU busy after max_wait.");
