@@ -278,7 +278,8 @@ void gp_activity_forget_suspensions(void)
 static void forbid_resuming(void)
 {
     pthread_mutex_lock(&suspension_lock);
-    is_enabled = is_stuck = false;
+    is_enabled = false;
+    is_stuck = false;
     pthread_mutex_unlock(&suspension_lock);
 }
 

@@ -21,6 +21,6 @@ for target; do
     cp tests/fuzz/seeds/"$target"* "$build/$target-corpus"
     # The sanitizers of clang 14 can crash at start-up where addresses are randomised.
     $(setarch -R true 2>/dev/null && echo setarch -R) "$build/$target" "$build/$target-corpus" \
-        -max_total_time="$seconds" -max_len=16384 -timeout=10 -verbosity=0 -print_funcs=0 \
+        -max_total_time="$seconds" -max_len=32768 -timeout=10 -verbosity=0 -print_funcs=0 \
         -print_final_stats=1 -artifact_prefix="$build/$target-"
 done
