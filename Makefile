@@ -6,6 +6,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 MESON_FLAGS ?=
 PYTEST_FLAGS ?=
+SANITIZE_FLAGS ?=
 
 # The system's Python makes .venv. All else runs inside it.
 PROVIDE := $(shell command -v $(PYTHON)) tools/provide.py
@@ -77,7 +78,7 @@ sanitize-%:
 	@$(PROVIDE) build
 	@test -f $(BUILD)-$*/build.ninja || meson setup $(BUILD)-$* $(MESON_FLAGS) \
 		-Db_sanitize=$(SANITIZERS) -Db_lundef=false -Doptimization=0 -Dexamples=disabled
-	$(FIXED_ADDRESSES) meson test -C $(BUILD)-$* $(SUITES) \
+	$(FIXED_ADDRESSES) meson test -C $(BUILD)-$* $(SUITES) $(SANITIZE_FLAGS) \
 		--print-errorlogs --num-processes $(JOBS) --timeout-multiplier 4
 
 bench: all

@@ -34,11 +34,14 @@ failures = executable('failures', 'failures.c', dependencies: [program_dep, inte
                       link_args: wraps)
 
 # Under ASan, noting a whole stack for each of PerfWorks' allocations would take half the time.
-failures_env = sim_env + {'ASAN_OPTIONS': 'malloc_context_size=2'}
+# A small quarantine saves a quarter of the rest.
+failures_env = sim_env + {'ASAN_OPTIONS': 'malloc_context_size=2:quarantine_size_mb=16'}
 foreach what : ['allocations', 'cupti']
   foreach mode : every_mode + ['replay', 'steps', 'classes', 'averages', 'counts']
-    test('failing-' + what + '-' + mode, failures, args: [what, mode],
-         env: failures_env, depends: sim_libraries, suite: 'stress', timeout: 120)
+    # These share most of their allocations with exact and steps.
+    is_long = what == 'allocations' and mode in ['replay', 'classes', 'averages']
+    test('failing-' + what + '-' + mode, failures, args: [what, mode], env: failures_env,
+         depends: sim_libraries, suite: is_long ? ['stress', 'long'] : 'stress', timeout: 120)
   endforeach
 endforeach
 
