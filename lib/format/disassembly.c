@@ -55,7 +55,10 @@ bool gp_disassembly_make(gp_disassembly *disassembly, const gpuprof_report *repo
     bool works = sass && disassembly->texts;
     for (size_t row = rows.first; works && row < rows.end; row++) {
         disassembly->texts[row - rows.first] = "";
-        if (nvdisasm && gpu && has_code(&report->instructions.items[row]))
+        if (!has_code(&report->instructions.items[row]))
+            continue;
+        disassembly->has_code = true;
+        if (nvdisasm && gpu)
             works = gp_array_push(&known, &report->instructions.items[row]);
     }
     gp_array_sort(&known, compare_places);

@@ -8,6 +8,7 @@ typedef struct gp_disassembly {
     gp_row_span rows;   /* of the instructions */
     const char **texts; /* one for each; empty where it is not known */
     gp_arena arena;
+    bool has_code;   /* the report has the bytes of any of them */
     bool has_failed; /* nvdisasm was run, and gave no text at all */
 } gp_disassembly;
 

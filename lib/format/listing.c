@@ -225,16 +225,50 @@ static void write_title(const listing *out, size_t kernel, const gpuprof_source_
     gp_terminal_wrap_text(out->text, "", &title);
 }
 
-/* Rows without a file come last. */
 static int compare_lines(const void *left, const void *right)
 {
     const gpuprof_source_line *a = *(const gpuprof_source_line *const *)left;
     const gpuprof_source_line *b = *(const gpuprof_source_line *const *)right;
-    int order = !*a->file != !*b->file ? !*a->file - !*b->file : strcmp(a->file, b->file);
+    int order = strcmp(a->file, b->file);
 
     if (order)
         return order;
     return a->line != b->line ? GP_COMPARE(a->line, b->line) : GP_COMPARE(a, b);
+}
+
+typedef struct source_file {
+    const gpuprof_source_line *const *lines;
+    size_t count;
+    const gpuprof_source_line *hottest; /* the first in the report */
+} source_file;
+
+/* By their hottest lines. Rows without a file come last. */
+static int compare_files(const void *left, const void *right)
+{
+    const gpuprof_source_line *a = ((const source_file *)left)->hottest;
+    const gpuprof_source_line *b = ((const source_file *)right)->hottest;
+
+    return !*a->file != !*b->file ? !*a->file - !*b->file : GP_COMPARE(a, b);
+}
+
+/* The lines are in the order of compare_lines(). */
+static bool write_files(const listing *out, const gpuprof_source_line *const *lines, size_t count)
+{
+    GP_ARRAY(source_file) files = {0};
+    bool works = true;
+
+    for (size_t first = 0, end = 0; works && first < count; first = end) {
+        const gpuprof_source_line *hottest = lines[first];
+
+        for (; end < count && strcmp(lines[end]->file, hottest->file) == 0; end++)
+            hottest = GP_MIN(hottest, lines[end]);
+        works = gp_array_push(&files, (source_file){lines + first, end - first, hottest});
+    }
+    gp_array_sort(&files, compare_files);
+    for (size_t i = 0; i < files.count; i++)
+        write_file(out, files.items[i].lines, files.items[i].count);
+    gp_array_clear(&files);
+    return works;
 }
 
 void gp_listing_write(const gpuprof_report *report, size_t kernel, const char *nvdisasm,
@@ -251,11 +285,11 @@ void gp_listing_write(const gpuprof_report *report, size_t kernel, const char *n
     }
     gp_array_sort(&lines, compare_lines);
     write_title(&out, kernel, &report->source_lines.items[rows.first]);
-    for (size_t first = 0, end = 0; works && first < lines.count; first = end) {
-        while (end < lines.count && strcmp(lines.items[end]->file, lines.items[first]->file) == 0)
-            end++;
-        write_file(&out, lines.items + first, end - first);
-    }
+    works = works && write_files(&out, lines.items, lines.count);
+    if (!out.sass.has_code)
+        gp_text_add(text,
+                    "\nCUPTI shows no code for the node of a graph. For SASS, also launch the "
+                    "kernel directly.\n");
     if (out.sass.has_failed)
         gp_text_add(text,
                     "\nnvdisasm gave no SASS for this kernel. It may be older than the GPU.\n");

@@ -3,6 +3,7 @@
 #include "analysis/wall_rate.h"
 #include "format/quantity.h"
 #include "format/terminal.h"
+#include "model/names.h"
 
 static const struct {
     size_t offset;
@@ -42,9 +43,31 @@ static bool has_wall_time(const gpuprof_report *report)
     return report->capture.wall_ns > 0 && report->device_times.count;
 }
 
+/* On the device that waited longest for it. */
+static double held_up_by_profiler_ns(const gpuprof_report *report)
+{
+    const char *kind = gp_name_of(&gp_idle_kind_names, GP_IDLE_PROFILER);
+    double longest_ns = 0;
+
+    for (size_t device = 0; device < report->device_times.count; device++) {
+        double sum_ns = 0;
+
+        for (size_t i = 0; i < report->idle.count; i++) {
+            const gpuprof_idle *row = &report->idle.items[i];
+
+            if (row->device == report->device_times.items[device].device &&
+                strcmp(row->kind, kind) == 0)
+                sum_ns += (double)row->duration_ns;
+        }
+        longest_ns = GP_MAX(longest_ns, sum_ns);
+    }
+    return longest_ns;
+}
+
 static void write_wall_time(const gpuprof_report *report, gp_text *text)
 {
     double wall_ns = (double)report->capture.wall_ns;
+    double held_up_ns = held_up_by_profiler_ns(report);
     gp_text line = {0};
 
     gp_text_add(&line, "Wall time ");
@@ -61,6 +84,12 @@ static void write_wall_time(const gpuprof_report *report, gp_text *text)
         gp_text_add(&line, " (");
         gp_quantity_add(&line, 100 * (double)time->busy_ns / wall_ns, "%");
         gp_text_add(&line, ")");
+    }
+
+    /* Without this, the share above would read as the program's fault. */
+    if (held_up_ns >= wall_ns / 10) {
+        gp_text_add(&line, ". The profiler itself took ");
+        gp_quantity_add(&line, held_up_ns, "ns");
     }
     write_line(text, "", &line);
 }

@@ -124,6 +124,27 @@ static bool has_lines(const gpuprof_report *report, gp_row_span rows)
     return rows.first < rows.end;
 }
 
+/* Whether there is more to show of a kernel than the lines that a few samples happened to hit. */
+static bool is_telling(const gpuprof_report *report, gp_row_span rows)
+{
+    bool has_fault = false;
+
+    for (size_t row = rows.first; row < rows.end; row++)
+        has_fault |= report->source_lines.items[row].faults != 0;
+    return has_fault || gp_report_samples_of(report, rows) >= GP_FEW_SAMPLES;
+}
+
+static bool has_telling_lines(const gpuprof_report *report)
+{
+    for (size_t kernel = 0; kernel < report->kernels.count; kernel++) {
+        gp_row_span rows = gp_report_lines_of(report, kernel);
+
+        if (has_lines(report, rows) && is_telling(report, rows))
+            return true;
+    }
+    return false;
+}
+
 void gp_text_source_write(const gpuprof_report *report, const gp_locations *locations,
                           gp_text *text)
 {
@@ -131,10 +152,12 @@ void gp_text_source_write(const gpuprof_report *report, const gp_locations *loca
 
     if (!report->source_lines.count)
         return;
+
+    bool can_choose = has_telling_lines(report);
     for (size_t kernel = 0; kernel < report->kernels.count; kernel++) {
         gp_row_span rows = gp_report_lines_of(report, kernel);
 
-        if (rows.first < rows.end)
+        if (rows.first < rows.end && (!can_choose || is_telling(report, rows)))
             gp_top_rows_offer(
                 &tops[!has_lines(report, rows)], kernel,
                 gp_report_row(report, &report->kernel_values, kernel)[GP_DURATION].value);

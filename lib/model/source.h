@@ -30,6 +30,7 @@
 enum {
     GP_STALLS = GPUPROF_STALL_SLEEPING + 1,
     GP_CONTEXT_LINES = 4, /* whose text is kept on each side of a line of a kernel */
+    GP_FEW_SAMPLES = 100, /* with fewer, a share of 50% is uncertain by more than 10 points */
 };
 
 /* The members that gpuprof_source_line and gpuprof_instruction have from source_counts. */

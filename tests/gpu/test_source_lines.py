@@ -288,6 +288,41 @@ def test_inductor_has_lines_and_origins_and_libraries_have_instructions(run_pyth
     assert any("-lineinfo" in fix for fix in found["fixes"])
 
 
+def test_a_compiled_model_that_replays_graphs_leads_to_its_loads(run_python):
+    found = run_python("""
+        import json, torch, gpuprof
+
+        layer = torch.nn.TransformerEncoderLayer(1024, 16, batch_first=True)
+        layer = layer.to("cuda", torch.bfloat16)
+        head = torch.nn.Linear(1024, 32000).to("cuda", torch.bfloat16)
+        x = torch.randn(8, 512, 1024, device="cuda", dtype=torch.bfloat16)
+
+        @torch.no_grad()
+        @torch.compile(mode="reduce-overhead")
+        def step(x):
+            return head(layer(x)).float().log_softmax(-1)
+
+        with gpuprof.watch_graphs():
+            for _ in range(4):
+                step(x)
+        with gpuprof.profile(mode="source") as p:
+            for _ in range(5):
+                step(x)
+        kernel = next(each for each in p.report.kernels if "log_softmax" in each.name)
+        listing = p.report.annotate(kernel.name)
+        print(p.report, listing)
+        print(json.dumps({
+            "top row": str(p.report).split("hottest lines")[1].splitlines()[1:3],
+            "first file": next(row for row in listing.splitlines() if row.startswith("/")),
+            "hottest file": kernel.source[0].file,
+            "causes": [finding.cause for finding in p.report.findings],
+        }))
+    """)
+    assert "log_softmax" in found["top row"][0] and "tl.load" in found["top row"][1]
+    assert found["first file"] == found["hottest file"]
+    assert "unseen_cubin" not in found["causes"]
+
+
 def test_the_transpose_example(build_cuda, run, any_cupti, tmp_path):
     output = run(
         build_cuda(EXAMPLES / "transpose.cu", "-lineinfo"), tmp_path / "r.json", env=any_cupti

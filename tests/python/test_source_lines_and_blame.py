@@ -310,6 +310,33 @@ def test_the_listing_has_sass_if_there_is_a_disassembler(gpu, monkeypatch):
     assert report.kernels[0].source[1].instructions[0].sass is None
 
 
+def test_the_listing_begins_with_the_file_of_the_hottest_line(gpu):
+    gpu.run(gather).save(gpu.folder / "r.json")
+    saved = json.loads((gpu.folder / "r.json").read_text())
+    for line, file in zip(saved["gpuprof"]["source_lines"], ["z.py", "a.py", "m.py"]):
+        line["file"] = file
+    (gpu.folder / "r.json").write_text(json.dumps(saved))
+    listed = gpu.python("-m", "gpuprof", "report", "--source", "r.json").stdout.splitlines()
+    assert [row for row in listed if row.endswith(".py")] == ["z.py", "a.py", "m.py"]
+
+
+@pytest.mark.parametrize("is_alone", [False, True])
+def test_the_table_shows_a_kernel_with_few_samples_only_for_want_of_others(gpu, is_alone):
+    def scenario(is_alone):
+        cubins.put_source()
+        cubins.load_gather()
+        cubins.load("twin")
+        cuda.sim_instruction("twin", offsets("twin", "FMUL")[0], selected=3)
+        with gpuprof.profile(mode="source") as p:
+            for name in ["twin"] if is_alone else ["twin", "gather"]:
+                cuda.launch(name)
+        return p.report
+
+    report = gpu.run(scenario, is_alone)
+    assert sum(samples(report, "twin").values()) == 3
+    assert ("twin" in str(report).split("hottest lines")[1]) == is_alone
+
+
 def test_a_listing_that_cannot_be_given_says_why(gpu):
     def traced():
         with gpuprof.profile() as p:

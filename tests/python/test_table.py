@@ -19,6 +19,11 @@ def test_it_opens_with_the_wall_time():
     assert "Wall time" not in str(report(part("k", MS)))
 
 
+def test_the_profilers_own_part_stands_beside_it_if_that_is_large():
+    assert "(20%). The profiler itself took 70.0 ms.\n" in table(idle("profiler", 70 * MS))
+    assert "The profiler itself" not in table(idle("profiler", 9 * MS), idle("host", 71 * MS))
+
+
 def test_each_device_has_its_own_share():
     text = table(idle("host", 80 * MS), idle("copy", 50 * MS, device=1), busy=(20 * MS, 50 * MS))
     assert "GPU 0 was busy for 20.0 ms (20%), GPU 1 for 50.0 ms (50%)." in text

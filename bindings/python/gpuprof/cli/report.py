@@ -15,11 +15,14 @@ from .._report.groups import Query
 from .._report.report import CSV_FORMATS, Report, load
 from ._output import complain, refuse_printing_into, show, show_file, show_json, show_result
 
+_ALL_KERNELS = "*"
 _GROUP_FLAGS = "--by, --sort, --range and --top"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a report saved as JSON, gzipped or not")
+    parser.add_argument(
+        "file", metavar="FILE", nargs="?", help="a report saved as JSON, gzipped or not"
+    )
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="print the summary as JSON")
     formats.add_argument("--csv", action="store_true", help="print one table as CSV")
@@ -28,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--source",
         metavar="KERNEL",
         nargs="?",
-        const="*",
+        const=_ALL_KERNELS,
         help="print the annotated source of the kernels that match a name or pattern, or of all",
     )
     parser.add_argument(
@@ -59,6 +62,11 @@ def _whole_number(text: str) -> int:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.file is None:
+        if arguments.source in (None, _ALL_KERNELS):
+            raise refusal("Name the FILE of a saved report.")
+        # In `--source FILE`, argparse takes the file for the kernel.
+        arguments.file, arguments.source = arguments.source, _ALL_KERNELS
     query = Query(arguments.by, arguments.sort, arguments.range, arguments.top)
     if arguments.rows and (arguments.json or arguments.html):
         raise refusal("--rows chooses the table of --csv. Leave it out, or use --csv.")
