@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/thread.h"
+#include "base/watchdog.h"
 #include "cuda/api.h"
 #include "cuda/buffers.h"
 #include "cuda/callers.h"
@@ -208,6 +209,18 @@ static bool enable(gp_activity_reader *new_reader, void *data, gp_cuda_error *er
     return enabled;
 }
 
+static CUptiResult disable(CUpti_ActivityKind kind)
+{
+    gp_wait wait = {.text = "Before it stops tracing, CUPTI is waiting for every kernel to end. If "
+                            "one is meant to stay, use CUPTI 13, which does not wait.",
+                    .patience_ns = 5 * GP_SECOND};
+
+    gp_wait_begin(&wait);
+    CUptiResult result = gp_cuda.cuptiActivityDisable(kind);
+    gp_wait_end(&wait);
+    return result;
+}
+
 bool gp_activity_start(gp_activity_reader *new_reader, void *data, gp_cuda_error *error)
 {
     gp_spawning spawning = gp_thread_spawning_begin();
@@ -224,7 +237,7 @@ void gp_activity_suspend(void)
 {
     pthread_mutex_lock(&suspension_lock);
     if (suspensions++ == 0 && is_enabled)
-        gp_cuda.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+        disable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     pthread_mutex_unlock(&suspension_lock);
 }
 
@@ -288,7 +301,7 @@ void gp_activity_drain(uint64_t patience_ns)
 {
     forbid_resuming();
     for (size_t i = 0; i < GP_COUNT_OF(kinds); i++)
-        gp_cuda.cuptiActivityDisable(kinds[i]);
+        disable(kinds[i]);
     for (uint64_t since_ns = gp_clock_now(); gp_clock_now() - since_ns < patience_ns;) {
         gp_activity_flush();
         if (gp_buffers_lent_since() == UINT64_MAX)
@@ -305,7 +318,7 @@ bool gp_activity_stop(uint64_t *dropped, gp_cuda_error *error)
     forbid_resuming();
     for (size_t i = 0; i < GP_COUNT_OF(kinds); i++) {
         /* Tracing that stayed on would add to the instructions that a later capture counts. */
-        if (gp_cuda.cuptiActivityDisable(kinds[i]) != CUPTI_SUCCESS)
+        if (disable(kinds[i]) != CUPTI_SUCCESS)
             stopped &= GP_CALL(error, GP_ATTEMPT_TRACE, cuptiActivityDisable, kinds[i]);
     }
 

@@ -166,6 +166,19 @@ def test_a_blocked_launch_is_named_while_it_is_stuck(gpu, silent):
     assert [(f.cause, f.severity) for f in report.findings] == [("serialized", "warning")]
 
 
+def test_a_cupti_that_waits_for_every_kernel_at_the_stop_is_named(gpu):
+    def scenario():
+        readable, writable = os.pipe()
+        os.dup2(writable, 2)
+        with gpuprof.profile(kernels="tick"):
+            cuda.launch("tick")
+            cuda.launch("slow", 120 * SLOW, stream=cuda.stream())
+        os.write(writable, b"stopped")
+        return os.read(readable, 999)
+
+    assert b"use CUPTI 13" in gpu.run(scenario, sim={"cupti": "12.8"})
+
+
 @pytest.mark.counters
 @pytest.mark.parametrize("options", [TRACE, SAMPLED, COLD, EXACT], ids=str)
 def test_a_graph_that_another_thread_records_is_not_broken(gpu, options):

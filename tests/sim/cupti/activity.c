@@ -392,6 +392,10 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 {
+    if (sim.cupti == 12080 && kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+        SIM_LOCKED;
+        sim_wait_for_all_contexts();
+    }
     enable(kind, false);
     return sim_enter(__func__);
 }
