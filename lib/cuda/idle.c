@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/watchdog.h"
 #include "cuda/api.h"
+#include "cuda/sm_activity.h"
 
 /* Even on an idle GPU an event takes a moment. */
 #define SHORTEST_WAIT_NS (20 * GP_MILLISECOND)
@@ -59,15 +60,18 @@ gp_idleness gp_idle_await(const gp_context *context, void *stream, uint64_t max_
 static size_t list_contexts(gp_context contexts[GP_MAX_DEVICES + 1])
 {
     CUcontext current = NULL;
+    CUdevice current_device = 0;
     size_t count = 0;
 
     gp_cuda.cuCtxGetCurrent(&current);
-    if (current)
-        contexts[count++] = (gp_context){.handle = current};
+    if (current) {
+        gp_cuda.cuCtxGetDevice(&current_device);
+        contexts[count++] = (gp_context){.handle = current, .device = current_device};
+    }
     for (int device = 0, devices = gp_device_count(); device < devices; device++) {
         void *primary = gp_context_primary(device);
         if (primary && primary != current)
-            contexts[count++] = (gp_context){.handle = primary};
+            contexts[count++] = (gp_context){.handle = primary, .device = device};
     }
     return count;
 }
@@ -83,6 +87,20 @@ bool gp_idle_await_all(void *stream, uint64_t max_wait_ns)
         gp_event_destroy(&blocker);
     }
     return is_idle;
+}
+
+bool gp_idle_is_near(uint64_t max_wait_ns, bool if_unseen)
+{
+    gp_context contexts[GP_MAX_DEVICES + 1];
+
+    for (size_t i = 0, count = list_contexts(contexts); i < count; i++) {
+        await_stream(&contexts[i], GP_LEGACY_STREAM, gp_idle_longest_wait_ns(max_wait_ns));
+
+        gp_sm_activity activity = gp_sm_activity_await_pause(contexts[i].device, max_wait_ns);
+        if (activity == GP_SMS_BUSY || (activity == GP_SMS_UNSEEN && !if_unseen))
+            return false;
+    }
+    return true;
 }
 
 /* cuMemFree waits for the context. Unlike cuCtxSynchronize, it invalidates no stream capture. */

@@ -30,6 +30,13 @@ gp_idleness gp_idle_await(const gp_context *context, void *stream, uint64_t max_
 /* The same for this thread's context and each primary one, without CUPTI. False if one is busy. */
 bool gp_idle_await_all(void *stream, uint64_t max_wait_ns);
 
+/*
+ * Whether gp_idle_block() would soon return, found without breaking a stream capture: after the
+ * work in the legacy stream, each device's SMs must pause within `max_wait_ns`. `if_unseen` is the
+ * answer for a device that cannot be sampled. See sm_activity.h for what this needs.
+ */
+bool gp_idle_is_near(uint64_t max_wait_ns, bool if_unseen);
+
 /* Blocks until those contexts are idle, however long that takes, and breaks no stream capture. */
 void gp_idle_block(void);
 

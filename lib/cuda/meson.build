@@ -4,5 +4,5 @@ sources += files('activity.c', 'buffers.c', 'call.c', 'callers.c', 'catalog.c', 
                  'hooked_thread.c', 'hooks.c', 'host_calls.c', 'idle.c', 'launch_barrier.c',
                  'loader.c', 'other_calls.c', 'pc_sampler.c', 'pm_sampler.c', 'prepared_graphs.c',
                  'probe.c', 'range_profiler.c', 'range_profiler_12.c', 'right_of_way.c',
-                 'sass_counter.c', 'search.c', 'sites.c', 'stream_captures.c', 'subscriber.c',
-                 'used_contexts.c')
+                 'sass_counter.c', 'search.c', 'sites.c', 'sm_activity.c', 'stream_captures.c',
+                 'subscriber.c', 'used_contexts.c')

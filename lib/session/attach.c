@@ -151,12 +151,14 @@ bool gp_attach_is_attached(void)
 }
 
 /* Where there are graphs, one may be being recorded, which asking for an idle GPU would break. */
-static bool rests(bool has_graphs, uint64_t max_wait_ns)
+static bool rests(bool has_graphs, uint64_t max_wait_ns, bool takes_risks)
 {
     gp_wait wait = wait_for_gpu();
 
     if (!has_graphs)
         return becomes_idle(GP_LEGACY_STREAM, max_wait_ns);
+    if (!gp_idle_is_near(max_wait_ns, takes_risks))
+        return false;
     gp_wait_begin(&wait);
     gp_idle_block();
     gp_wait_end(&wait);
@@ -164,19 +166,19 @@ static bool rests(bool has_graphs, uint64_t max_wait_ns)
 }
 
 /* A data loader goes on until its queue is full, which it soon is while this thread waits. */
-static bool comes_to_rest(uint64_t max_wait_ns, bool trusts_silence)
+static bool comes_to_rest(uint64_t max_wait_ns, bool takes_risks)
 {
     uint64_t since_ns = gp_clock_now();
 
     do {
         bool has_graphs = gp_graph_was_ever_made();
 
-        if (!rests(has_graphs, max_wait_ns))
+        if (!takes_risks && gp_threads_have_another() && gp_graph_has_other_launchers())
+            return false;
+        if (!rests(has_graphs, max_wait_ns, takes_risks))
             return false;
         if (!gp_threads_have_another())
             return true;
-        if (!trusts_silence && gp_graph_has_other_launchers())
-            return false;
         if (!gp_hooks_hear_any_call(has_graphs ? LISTENING_FOR_GRAPHS_NS
                                                : LISTENING_FOR_LAUNCHES_NS))
             return true;
@@ -184,10 +186,10 @@ static bool comes_to_rest(uint64_t max_wait_ns, bool trusts_silence)
     return false;
 }
 
-gpuprof_status gp_attach_refresh(uint64_t max_wait_ns, bool trusts_silence, bool *is_fresh)
+gpuprof_status gp_attach_refresh(uint64_t max_wait_ns, bool takes_risks, bool *is_fresh)
 {
     *is_fresh = false;
-    if (!comes_to_rest(max_wait_ns, trusts_silence))
+    if (!comes_to_rest(max_wait_ns, takes_risks))
         return GPUPROF_OK;
     gp_attach_unsubscribe();
     *is_fresh = finalize() == GPUPROF_OK;

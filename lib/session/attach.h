@@ -30,9 +30,10 @@ bool gp_attach_is_attached(void);
 /*
  * For a subscriber that holds nothing else of CUPTI's: finalises it and subscribes again, if no
  * other thread seems to use the GPU. `is_fresh` says whether it has. Only a failure to subscribe
- * again is an error. `trusts_silence` is for a program whose other threads have launched graphs.
+ * again is an error. With `takes_risks` it goes on though other threads have launched graphs, or
+ * nothing shows whether a kernel stays on the GPU.
  */
-gpuprof_status gp_attach_refresh(uint64_t max_wait_ns, bool trusts_silence, bool *is_fresh);
+gpuprof_status gp_attach_refresh(uint64_t max_wait_ns, bool takes_risks, bool *is_fresh);
 
 /* CUPTI has ignored launches. It goes on doing so until it is taken over or taken out. */
 void gp_attach_note_damage(void);

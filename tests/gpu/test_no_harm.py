@@ -76,6 +76,37 @@ def test_nothing_waits_for_a_resident_kernel(check):
     """)
 
 
+def test_nor_does_source_mode_where_there_are_graphs(check):
+    check("""
+        attach()
+        lib.begin_recording(), lib.record_tick(), lib.end_recording()
+        for take_over in False, True:
+            lib.begin_resident(8000)
+            with gpuprof.profile(mode="source", max_wait="50ms", take_over=take_over) as p:
+                lib.launch_tick()
+            assert lib.end_resident() and "device_busy" in causes(p.report), p.report
+
+        lib.begin_resident(8000), lib.begin_recording()
+        with gpuprof.profile(mode="source", max_wait="50ms"):
+            lib.record_tick()
+        assert lib.end_recording() == 0 and lib.end_resident()
+    """)
+
+
+def test_a_graph_that_was_traced_is_sampled_behind_a_kernel_that_ends(check, any_cupti):
+    source = """
+        lib.begin_recording(), lib.record_tick(), lib.record_tick(), lib.end_recording()
+        with gpuprof.profile():
+            lib.launch_graph()
+        lib.begin_resident(700)
+        with gpuprof.profile(mode="source", sample_interval="1us") as p:
+            for _ in range(200):
+                lib.launch_graph()
+        assert p.report.kernels[0].source and counts(p.report) == {"tick": 400}, p.report
+    """
+    check(source, env=any_cupti)
+
+
 def test_nothing_waits_for_a_kernel_that_is_left_out(check):
     check("""
         steps = {"metrics": "roofline", "replay": "steps"}

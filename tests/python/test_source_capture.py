@@ -44,6 +44,7 @@ def test_twins_keep_their_own_lines(gpu):
     assert len({line.instructions[0].cubin for line in report.kernels[0].source}) == 2
 
 
+@pytest.mark.counters
 @pytest.mark.parametrize("seen", ["watched", "earlier", "during", "never"])
 def test_a_node_has_lines_if_its_cubin_was_seen(gpu, seen):
     def scenario(seen):
@@ -63,6 +64,7 @@ def test_a_node_has_lines_if_its_cubin_was_seen(gpu, seen):
         return p.report
 
     report = gpu.run(scenario, seen)
+    assert ("also launch the kernel directly" in report.annotate()) == (seen == "never")
     if seen == "never":
         assert samples(report) == {None: 400} and causes(report) == ["unseen_cubin"]
         assert report.kernels[0].source[0].instructions[0].offset == 0x60
@@ -328,6 +330,54 @@ def test_a_busy_gpu_is_not_waited_for(gpu):
 
     was_busy, report = gpu.run(scenario)
     assert was_busy and causes(report) == ["no_samples", "device_busy"]
+
+
+@pytest.mark.counters
+@pytest.mark.parametrize("take_over", [False, True])
+def test_nor_is_it_where_there_are_graphs_and_one_is_being_recorded(gpu, take_over):
+    def scenario(take_over):
+        with gpuprof.profile():
+            stream, memory = cuda.stream(), cuda.Memory()
+        graph_of("node").launch()
+        cuda.launch("stays", grid=2_000_000_000, stream=stream)  # for 20 s
+        options = {"mode": "source", "max_wait": "1ms", "take_over": take_over}
+        with cuda.Graph() as graph, gpuprof.profile(**options):
+            cuda.launch("node", stream=graph.stream, memory=memory)
+        with gpuprof.profile(**options) as p:
+            graph.launch()
+        return cuda.is_busy(stream), p.report
+
+    was_busy, report = gpu.run(scenario, take_over, timeout=15)
+    assert was_busy and causes(report) == ["no_samples", "device_busy"]
+
+
+@pytest.mark.counters
+@pytest.mark.parametrize(("is_aside", "max_wait"), [(False, "100ms"), (True, "10s")])
+def test_graphs_are_sampled_behind_work_that_ends(gpu, is_aside, max_wait):
+    def scenario(is_aside, max_wait):
+        graph = graph_of("node")
+        with gpuprof.profile():
+            graph.launch()
+        cuda.launch("backlog", grid=150_000_000, stream=cuda.stream() if is_aside else None)
+        with gpuprof.profile(mode="source", max_wait=max_wait) as p:
+            graph.launch()
+        return p.report
+
+    assert samples(gpu.run(scenario, is_aside, max_wait)) == {None: 200}
+
+
+@pytest.mark.parametrize("take_over", [False, True])
+def test_a_gpu_that_cannot_be_seen_to_rest_needs_take_over(gpu, take_over):
+    def scenario(take_over):
+        graph = graph_of("short")
+        for mode in "trace", "source":
+            with gpuprof.profile(mode=mode, take_over=take_over) as p:
+                graph.launch()
+        return p.report
+
+    report = gpu.run(scenario, take_over, sim={"fail": "cuptiPmSamplingEnable=999"})
+    assert bool(samples(report)) == take_over
+    assert take_over or "mode=sampled" in report.findings[0].fix
 
 
 @pytest.mark.counters

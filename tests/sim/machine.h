@@ -291,6 +291,7 @@ CUstream sim_stream(CUcontext context, CUstream handle, bool per_thread);
 bool sim_joins_capture(CUstream stream); /* the legacy stream does, if a blocking one is captured */
 uint64_t sim_ready_time(CUstream stream);             /* when what is queued next may start */
 CUresult sim_add_node(CUgraph graph, sim_work *work); /* gives it its id */
+uint64_t sim_device_busy_until(int device);
 void sim_wait_for_all_contexts(void);
 uint64_t sim_free_memory(void);
 void sim_replay_pinned_memory(void);

@@ -1,11 +1,6 @@
 /* What source mode could not sample, count or tie to a line. */
 #include "diagnose/capture/capture_check.h"
 
-/* With fewer, a share of 50% is uncertain by more than 10 points. */
-enum {
-    FEW_SAMPLES = 100
-};
-
 /* Some of the report's kernels, which come longest first. */
 typedef struct kernel_set {
     uint64_t count;
@@ -58,7 +53,7 @@ static void survey_kernel(const gpuprof_report *report, size_t kernel, survey *f
     add_if(lacks >> GPUPROF_CAUSE_UNSEEN_CUBIN & 1, &found->with_unseen_cubin, kernel);
     add_if(!samples, is_only_counted ? &found->only_counted : &found->unsampled, kernel);
     add_if(!counted, &found->uncounted, kernel);
-    add_if(has_lines && samples && samples < FEW_SAMPLES, &found->rough, kernel);
+    add_if(has_lines && samples && samples < GP_FEW_SAMPLES, &found->rough, kernel);
 }
 
 static survey survey_of(const gpuprof_report *report)
@@ -118,7 +113,8 @@ static void check_lines(gp_capture_check *check, const survey *found)
                "stall reasons and hot instructions only.");
         gp_say(&builder->fix,
                "Call `gpuprof.watch_graphs()` before the kernels first run, or launch "
-               "them directly once in source mode. Compile them with `-lineinfo`.");
+               "them directly once in source mode. Compile yours with `-lineinfo`. The kernels of "
+               "PyTorch and cuBLAS have no lines even then.");
         gp_capture_check_file(check, GPUPROF_CAUSE_UNSEEN_CUBIN, harm_of_lacking_lines(found));
     }
 }
@@ -160,14 +156,17 @@ static bool explain_unsampled(gp_capture_check *check, const survey *found)
         gp_capture_check_tally(check, GP_TALLY_PC_OTHER_CONTEXTS) || found->totals.overflows ||
         check->observed->error.attempt != GP_ATTEMPT_NONE) {
         gp_say(&builder->fix, "This likely follows from another finding: fix that first.");
-    } else if (was_long && check->observed->is_cupti_stale && found->totals.non_user) {
+    } else if (check->observed->is_cupti_stale &&
+               found->totals.non_user > (was_long ? 0 : found->totals.samples)) {
         gp_say(&builder->evidence,
                "CUPTI calls %" PRIu64 " samples non-user. It does so for a module that it met "
                "before this capture, and it could not be attached afresh.",
                found->totals.non_user);
-        gp_say(&builder->fix, "Start the capture while no other thread uses the GPU, with "
-                              "take_over if another has launched graphs. Or make it the first "
-                              "capture of the process, with no watch_graphs before it.");
+        gp_say(&builder->fix,
+               "Start the capture while no other thread or process uses the GPU, with "
+               "take_over if another thread has launched graphs or mode=sampled "
+               "does not work here. Or make it the first "
+               "capture of the process, with no watch_graphs before it.");
     } else if (was_long && check->observed->is_snapshot) {
         gp_say(&builder->fix, "Samples come late while the GPU is busy: take a later snapshot.");
     } else if (was_long && found->totals.non_user) {
@@ -200,7 +199,7 @@ static void check_samples(gp_capture_check *check, const survey *found)
     }
     if (found->rough.count) {
         say_which(check, found->rough, "too few samples for the shares of lines to be trusted");
-        gp_say(&builder->evidence, "That is fewer than %d.", FEW_SAMPLES);
+        gp_say(&builder->evidence, "That is fewer than %d.", GP_FEW_SAMPLES);
         gp_say(&builder->fix, "Launch short kernels more often, or set sample_interval=\"1us\".");
         gp_capture_check_file(check, GPUPROF_CAUSE_ROUGH_ESTIMATES, GPUPROF_SEVERITY_INFO);
     }
@@ -213,7 +212,8 @@ static void check_samples(gp_capture_check *check, const survey *found)
         gp_say(&builder->fix, "Profile a second or less, or set sample_interval=\"40us\".");
         gp_capture_check_file(check, GPUPROF_CAUSE_RECORDS_LOST, GPUPROF_SEVERITY_WARNING);
     }
-    if (found->totals.non_user > found->totals.samples / 4 && found->totals.samples > FEW_SAMPLES) {
+    if (found->totals.non_user > found->totals.samples / 4 &&
+        found->totals.samples > GP_FEW_SAMPLES) {
         gp_say(&builder->message, "Many PC samples belong to no kernel's code.");
         gp_say(&builder->evidence,
                "CUPTI calls %" PRIu64 " non-user, against %" PRIu64 " that lines have. A warp "

@@ -75,6 +75,18 @@ void sim_sampler_count(const sim_work *work)
     object->spans[object->count++] = (span){work->start, work->end, work->load};
 }
 
+/* Of work that was queued before the sampler was there, it sees only that the SMs are active. */
+static void add_backlog(sampler *object)
+{
+    uint64_t end = sim_device_busy_until(object->device);
+
+    if (end <= object->next)
+        return;
+    object->spans = sim_grow(object->spans, object->count, sizeof(span));
+    object->spans[object->count++] =
+        (span){object->next, end, {.ns = (double)(end - object->next)}};
+}
+
 static CUptiResult enable(CUpti_PmSampling_Enable_Params *params)
 {
     int device = (int)params->deviceIndex;
@@ -88,6 +100,7 @@ static CUptiResult enable(CUpti_PmSampling_Enable_Params *params)
     params->pPmSamplingObject->device = device;
     params->pPmSamplingObject->generation = sim_generation;
     params->pPmSamplingObject->next = params->pPmSamplingObject->stopped_at = sim_now();
+    add_backlog(params->pPmSamplingObject);
     return CUPTI_SUCCESS;
 }
 

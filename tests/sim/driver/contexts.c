@@ -157,6 +157,17 @@ CUresult cuCtxGetLimit(size_t *value, CUlimit limit)
     return sim_check_context(__func__);
 }
 
+uint64_t sim_device_busy_until(int device)
+{
+    uint64_t time = 0;
+
+    for (CUcontext context = contexts; context; context = context->next) {
+        if (context->device == device && !context->destroyed)
+            time = MAX(time, context->busy_until);
+    }
+    return time;
+}
+
 void sim_wait_for_all_contexts(void)
 {
     for (CUcontext context = contexts; context; context = context->next)
