@@ -1,6 +1,7 @@
 /* The functions of source.h that make text. Its rows are read as any others, in report.c. */
 #include <gpuprof/source.h>
 
+#include "analysis/kernel_label.h"
 #include "api/check.h"
 #include "base/spelling.h"
 #include "cuda/search.h"
@@ -8,12 +9,37 @@
 #include "format/listing.h"
 #include "select/pattern.h"
 
-static bool matches(gp_pattern *pattern, const char *typed, const gpuprof_kernel *kernel)
+/* The table shows a kernel's label, with "…" for what does not fit. */
+static bool is_shown_as(const char *label, const char *typed)
 {
-    return gp_pattern_matches(pattern, kernel->name) ||
-           gp_pattern_matches(pattern, kernel->demangled_name) ||
-           gp_pattern_matches(pattern, kernel->mangled_name) ||
-           strcmp(typed, kernel->demangled_name) == 0;
+    const char *cut = strstr(typed, "…");
+
+    if (!cut)
+        return strcmp(label, typed) == 0;
+
+    size_t head = (size_t)(cut - typed);
+    return strncmp(label, typed, head) == 0 && gp_ends_with(label + head, cut + strlen("…"));
+}
+
+static bool matches(gp_pattern *pattern, const char *typed, const gpuprof_report *report,
+                    size_t row, gp_text *listing)
+{
+    const gpuprof_kernel *kernel = &report->kernels.items[row];
+    gp_text label = {0};
+
+    if (gp_pattern_matches(pattern, kernel->name) ||
+        gp_pattern_matches(pattern, kernel->demangled_name) ||
+        gp_pattern_matches(pattern, kernel->mangled_name) ||
+        strcmp(typed, kernel->demangled_name) == 0)
+        return true;
+    if (!strchr(typed, '<') && !strstr(typed, "…"))
+        return false;
+
+    gp_kernel_label_add(&label, report, row);
+    bool is_label = is_shown_as(gp_text_string(&label), typed);
+    listing->failed |= label.failed;
+    gp_text_clear(&label);
+    return is_label;
 }
 
 static bool has_source(const gpuprof_report *report, size_t kernel)
@@ -34,8 +60,15 @@ static gpuprof_status explain_no_match(const gpuprof_report *report, const char 
                        "mode=source.",
                        report->capture.mode);
     for (size_t kernel = 0; kernel < report->kernels.count; kernel++) {
-        if (has_source(report, kernel))
-            gp_nearest_offer(&nearest, report->kernels.items[kernel].name);
+        const char *name = report->kernels.items[kernel].name;
+
+        if (!has_source(report, kernel))
+            continue;
+        if (!has_matched && *kernels && strstr(name, kernels))
+            return gp_fail(GPUPROF_ERROR_NOT_FOUND,
+                           "No kernel matches \"%.200s\". For part of a name, write \"*%.200s*\".",
+                           kernels, kernels);
+        gp_nearest_offer(&nearest, name);
     }
     if (has_matched || !nearest.best)
         return gp_fail(GPUPROF_ERROR_NOT_FOUND,
@@ -53,6 +86,7 @@ gpuprof_status gpuprof_report_annotate(const gpuprof_report *report, const char 
     gp_pattern *pattern;
     gp_text built = {0};
     bool has_matched = false;
+    bool has_code = false;
 
     if (!text)
         return GP_IS_NULL(text);
@@ -66,15 +100,15 @@ gpuprof_status gpuprof_report_annotate(const gpuprof_report *report, const char 
 
     char *nvdisasm = gp_search_nvdisasm();
     for (size_t kernel = 0; kernel < report->kernels.count; kernel++) {
-        if (!matches(pattern, kernels, &report->kernels.items[kernel]))
+        if (!matches(pattern, kernels, report, kernel, &built))
             continue;
         has_matched = true;
         if (has_source(report, kernel)) {
             gp_text_separate(&built, "\n\n");
-            gp_listing_write(report, kernel, nvdisasm, &built);
+            has_code |= gp_listing_write(report, kernel, nvdisasm, &built);
         }
     }
-    if (built.count && !nvdisasm)
+    if (has_code && !nvdisasm)
         gp_text_add(&built,
                     "\nFor SASS, run `pip install nvidia-cuda-nvdisasm`, or put nvdisasm "
                     "on the PATH.\nIf GPUPROF_NVDISASM is set, it must be the path of one.\n");

@@ -271,7 +271,7 @@ static bool write_files(const listing *out, const gpuprof_source_line *const *li
     return works;
 }
 
-void gp_listing_write(const gpuprof_report *report, size_t kernel, const char *nvdisasm,
+bool gp_listing_write(const gpuprof_report *report, size_t kernel, const char *nvdisasm,
                       gp_text *text)
 {
     gp_row_span rows = gp_report_lines_of(report, kernel);
@@ -287,13 +287,14 @@ void gp_listing_write(const gpuprof_report *report, size_t kernel, const char *n
     write_title(&out, kernel, &report->source_lines.items[rows.first]);
     works = works && write_files(&out, lines.items, lines.count);
     if (!out.sass.has_code)
-        gp_text_add(text,
-                    "\nCUPTI shows no code for the node of a graph. For SASS, also launch the "
-                    "kernel directly.\n");
+        gp_text_add(text, "\nThere is no SASS, since CUPTI did not show this kernel's code. For "
+                          "the node of a graph,\nwarm up under watch_graphs. If it has no line "
+                          "info, also launch the kernel directly.\n");
     if (out.sass.has_failed)
         gp_text_add(text,
                     "\nnvdisasm gave no SASS for this kernel. It may be older than the GPU.\n");
     text->failed |= !works;
     gp_array_clear(&lines);
     gp_disassembly_clear(&out.sass);
+    return out.sass.has_code;
 }

@@ -337,6 +337,20 @@ def test_the_table_shows_a_kernel_with_few_samples_only_for_want_of_others(gpu, 
     assert ("twin" in str(report).split("hottest lines")[1]) == is_alone
 
 
+def test_a_kernel_can_be_named_as_the_table_shows_it(gpu):
+    def scenario():
+        with gpuprof.profile(mode="source") as p:
+            for functor in "10MulFunctor", "10DivFunctor":
+                cuda.launch(f"_ZN2at6native18elementwise_kernelINS0_{functor}EEEvT_")
+        return p.report
+
+    report = gpu.run(scenario)
+    for typed in "elementwise_kernel<MulFunctor>", "elementwise_kernel<Mul…", "elem…<MulFunctor>":
+        listing = report.annotate(typed)
+        assert listing.startswith("elementwise_kernel<MulFunctor>: ") and "Div" not in listing
+        assert "no SASS" in listing and "pip install" not in listing
+
+
 def test_a_listing_that_cannot_be_given_says_why(gpu):
     def traced():
         with gpuprof.profile() as p:
@@ -345,6 +359,8 @@ def test_a_listing_that_cannot_be_given_says_why(gpu):
 
     with pytest.raises(gpuprof.Error, match='The nearest is "gather"'):
         gpu.run(gather).annotate("gahter")
+    with pytest.raises(gpuprof.Error, match=r'write "\*ath\*"'):
+        gpu.run(gather).annotate("ath")
     with pytest.raises(gpuprof.Error, match="mode=source"):
         gpu.run(traced).annotate("gather")
     assert samples(gpu.run(traced)) == {}
