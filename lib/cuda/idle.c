@@ -5,6 +5,7 @@
 #include "base/watchdog.h"
 #include "cuda/api.h"
 #include "cuda/sm_activity.h"
+#include "cuda/used_contexts.h"
 
 /* Even on an idle GPU an event takes a moment. */
 #define SHORTEST_WAIT_NS (20 * GP_MILLISECOND)
@@ -95,6 +96,10 @@ bool gp_idle_is_near(uint64_t max_wait_ns, bool if_unseen)
 
     for (size_t i = 0, count = list_contexts(contexts); i < count; i++) {
         await_stream(&contexts[i], GP_LEGACY_STREAM, gp_idle_longest_wait_ns(max_wait_ns));
+
+        /* A rank often has an unused context on another rank's GPU, whose counters are not ours. */
+        if (i > 0 && !gp_used_contexts_had_device(contexts[i].device))
+            continue;
 
         gp_sm_activity activity = gp_sm_activity_await_pause(contexts[i].device, max_wait_ns);
         if (activity == GP_SMS_BUSY || (activity == GP_SMS_UNSEEN && !if_unseen))

@@ -31,9 +31,10 @@ gp_idleness gp_idle_await(const gp_context *context, void *stream, uint64_t max_
 bool gp_idle_await_all(void *stream, uint64_t max_wait_ns);
 
 /*
- * Whether gp_idle_block() would soon return, found without breaking a stream capture: after the
- * work in the legacy stream, each device's SMs must pause within `max_wait_ns`. `if_unseen` is the
- * answer for a device that cannot be sampled. See sm_activity.h for what this needs.
+ * Whether gp_idle_block() would soon return, found without breaking a stream capture. After the
+ * work in the legacy stream, the SMs must pause within `max_wait_ns`, on this thread's device and
+ * on each that was heard to get work. `if_unseen` is the answer for one that cannot be sampled. See
+ * sm_activity.h for what this needs.
  */
 bool gp_idle_is_near(uint64_t max_wait_ns, bool if_unseen);
 

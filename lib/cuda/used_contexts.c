@@ -1,12 +1,14 @@
 #include "cuda/used_contexts.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/array.h"
 #include "cuda/api.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static GP_ARRAY(gp_context) contexts;
+static atomic_bool had_device[GP_MAX_DEVICES];
 
 /* Needs `lock`. Returns contexts.count for a context that is not listed. */
 static size_t index_of_context(const void *handle)
@@ -20,6 +22,8 @@ static size_t index_of_context(const void *handle)
 
 bool gp_used_contexts_add(const gp_context *context)
 {
+    if (context->device >= 0 && context->device < GP_MAX_DEVICES)
+        had_device[context->device] = true;
     pthread_mutex_lock(&lock);
     bool is_listed =
         index_of_context(context->handle) < contexts.count || gp_array_push(&contexts, *context);
@@ -41,6 +45,11 @@ void gp_used_contexts_clear(void)
     pthread_mutex_lock(&lock);
     gp_array_clear(&contexts);
     pthread_mutex_unlock(&lock);
+}
+
+bool gp_used_contexts_had_device(int device)
+{
+    return device >= 0 && device < GP_MAX_DEVICES && had_device[device];
 }
 
 int gp_used_contexts_error(void)

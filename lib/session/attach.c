@@ -150,40 +150,64 @@ bool gp_attach_is_attached(void)
     return is_attached;
 }
 
-/* Where there are graphs, one may be being recorded, which asking for an idle GPU would break. */
-static bool rests(bool has_graphs, uint64_t max_wait_ns, bool takes_risks)
-{
-    gp_wait wait = wait_for_gpu();
+typedef enum rest {
+    RESTS,
+    MAY_REST_SOON,
+    GOES_ON,
+} rest;
 
-    if (!has_graphs)
-        return becomes_idle(GP_LEGACY_STREAM, max_wait_ns);
+/* A graph may be being recorded, which asking for an idle GPU would break. */
+static rest await_gpu_beside_graphs(uint64_t max_wait_ns, bool takes_risks)
+{
+    gp_wait wait = {.text = "Source mode is waiting for the GPU to become idle, and holds up every "
+                            "launch until then. If work is meant to stay, use another mode.",
+                    .patience_ns = 5 * GP_SECOND};
+    uint64_t launches = gp_hooks_unheard_launches();
+
     if (!gp_idle_is_near(max_wait_ns, takes_risks))
-        return false;
+        return GOES_ON;
+    if (gp_hooks_unheard_launches() != launches)
+        return MAY_REST_SOON;
     gp_wait_begin(&wait);
     gp_idle_block();
     gp_wait_end(&wait);
-    return true;
+    return RESTS;
+}
+
+static bool may_meet_graph(bool takes_risks)
+{
+    return !takes_risks && gp_threads_have_another() && gp_graph_has_other_launchers();
+}
+
+static rest await_rest(uint64_t max_wait_ns, bool takes_risks)
+{
+    bool has_graphs = gp_graph_was_ever_made();
+    uint64_t listening_ns = has_graphs ? LISTENING_FOR_GRAPHS_NS : LISTENING_FOR_LAUNCHES_NS;
+    rest found = RESTS;
+
+    if (may_meet_graph(takes_risks))
+        return GOES_ON;
+    if (has_graphs)
+        found = await_gpu_beside_graphs(max_wait_ns, takes_risks);
+    else if (!becomes_idle(GP_LEGACY_STREAM, max_wait_ns))
+        found = GOES_ON;
+    if (found == RESTS && gp_threads_have_another() && gp_hooks_hear_any_call(listening_ns))
+        found = MAY_REST_SOON;
+
+    /* A thread may have launched its first graph meanwhile. */
+    return may_meet_graph(takes_risks) ? GOES_ON : found;
 }
 
 /* A data loader goes on until its queue is full, which it soon is while this thread waits. */
 static bool comes_to_rest(uint64_t max_wait_ns, bool takes_risks)
 {
     uint64_t since_ns = gp_clock_now();
+    rest found;
 
     do {
-        bool has_graphs = gp_graph_was_ever_made();
-
-        if (!takes_risks && gp_threads_have_another() && gp_graph_has_other_launchers())
-            return false;
-        if (!rests(has_graphs, max_wait_ns, takes_risks))
-            return false;
-        if (!gp_threads_have_another())
-            return true;
-        if (!gp_hooks_hear_any_call(has_graphs ? LISTENING_FOR_GRAPHS_NS
-                                               : LISTENING_FOR_LAUNCHES_NS))
-            return true;
-    } while (gp_clock_now() - since_ns < max_wait_ns);
-    return false;
+        found = await_rest(max_wait_ns, takes_risks);
+    } while (found == MAY_REST_SOON && gp_clock_now() - since_ns < max_wait_ns);
+    return found == RESTS;
 }
 
 gpuprof_status gp_attach_refresh(uint64_t max_wait_ns, bool takes_risks, bool *is_fresh)

@@ -93,13 +93,15 @@ def test_nor_does_source_mode_where_there_are_graphs(check):
     """)
 
 
-def test_a_graph_that_was_traced_is_sampled_behind_a_kernel_that_ends(check, any_cupti):
+def test_attaching_afresh_awaits_a_kernel_that_ends_and_spares_a_recording(check, any_cupti):
     source = """
         lib.begin_recording(), lib.record_tick(), lib.record_tick(), lib.end_recording()
         with gpuprof.profile():
             lib.launch_graph()
-        lib.begin_resident(700)
+        lib.begin_resident(700), lib.begin_recording()
         with gpuprof.profile(mode="source", sample_interval="1us") as p:
+            lib.record_tick(), lib.record_tick()
+            assert lib.end_recording() == 0
             for _ in range(200):
                 lib.launch_graph()
         assert p.report.kernels[0].source and counts(p.report) == {"tick": 400}, p.report

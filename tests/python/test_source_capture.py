@@ -64,7 +64,7 @@ def test_a_node_has_lines_if_its_cubin_was_seen(gpu, seen):
         return p.report
 
     report = gpu.run(scenario, seen)
-    assert ("also launch the kernel directly" in report.annotate()) == (seen == "never")
+    assert ("under watch_graphs" in report.annotate()) == (seen == "never")
     if seen == "never":
         assert samples(report) == {None: 400} and causes(report) == ["unseen_cubin"]
         assert report.kernels[0].source[0].instructions[0].offset == 0x60
@@ -378,6 +378,63 @@ def test_a_gpu_that_cannot_be_seen_to_rest_needs_take_over(gpu, take_over):
     report = gpu.run(scenario, take_over, sim={"fail": "cuptiPmSamplingEnable=999"})
     assert bool(samples(report)) == take_over
     assert take_over or "mode=sampled" in report.findings[0].fix
+
+
+@pytest.mark.counters
+@pytest.mark.parametrize("is_blocking", [False, True])
+def test_attaching_afresh_spares_a_recording(gpu, is_blocking):
+    def scenario(is_blocking):
+        traced, recorded = graph_of("node"), cuda.Graph()
+        recorded.stream = cuda.stream(is_blocking)
+        with gpuprof.profile():
+            traced.launch()
+        recorded.__enter__()
+        with gpuprof.profile(mode="source") as p:
+            recorded.__exit__()
+            traced.launch()
+        return p.report
+
+    assert samples(gpu.run(scenario, is_blocking)) == {None: 200}
+
+
+@pytest.mark.counters
+@pytest.mark.parametrize("work", ["graph", "resident kernel"])
+def test_what_another_thread_launches_during_the_wait_puts_it_off(gpu, work):
+    def scenario(work):
+        def serve():
+            cuda.init()
+            time.sleep(0.5)
+            if work == "graph":
+                graph.launch()
+            else:
+                cuda.launch("stays", grid=2_000_000_000, stream=stream)
+            time.sleep(60)
+
+        graph, stream = graph_of("node"), cuda.stream()
+        with gpuprof.profile():
+            graph.launch()
+        cuda.init(1)
+        cuda.launch("backlog", grid=200_000_000)  # for 2 s, after device 0 was seen to rest
+        cuda.init(0)
+        threading.Thread(target=serve, daemon=True).start()
+        with gpuprof.profile(mode="source", max_wait="100ms") as p:
+            graph.launch()
+        return p.report
+
+    assert samples(gpu.run(scenario, work, sim={"devices": 2}, timeout=15)) == {}
+
+
+@pytest.mark.counters
+def test_an_unused_context_on_another_gpu_is_not_looked_at(gpu):
+    def scenario():
+        cuda.init(1), cuda.init(0)
+        graph = graph_of("node")
+        for mode in "trace", "source":
+            with gpuprof.profile(mode=mode) as p:
+                graph.launch()
+        return p.report
+
+    assert samples(gpu.run(scenario, sim={"devices": "H100,V100"})) == {None: 200}
 
 
 @pytest.mark.counters

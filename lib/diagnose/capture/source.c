@@ -163,10 +163,10 @@ static bool explain_unsampled(gp_capture_check *check, const survey *found)
                "before this capture, and it could not be attached afresh.",
                found->totals.non_user);
         gp_say(&builder->fix,
-               "Start the capture while no other thread or process uses the GPU, with "
-               "take_over if another thread has launched graphs or mode=sampled "
-               "does not work here. Or make it the first "
-               "capture of the process, with no watch_graphs before it.");
+               "Start the capture while no other thread or process uses the GPU. Or make it the "
+               "first capture of the process, with no watch_graphs before it. "
+               "take_over goes ahead though another thread has launched graphs, or mode=sampled "
+               "does not work on a GPU in use. There, it waits for every kernel to end.");
     } else if (was_long && check->observed->is_snapshot) {
         gp_say(&builder->fix, "Samples come late while the GPU is busy: take a later snapshot.");
     } else if (was_long && found->totals.non_user) {

@@ -57,8 +57,6 @@ void sim_counters_release(int device, const void *holder)
 
 void sim_counters_finalize(void)
 {
-    if (sim_current())
-        sim_break_captures(sim_current());
     for (int device = 0; device < sim_device_count; device++) {
         CUcontext context = sim_devices[device].counters_context;
 
