@@ -44,6 +44,13 @@ NEEDS = {"to_pandas": "pandas", "plot_roofline": "matplotlib", "torch": "torch"}
 
 PRELUDE = "import gpuprof\nfrom train import fn, train_step, x\n"
 
+# For a page that runs on a GPU, and leaves the step to its reader.
+TORCH_STEP = """import torch
+def train_step():
+    x = torch.randn(2048, 2048, device="cuda")
+    torch.relu(x @ x)
+"""
+
 RUN_PAGE_WITH_PYTEST = """
 import pytest
 for flags in ["--gpuprof-update"], []:
@@ -175,6 +182,8 @@ def test_python_on_a_gpu(stand_in, page):
     gpu = Gpu(stand_in.folder, real=True)
     env = gpu.environment(env={"PYTHONPYCACHEPREFIX": None, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1})
 
+    if "train_step()" in source and "def train_step" not in source:
+        source = TORCH_STEP + source
     if "\ndef test_" in source:
         (gpu.folder / "test_page.py").write_text(source, encoding="utf-8")
         source = gpu_turns.leading_imports(source) + RUN_PAGE_WITH_PYTEST
