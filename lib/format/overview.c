@@ -3,7 +3,7 @@
 #include "analysis/wall_rate.h"
 #include "format/quantity.h"
 #include "format/terminal.h"
-#include "model/names.h"
+#include "format/text_idle.h"
 
 static const struct {
     size_t offset;
@@ -46,20 +46,12 @@ static bool has_wall_time(const gpuprof_report *report)
 /* On the device that waited longest for it. */
 static double held_up_by_profiler_ns(const gpuprof_report *report)
 {
-    const char *kind = gp_name_of(&gp_idle_kind_names, GP_IDLE_PROFILER);
     double longest_ns = 0;
 
-    for (size_t device = 0; device < report->device_times.count; device++) {
-        double sum_ns = 0;
+    for (size_t i = 0; i < report->device_times.count; i++) {
+        gp_idle_split split = gp_text_idle_split(report, report->device_times.items[i].device);
 
-        for (size_t i = 0; i < report->idle.count; i++) {
-            const gpuprof_idle *row = &report->idle.items[i];
-
-            if (row->device == report->device_times.items[device].device &&
-                strcmp(row->kind, kind) == 0)
-                sum_ns += (double)row->duration_ns;
-        }
-        longest_ns = GP_MAX(longest_ns, sum_ns);
+        longest_ns = GP_MAX(longest_ns, split.kind_ns[GP_IDLE_PROFILER]);
     }
     return longest_ns;
 }

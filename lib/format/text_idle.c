@@ -36,32 +36,38 @@ static bool has_several_devices(const section *self)
     return self->report->device_times.count > 1;
 }
 
+gp_idle_split gp_text_idle_split(const gpuprof_report *report, int32_t device)
+{
+    gp_idle_split split = {0};
+
+    for (size_t i = 0; i < report->idle.count; i++) {
+        const gpuprof_idle *row = &report->idle.items[i];
+
+        if (row->device == device) {
+            split.kind_ns[kind_of(row)] += (double)row->duration_ns;
+            split.total_ns += (double)row->duration_ns;
+        }
+    }
+    return split;
+}
+
 /* Such as "idle: 56.2 ms = host 46.0 ms, copy 10.2 ms". */
 static void write_split(const section *self, int32_t device)
 {
-    double times[GP_IDLE_KINDS + 1] = {0};
-    double idle_ns = 0;
-    gp_top_rows kinds = {.limit = GP_COUNT_OF(times)};
+    gp_idle_split split = gp_text_idle_split(self->report, device);
+    gp_top_rows kinds = {.limit = GP_COUNT_OF(split.kind_ns)};
     gp_text line = {0};
 
-    for (size_t i = 0; i < self->report->idle.count; i++) {
-        const gpuprof_idle *row = &self->report->idle.items[i];
-
-        if (row->device == device) {
-            times[kind_of(row)] += (double)row->duration_ns;
-            idle_ns += (double)row->duration_ns;
-        }
-    }
-    for (size_t kind = 0; kind < GP_COUNT_OF(times); kind++) {
-        if (times[kind] > 0)
-            gp_top_rows_offer(&kinds, kind, times[kind]);
+    for (size_t kind = 0; kind < GP_COUNT_OF(split.kind_ns); kind++) {
+        if (split.kind_ns[kind] > 0)
+            gp_top_rows_offer(&kinds, kind, split.kind_ns[kind]);
     }
     if (!kinds.count)
         return;
 
     if (has_several_devices(self))
         gp_text_printf(&line, "GPU %d, ", (int)device);
-    gp_quantity_add(&line, idle_ns, "ns");
+    gp_quantity_add(&line, split.total_ns, "ns");
     for (size_t i = 0; i < kinds.count; i++) {
         gp_text_printf(&line, "%s%s ", i ? ", " : " = ",
                        gp_name_of(&gp_idle_kind_names, (uint32_t)kinds.rows[i]));

@@ -5,6 +5,14 @@
 #include "analysis/locations.h"
 #include "base/text.h"
 
+/* One device's idle time. The last kind stands for those that only a later version knows. */
+typedef struct gp_idle_split {
+    double kind_ns[GP_IDLE_KINDS + 1];
+    double total_ns;
+} gp_idle_split;
+
+gp_idle_split gp_text_idle_split(const gpuprof_report *report, int32_t device);
+
 /* What the section gave advice on, which a hint need not say again. */
 typedef struct gp_idle_advice {
     bool on_gaps;     /* the host kept the GPU waiting */
