@@ -11,7 +11,7 @@
 
 #include "cuda/hooks.h"
 
-/* It is in the header so that a launch passes the gate without a call. */
+/* The state is exposed so that entering and leaving can be inlined into each launch. */
 typedef struct gp_gate_state {
     atomic_bool is_open;
     atomic_bool was_called_outside;

@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "model/report.h"
 
-/* For a kernel that has lines. `nvdisasm` is its path, or NULL. False if it has no code for that.
+/*
+ * For a kernel that has lines. `nvdisasm` is that program's path, or NULL. Returns whether the
+ * report has any of the kernel's code, which SASS is made from.
  */
 bool gp_listing_write(const gpuprof_report *report, size_t kernel, const char *nvdisasm,
                       gp_text *text);
