@@ -13,16 +13,21 @@ import sys
 from contextlib import suppress
 from importlib.machinery import all_suffixes
 
-from .._capture.doctor import doctor
 from .._capture.profiler import Profiler
 from .._ffi.errors import Error, refusal
 from .._ffi.library import lib, read_text
 from .._options import normalized
 from .._report.files import check_output, starts_with
-from .._report.report import Report
 from . import _script
 from ._flags import add_option_flags, options_of
-from ._output import complain, show, show_json
+from ._output import complain
+from ._printing import (
+    add_printing_flags,
+    check_printing,
+    print_driver_trouble,
+    print_report,
+    prints_data,
+)
 
 _STDIN = 0
 
@@ -30,8 +35,7 @@ _STDIN = 0
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [flags] (SCRIPT | -m MODULE) [its arguments]"
     parser.add_argument("-m", dest="is_module", action="store_true", help="run a module")
-    parser.add_argument("--json", action="store_true", help="print the summary as JSON on stdout")
-    parser.add_argument("-q", "--quiet", action="store_true", help="print only warnings and errors")
+    add_printing_flags(parser)
     parser.add_argument("--no-progress", action="store_true", help="show no progress bar")
     add_option_flags(parser)
     parser.add_argument("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
@@ -41,7 +45,9 @@ def run(arguments: argparse.Namespace) -> int:
     target, *program_arguments = _program(arguments.program, arguments.is_module)
     progress = not (arguments.quiet or arguments.no_progress)
     profiler = Profiler.from_environment(progress=progress, **_options(arguments))
-    _check_output(profiler, _script.files_of(target, arguments.is_module), program_arguments)
+    inputs = _inputs(_script.files_of(target, arguments.is_module), program_arguments)
+    _check_output(profiler, inputs)
+    check_printing(arguments, inputs)
     try:
         program = _script.prepare(target, program_arguments, arguments.is_module)
     except (SyntaxError, ValueError, OSError) as error:
@@ -103,13 +109,18 @@ def _options(arguments: argparse.Namespace) -> dict[str, object]:
     return options
 
 
-def _check_output(profiler: Profiler, sources: list[str], words: list[str]) -> None:
+def _inputs(sources: list[str], words: list[str]) -> list[str | int]:
+    """The files that the program may well read."""
+    values = [word.partition("=")[2] for word in words]  # --config=FILE, data=FILE
+    return [*sources, *map(os.path.expanduser, words + values), _STDIN]
+
+
+def _check_output(profiler: Profiler, inputs: list[str | int]) -> None:
     """Refuses an output that cannot be written, or that the program may well read."""
     output = read_text(lib.gpuprof_profiler_output_path, profiler._handle, decoder=os.fsdecode)
     if not output:
         return
-    values = [word.partition("=")[2] for word in words]  # --config=FILE, data=FILE
-    check_output(output, [*sources, *map(os.path.expanduser, words + values), _STDIN])
+    check_output(output, inputs)
     if os.path.isfile(output) and os.path.realpath(output).endswith(tuple(all_suffixes())):
         raise refusal(f"Saving to {output} would replace a Python module. Choose another output.")
 
@@ -135,33 +146,14 @@ def _finish(profiler: Profiler, arguments: argparse.Namespace) -> bool:
         sys.stdout.flush()
     try:
         with suppress(BrokenPipeError, ValueError):
-            _print(profiler.report, arguments)
+            print_report(profiler.report, arguments)
+            print_driver_trouble(profiler.report)
     except Error as error:
-        # The table is a courtesy, but a script may be waiting for the JSON.
-        failure = failure or (error if arguments.json else None)
+        # The table is a courtesy, but a script may be waiting for JSON or CSV.
+        failure = failure or (error if prints_data(arguments) else None)
     if failure is not None:
         complain(failure, sys.__stderr__)
     return failure is None
-
-
-def _print(report: Report, arguments: argparse.Namespace) -> None:
-    if arguments.json:
-        show_json(report.to_dict(), sys.__stdout__)
-    elif arguments.quiet or report.capture.mode == "off":
-        for finding in report.findings:
-            if finding.severity != "info":
-                complain(finding, sys.__stderr__)
-    else:
-        show(report, sys.__stderr__)
-    if any(finding.cause == "no_launches" for finding in report.findings):
-        _check_driver()
-
-
-def _check_driver() -> None:
-    """A capture must not start CUDA to learn whether it works, but now the program is over."""
-    for finding in doctor().findings:
-        if finding.cause in ("driver_broken", "no_device"):
-            complain(finding, sys.__stderr__)
 
 
 def _exit_status(ending: BaseException | None, succeeded: bool) -> int:
