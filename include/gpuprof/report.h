@@ -135,10 +135,10 @@ typedef struct gpuprof_accounting {
     uint64_t failed;               /* CUDA refused the launch */
     uint64_t skipped_before_match; /* launch_skip_before_match */
     uint64_t rejected_by_device;   /* devices */
-    uint64_t rejected_by_kernel;   /* kernels, exclude_kernels */
+    uint64_t rejected_by_kernel;   /* kernels, exclude_kernels, the first parts of kernel_id */
     uint64_t rejected_by_range;    /* nvtx_include, nvtx_exclude */
     uint64_t skipped;              /* launch_skip */
-    uint64_t over_kernel_limit;    /* per_kernel_limit */
+    uint64_t over_kernel_limit;    /* per_kernel_limit, the invocation of kernel_id */
     uint64_t over_launch_count;    /* launch_count */
     uint64_t measured;
     uint64_t lost; /* it ran, and a finding says why it has no values */

@@ -222,7 +222,7 @@ gpuprof_status gpuprof_catalog_describe(gpuprof_catalog *catalog, const char *na
         return GP_IS_NULL(name);
 
     gpuprof_status status;
-    if (!gp_words_split(&names, name, GP_LIST_SEPARATORS))
+    if (!gp_metrics_split(name, &names))
         status = gp_out_of_memory();
     else if (names.count != 1)
         status = gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
@@ -267,7 +267,7 @@ gpuprof_status gpuprof_catalog_plan(gpuprof_catalog *catalog, const char *metric
     if (!metrics)
         return GP_IS_NULL(metrics);
 
-    if (!gp_words_split(&names, metrics, GP_LIST_SEPARATORS))
+    if (!gp_metrics_split(metrics, &names))
         status = gp_out_of_memory();
     else if (names.count == 0 || gp_metrics_need_counters(&names))
         status = estimate(catalog->chip, &names, &cost);

@@ -1,6 +1,6 @@
 #include "base/words.h"
 
-static bool add_bytes(gp_words *words, const char *bytes, size_t length)
+bool gp_words_add_bytes(gp_words *words, const char *bytes, size_t length)
 {
     if (!gp_array_reserve(words, 1))
         return false;
@@ -13,7 +13,7 @@ static bool add_bytes(gp_words *words, const char *bytes, size_t length)
 
 bool gp_words_add(gp_words *words, const char *word)
 {
-    return add_bytes(words, word, strlen(word));
+    return gp_words_add_bytes(words, word, strlen(word));
 }
 
 bool gp_words_add_once(gp_words *words, const char *word)
@@ -25,7 +25,7 @@ bool gp_words_split(gp_words *words, const char *string, const char *separators)
 {
     while (*(string += strspn(string, separators))) {
         size_t length = strcspn(string, separators);
-        if (!add_bytes(words, string, length))
+        if (!gp_words_add_bytes(words, string, length))
             return false;
         string += length;
     }

@@ -11,6 +11,7 @@ typedef GP_ARRAY(char *) gp_words;
 
 /* These return false when out of memory. */
 bool gp_words_add(gp_words *words, const char *word);
+bool gp_words_add_bytes(gp_words *words, const char *bytes, size_t length);
 bool gp_words_add_once(gp_words *words, const char *word);
 
 /* Adds the pieces of `string` that lie between any of the `separators` and are not empty. */

@@ -57,7 +57,7 @@ void gp_expander_keep_nodes(gp_expander *expander)
 /* Call with the lock. `symbol` is NULL for a transfer. False when out of memory. */
 static bool make_entry(gp_expander *self, const char *symbol, gp_shape shape, gp_entry *entry)
 {
-    *entry = (gp_entry){{.kind = symbol ? GP_RECORD_KERNEL : GP_RECORD_TRANSFER}, shape};
+    *entry = (gp_entry){{.kind = symbol ? GP_RECORD_KERNEL : GP_RECORD_TRANSFER}, .shape = shape};
     return !symbol || (entry->record.symbol = gp_symbols_intern(&self->symbols, symbol));
 }
 

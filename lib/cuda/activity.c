@@ -107,6 +107,7 @@ static bool decode(const void *activity, gp_activity_record *record)
         *record = RECORD_OF(kernel, .kind = GP_RECORD_KERNEL);
         record->symbol = kernel->name ? kernel->name : "unknown";
         record->entry.shape = shape_of(kernel);
+        record->entry.context = kernel->contextId;
         return true;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
         *record = TRANSFER_OF(copy, kind_of_copy(copy->copyKind));

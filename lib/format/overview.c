@@ -8,16 +8,19 @@
 static const struct {
     size_t offset;
     const char *words;
+    const char *with_kernel_id; /* in their place, where that option adds to the count */
 } fates[] = {
     {offsetof(gpuprof_accounting, measured), "measured"},
     {offsetof(gpuprof_accounting, lost), "lost"},
     {offsetof(gpuprof_accounting, failed), "failed"},
     {offsetof(gpuprof_accounting, skipped_before_match), "skipped by launch_skip_before_match"},
     {offsetof(gpuprof_accounting, rejected_by_device), "on other devices"},
-    {offsetof(gpuprof_accounting, rejected_by_kernel), "rejected by name"},
+    {offsetof(gpuprof_accounting, rejected_by_kernel), "rejected by name",
+     "rejected by name or kernel_id"},
     {offsetof(gpuprof_accounting, rejected_by_range), "rejected by range"},
     {offsetof(gpuprof_accounting, skipped), "skipped by launch_skip"},
-    {offsetof(gpuprof_accounting, over_kernel_limit), "over per_kernel_limit"},
+    {offsetof(gpuprof_accounting, over_kernel_limit), "over per_kernel_limit",
+     "of other invocations"},
     {offsetof(gpuprof_accounting, over_launch_count), "over launch_count"},
 };
 
@@ -159,27 +162,31 @@ static void write_capture(const gpuprof_report *report, gp_text *text)
     gp_text_add(text, ".\n");
 }
 
-static void write_accounting(const gpuprof_accounting *accounting, gp_text *text)
+static void write_accounting(const gpuprof_report *report, gp_text *text)
 {
+    const gpuprof_accounting *accounting = &report->accounting;
+    bool has_kernel_id = gp_report_setting(report, "kernel_id") != NULL;
     gp_text line = {0};
 
     gp_count_add_of(&line, accounting->seen, "launch", "launches");
     for (size_t i = 0; i < GP_COUNT_OF(fates); i++) {
         uint64_t count = *(const uint64_t *)((const char *)accounting + fates[i].offset);
+        const char *words =
+            has_kernel_id && fates[i].with_kernel_id ? fates[i].with_kernel_id : fates[i].words;
         if (i && !count)
             continue;
         gp_text_add(&line, i ? ", " : " seen: ");
-        gp_count_add_of(&line, count, fates[i].words, fates[i].words);
+        gp_count_add_of(&line, count, words, words);
     }
     write_line(text, "", &line);
 }
 
-static void write_sample_note(bool is_exact, gp_text *text)
+static void write_sample_note(bool can_extrapolate, gp_text *text)
 {
     gp_text line = {0};
 
     gp_text_add(&line, "Shares, totals and the order are of the measured sample");
-    if (is_exact)
+    if (can_extrapolate)
         gp_text_add(&line, ". The option extrapolate makes them cover all launches");
     write_line(text, "", &line);
 }
@@ -195,9 +202,9 @@ void gp_overview_write(const gpuprof_report *report, gp_legend *legend, gp_text 
     }
     write_capture(report, text);
     if (report->accounting.seen != report->accounting.measured)
-        write_accounting(&report->accounting, text);
+        write_accounting(report, text);
     if (report->accounting.over_kernel_limit)
-        write_sample_note(is_exact, text);
+        write_sample_note(is_exact && !gp_report_setting(report, "kernel_id"), text);
 }
 
 void gp_overview_write_transfers(const gpuprof_report *report, gp_text *text)

@@ -15,6 +15,9 @@ typedef enum gp_counter_source {
     GP_SAMPLED_COUNTERS,
 } gp_counter_source;
 
+/* Adds the items of a list that a person typed. False when out of memory. */
+bool gp_metrics_split(const char *list, gp_words *names);
+
 /*
  * Checks one item of the option "metrics" as far as that can be done without CUPTI: whatever does
  * not have the form of a PerfWorks name must be a set, a portable metric or one of nvprof's.

@@ -105,6 +105,7 @@ static inline int gp_record_compare(const gp_record *a, const gp_record *b)
 typedef struct gp_entry {
     gp_record record;
     gp_shape shape;
+    uint32_t context; /* CUPTI's id of it */
 } gp_entry;
 
 /* One call of a range, as the host saw it. */

@@ -17,7 +17,7 @@ static gp_symbol *add_symbol(gp_symbols *symbols, const char *mangled_name, size
     symbol->id = (uint32_t)symbols->symbols.count;
     symbol->names[GP_NAME_MANGLED] = mangled;
     symbol->names[GP_NAME_DEMANGLED] =
-        demangled ? gp_arena_copy(arena, demangled, strlen(demangled)) : mangled;
+        demangled ? gp_strings_intern(&symbols->strings, demangled) : mangled;
     symbol->names[GP_NAME_FUNCTION] =
         gp_strings_intern_bytes(&symbols->strings, function, function_length);
     free(demangled);

@@ -68,7 +68,7 @@ static gpuprof_status parse_wait(const char *text, uint64_t *nanoseconds)
 const gp_option_row gp_option_rows[GP_OPTION_COUNT] = {
     OPTION("metrics", LIST, metrics,
            "What to measure besides the duration: portable names, sets or PerfWorks names.",
-           .check = gp_check_metric),
+           .split = gp_metrics_split, .check = gp_check_metric),
     OPTION("mode", CHOICE, chosen_mode,
            "How to measure. Unless it is set: source with source_counts, sampled if there is a sample_interval, exact if a metric needs a counter, else trace.",
            .list_choices = gp_mode_names),
@@ -159,5 +159,9 @@ const gp_option_row gp_option_rows[GP_OPTION_COUNT] = {
            "In source mode, also count instructions, divergence, sectors and shared wavefronts "
            "for each line, in the first launch of each kernel and launch shape.",
            .default_value = "off"),
+    OPTION("kernel_id", TEXT, criteria.kernel_id,
+           "Measure only the launches that match context:stream:[regex:]name:invocation, such as "
+           "::gemm:2 for the second of gemm. An empty part matches all.",
+           .check = gp_check_kernel_id),
 };
 /* clang-format on */

@@ -12,6 +12,7 @@ typedef struct gp_option_row {
     const char *default_value;
     const char *choices;
     const char *(*list_choices)(void); /* in their place, where another table has them */
+    bool (*split)(const char *list, gp_words *items); /* of a list whose items may hold commas */
     gpuprof_status (*check)(const char *item);
     gpuprof_status (*parse)(const char *text, uint64_t *number); /* gives a text its number */
 } gp_option_row;

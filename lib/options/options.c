@@ -138,7 +138,7 @@ static bool add_list(const char *value, gp_words *items)
 static bool add_items(const gp_option_row *row, const char *value, gp_words *items)
 {
     if (row->type == GPUPROF_OPTION_LIST)
-        return add_list(value, items);
+        return row->split ? row->split(value, items) : add_list(value, items);
     if (has_number(row))
         value += strspn(value, BLANKS ",");
     if (!*value)

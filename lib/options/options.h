@@ -10,7 +10,7 @@
 #include "select/criteria.h"
 
 enum {
-    GP_OPTION_COUNT = 28
+    GP_OPTION_COUNT = 29
 };
 
 /* As they were given, and checked. All zero is every default. */

@@ -55,6 +55,7 @@ static const size_t count_of_decision[GP_SELECTED] = {
     [GP_REJECTED_BY_DEVICE] = offsetof(gpuprof_accounting, rejected_by_device),
     [GP_REJECTED_BY_KERNEL] = offsetof(gpuprof_accounting, rejected_by_kernel),
     [GP_REJECTED_BY_RANGE] = offsetof(gpuprof_accounting, rejected_by_range),
+    [GP_OTHER_INVOCATION] = offsetof(gpuprof_accounting, over_kernel_limit),
     [GP_SKIPPED] = offsetof(gpuprof_accounting, skipped),
     [GP_OVER_KERNEL_LIMIT] = offsetof(gpuprof_accounting, over_kernel_limit),
     [GP_OVER_LAUNCH_COUNT] = offsetof(gpuprof_accounting, over_launch_count),
@@ -214,7 +215,8 @@ static gp_place place_of(const gp_recorder *self, const gp_record *record)
 
 static gp_candidate candidate_of(const gp_recorder *self, const gp_entry *launch)
 {
-    return (gp_candidate){place_of(self, &launch->record), launch->record.symbol, launch->shape};
+    return (gp_candidate){place_of(self, &launch->record), launch->record.symbol, launch->shape,
+                          launch->context, launch->record.stream};
 }
 
 gp_decision gp_recorder_decide(gp_recorder *recorder, const gp_entry *launch)

@@ -127,6 +127,31 @@ bool gp_automaton_search(gp_automaton *automaton, const char *text)
     }
 }
 
+bool gp_automaton_can_match(gp_automaton *automaton, const char *characters)
+{
+    size_t end = automaton->steps.count;
+    search state = {automaton, .reached = automaton->scratch,
+                    .queue = automaton->scratch + end + 1};
+
+    reach(&state, 0);
+    for (uint32_t i = 0; i < state.queued && state.queue[i] != end; i++) {
+        uint32_t index = state.queue[i];
+        const gp_step *step = &automaton->steps.items[index];
+        bool goes_on = step->kind == GP_STEP_FORK || step->kind >= GP_STEP_START;
+
+        for (const char *at = characters; *at; at++)
+            goes_on |= takes(automaton, step, (unsigned char)*at);
+        if (step->jump)
+            reach(&state, index + (uint32_t)step->jump);
+        if (goes_on)
+            reach(&state, index + 1);
+    }
+
+    bool can_match = state.reached[end];
+    forget(&state);
+    return can_match;
+}
+
 void gp_automaton_clear(gp_automaton *automaton)
 {
     gp_array_clear(&automaton->steps);

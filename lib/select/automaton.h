@@ -43,6 +43,9 @@ bool gp_automaton_prepare(gp_automaton *automaton);
 /* Whether it matches anywhere in `text`. Takes each step at most once a character. */
 bool gp_automaton_search(gp_automaton *automaton, const char *text);
 
+/* False if no text made of `characters` can match. Anchors are taken to hold anywhere. */
+bool gp_automaton_can_match(gp_automaton *automaton, const char *characters);
+
 void gp_automaton_clear(gp_automaton *automaton);
 
 #endif

@@ -10,6 +10,7 @@
 typedef struct gp_criteria {
     gp_words kernels;
     gp_words exclude_kernels;
+    gp_words kernel_id;        /* one at most */
     uint64_t kernel_name_base; /* gp_name_base */
     gp_words nvtx_include;
     gp_words nvtx_exclude;

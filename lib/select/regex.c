@@ -314,16 +314,27 @@ static bool parse_alternatives(parser *p)
     }
 }
 
+static bool compile(parser *p, bool is_whole)
+{
+    p->program->ignore_case = accept(p, "(?i)");
+    bool compiled =
+        (!is_whole || add_step(p, (gp_step){.kind = GP_STEP_START})) && parse_alternatives(p);
+    if (compiled && *p->at)
+        compiled = gp_syntax_reject(p->error, p->at, "This ) closes nothing. For a ), write \\).");
+    if (compiled && is_whole)
+        compiled = add_step(p, (gp_step){.kind = GP_STEP_END});
+    if (compiled && gp_automaton_prepare(p->program))
+        return true;
+    gp_automaton_clear(p->program);
+    return false;
+}
+
 bool gp_regex_compile(const char *expression, gp_automaton *automaton, gp_syntax_error *error)
 {
-    parser p = {.at = expression, .program = automaton, .error = error};
+    return compile(&(parser){.at = expression, .program = automaton, .error = error}, false);
+}
 
-    automaton->ignore_case = accept(&p, "(?i)");
-    bool compiled = parse_alternatives(&p);
-    if (compiled && *p.at)
-        compiled = gp_syntax_reject(error, p.at, "This ) closes nothing. For a ), write \\).");
-    if (compiled && gp_automaton_prepare(automaton))
-        return true;
-    gp_automaton_clear(automaton);
-    return false;
+bool gp_regex_compile_whole(const char *expression, gp_automaton *automaton, gp_syntax_error *error)
+{
+    return compile(&(parser){.at = expression, .program = automaton, .error = error}, true);
 }

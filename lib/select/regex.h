@@ -11,6 +11,10 @@
 /* Fills in an empty automaton, which stays empty on failure. */
 bool gp_regex_compile(const char *expression, gp_automaton *automaton, gp_syntax_error *error);
 
+/* The same, for an expression that must match all of a text. */
+bool gp_regex_compile_whole(const char *expression, gp_automaton *automaton,
+                            gp_syntax_error *error);
+
 /* The "]" that closes a set whose members start at `members`, or NULL. */
 const char *gp_regex_set_end(const char *members);
 

@@ -1,6 +1,7 @@
 #include "select/selector.h"
 
 #include "select/device.h"
+#include "select/kernel_id.h"
 #include "select/pattern.h"
 #include "select/range_expr.h"
 
@@ -20,6 +21,8 @@ struct gp_selector {
     const gp_criteria *criteria;
     patterns kernels;
     patterns exclude_kernels;
+    gp_kernel_id *id; /* NULL without kernel_id */
+    patterns id_name; /* one at most */
     range_exprs includes;
     range_exprs excludes;
 
@@ -29,6 +32,7 @@ struct gp_selector {
 
     uint64_t since_rewind[GP_DECISIONS];
     gp_map selected_by_shape; /* since the rewind; kept only for per_kernel_limit */
+    gp_map invocations;       /* since the rewind; kept only if kernel_id asks for some */
 };
 
 static gpuprof_status compile_patterns(const gp_words *texts, patterns *compiled)
@@ -49,6 +53,17 @@ static gpuprof_status compile_range_exprs(const gp_words *texts, range_exprs *co
     return status;
 }
 
+static gpuprof_status compile_id(gp_selector *self, const char *text)
+{
+    gpuprof_status status = gp_kernel_id_new(text, &self->id);
+
+    if (status != GPUPROF_OK || !*gp_kernel_id_name(self->id))
+        return status;
+    if (!gp_array_fill(&self->id_name, 1))
+        return gp_out_of_memory();
+    return gp_pattern_new(gp_kernel_id_name(self->id), self->id_name.items);
+}
+
 gpuprof_status gp_selector_new(const gp_criteria *criteria, gp_selector **selector)
 {
     gp_selector *self = calloc(1, sizeof *self);
@@ -61,6 +76,8 @@ gpuprof_status gp_selector_new(const gp_criteria *criteria, gp_selector **select
     gpuprof_status status = compile_patterns(&criteria->kernels, &self->kernels);
     if (status == GPUPROF_OK)
         status = compile_patterns(&criteria->exclude_kernels, &self->exclude_kernels);
+    if (status == GPUPROF_OK && criteria->kernel_id.count)
+        status = compile_id(self, criteria->kernel_id.items[0]);
     if (status == GPUPROF_OK)
         status = compile_range_exprs(&criteria->nvtx_include, &self->includes);
     if (status == GPUPROF_OK)
@@ -95,12 +112,15 @@ void gp_selector_free(gp_selector *selector)
         return;
     clear_patterns(&selector->kernels);
     clear_patterns(&selector->exclude_kernels);
+    clear_patterns(&selector->id_name);
+    gp_kernel_id_free(selector->id);
     clear_range_exprs(&selector->includes);
     clear_range_exprs(&selector->excludes);
     gp_array_clear(&selector->by_device);
     gp_array_clear(&selector->by_symbol);
     gp_array_clear(&selector->by_range);
     gp_map_clear(&selector->selected_by_shape);
+    gp_map_clear(&selector->invocations);
     free(selector);
 }
 
@@ -141,19 +161,20 @@ static bool any_pattern(const patterns *list, const char *name)
     return false;
 }
 
-static bool accepts_kernel(gp_selector *self, const gp_symbol *symbol)
+bool gp_selector_accepts_name(gp_selector *selector, const gp_symbol *symbol)
 {
-    if (!self->kernels.count && !self->exclude_kernels.count)
+    if (!selector->kernels.count && !selector->exclude_kernels.count && !selector->id_name.count)
         return true;
 
-    verdict known = recall(&self->by_symbol, symbol->id);
+    verdict known = recall(&selector->by_symbol, symbol->id);
     if (known != UNKNOWN)
         return known == ACCEPTED;
 
-    const char *name = symbol->names[self->criteria->kernel_name_base];
-    return remember(&self->by_symbol, symbol->id,
-                    (!self->kernels.count || any_pattern(&self->kernels, name)) &&
-                        !any_pattern(&self->exclude_kernels, name));
+    const char *name = symbol->names[selector->criteria->kernel_name_base];
+    return remember(&selector->by_symbol, symbol->id,
+                    (!selector->kernels.count || any_pattern(&selector->kernels, name)) &&
+                        (!selector->id_name.count || any_pattern(&selector->id_name, name)) &&
+                        !any_pattern(&selector->exclude_kernels, name));
 }
 
 static bool any_range_expr(const range_exprs *list, const gp_range_node *range)
@@ -195,6 +216,38 @@ static bool at_kernel_limit(const gp_selector *self, const gp_candidate *candida
     return selected && selected->number >= self->criteria->per_kernel_limit;
 }
 
+static bool is_in_id_stream(gp_selector *self, const gp_candidate *candidate)
+{
+    return !self->id || (gp_kernel_id_matches(self->id, GP_ID_CONTEXT, candidate->context) &&
+                         gp_kernel_id_matches(self->id, GP_ID_STREAM, candidate->stream));
+}
+
+static bool counts_invocations(const gp_selector *self)
+{
+    return self->id && *gp_kernel_id_part(self->id, GP_ID_INVOCATION);
+}
+
+/* Launches are counted by name, and by context and stream where kernel_id has that part. */
+static uint64_t invocation_key(const gp_selector *self, const gp_candidate *candidate)
+{
+    /* A table of symbols holds each name once, so the address stands for the name. */
+    uint64_t key[] = {
+        (uintptr_t)candidate->symbol->names[self->criteria->kernel_name_base],
+        *gp_kernel_id_part(self->id, GP_ID_CONTEXT) ? candidate->context : 0,
+        *gp_kernel_id_part(self->id, GP_ID_STREAM) ? candidate->stream : 0,
+    };
+
+    return gp_hash(key, sizeof key, 0);
+}
+
+/* Counts the launch, and tells whether kernel_id asks for its number. */
+static bool take_invocation(gp_selector *self, const gp_candidate *candidate)
+{
+    gp_map_value *count = gp_map_insert(&self->invocations, invocation_key(self, candidate));
+
+    return gp_kernel_id_matches(self->id, GP_ID_INVOCATION, count ? ++count->number : 1);
+}
+
 static gp_decision judge(gp_selector *self, const gp_candidate *candidate)
 {
     const gp_criteria *criteria = self->criteria;
@@ -203,10 +256,12 @@ static gp_decision judge(gp_selector *self, const gp_candidate *candidate)
         return GP_SKIPPED_BEFORE_MATCH;
     if (!gp_selector_accepts_device(self, &candidate->place))
         return GP_REJECTED_BY_DEVICE;
-    if (!accepts_kernel(self, candidate->symbol))
+    if (!gp_selector_accepts_name(self, candidate->symbol) || !is_in_id_stream(self, candidate))
         return GP_REJECTED_BY_KERNEL;
     if (!accepts_range(self, candidate->place.range))
         return GP_REJECTED_BY_RANGE;
+    if (counts_invocations(self) && !take_invocation(self, candidate))
+        return GP_OTHER_INVOCATION;
     if (self->since_rewind[GP_SKIPPED] < criteria->launch_skip)
         return GP_SKIPPED;
     if (criteria->per_kernel_limit && at_kernel_limit(self, candidate))
@@ -238,6 +293,12 @@ static void take_back(uint64_t *count)
 void gp_selector_undo(gp_selector *selector, const gp_candidate *candidate, gp_decision decision)
 {
     take_back(&selector->since_rewind[decision]);
+    if (decision >= GP_OTHER_INVOCATION && counts_invocations(selector)) {
+        gp_map_value *count =
+            gp_map_find(&selector->invocations, invocation_key(selector, candidate));
+        if (count)
+            take_back(&count->number);
+    }
     if (decision == GP_SELECTED && selector->criteria->per_kernel_limit) {
         gp_map_value *selected = gp_map_find(&selector->selected_by_shape, shape_key(candidate));
         if (selected)
@@ -265,13 +326,15 @@ gp_window_state gp_selector_window(const gp_selector *selector)
 void gp_selector_rewind(gp_selector *selector)
 {
     memset(selector->since_rewind, 0, sizeof selector->since_rewind);
+    gp_map_clear(&selector->invocations);
     gp_map_clear(&selector->selected_by_shape);
 }
 
 bool gp_criteria_filter(const gp_criteria *criteria)
 {
     return criteria->kernels.count || criteria->exclude_kernels.count ||
-           criteria->nvtx_include.count || criteria->nvtx_exclude.count ||
-           criteria->devices.count || criteria->launch_skip_before_match || criteria->launch_skip ||
+           criteria->kernel_id.count || criteria->nvtx_include.count ||
+           criteria->nvtx_exclude.count || criteria->devices.count ||
+           criteria->launch_skip_before_match || criteria->launch_skip ||
            criteria->per_kernel_limit || criteria->launch_count;
 }

@@ -13,8 +13,9 @@
 typedef enum gp_decision {
     GP_SKIPPED_BEFORE_MATCH,
     GP_REJECTED_BY_DEVICE,
-    GP_REJECTED_BY_KERNEL,
+    GP_REJECTED_BY_KERNEL, /* by its name, or by the context or stream of kernel_id */
     GP_REJECTED_BY_RANGE,
+    GP_OTHER_INVOCATION, /* than those that kernel_id asks for */
     GP_SKIPPED,
     GP_OVER_KERNEL_LIMIT,
     GP_OVER_LAUNCH_COUNT,
@@ -32,7 +33,9 @@ typedef struct gp_place {
 typedef struct gp_candidate {
     gp_place place;
     const gp_symbol *symbol;
-    gp_shape shape; /* per_kernel_limit goes by the grid and the block */
+    gp_shape shape;   /* per_kernel_limit goes by the grid and the block */
+    uint32_t context; /* CUPTI's ids, which only kernel_id reads */
+    uint32_t stream;
 } gp_candidate;
 
 /* Not thread-safe. Names and ranges are matched once, and remembered by their ids. */
@@ -40,6 +43,7 @@ typedef struct gp_selector gp_selector;
 
 /* Each checks one item of an option. The error shows the character at fault. */
 gpuprof_status gp_check_kernel_pattern(const char *pattern);
+gpuprof_status gp_check_kernel_id(const char *text);
 gpuprof_status gp_check_range_expression(const char *expression);
 gpuprof_status gp_check_device(const char *device);
 
@@ -52,6 +56,9 @@ gp_decision gp_selector_decide(gp_selector *selector, const gp_candidate *candid
 
 /* Takes a decision back, with what it used up of a skip or a limit: the launch did not happen. */
 void gp_selector_undo(gp_selector *selector, const gp_candidate *candidate, gp_decision decision);
+
+/* Whether the filters on names accept a kernel. Counts nothing. */
+bool gp_selector_accepts_name(gp_selector *selector, const gp_symbol *symbol);
 
 /* Whether the device and range filters accept a copy or a memset. Counts nothing. */
 bool gp_selector_accepts(gp_selector *selector, const gp_place *place);

@@ -129,9 +129,7 @@ def test_the_program_does_not_run_when_the_capture_cannot_start(gpu):
         ("--metrics flops --section occupancy", {"metrics": ["flops", "occupancy"]}),
         ("--cache-control ALL --clock-control none", {"cache": "cold"}),
         ("--set basic", {"metrics": ["overview,occupancy"]}),
-        ("--kernel-id ::foo:2", {"kernels": "foo", "launch_skip": 1, "launch_count": 1}),
-        ("--kernel-id :::1", {"per_kernel_limit": 1}),
-        ("--kernel-id ::regex:^ns::f:", {"kernels": "regex:^ns::f"}),
+        ("--kernel-id ::regex:^ns::f:1|3", {"kernel_id": "::regex:^ns::f:1|3"}),
     ],
 )
 def test_flags_become_options(line, expected):
@@ -158,10 +156,8 @@ def test_flags_become_options(line, expected):
         ("-o /absent/r.json -m app", "no folder /absent"),
         ("--section Nvlink -m app", "SpeedOfLight"),
         ("--kernel-id foo -m app", "::NAME:N"),
-        ("--kernel-id :7:foo:1 -m app", "stream"),
-        ("--kernel-id :::3 -m app", "--per-kernel-limit 3"),
-        ("--kernel-id ::foo:1|2 -m app", "not a number"),
-        ("--kernel-id ::foo:2 -c 5 -m app", "--launch-count"),
+        ("--kernel-id ::foo:0 -m app", "count from 1"),
+        ("--kernel-id ::foo:1-3 -m app", "matches no number"),
     ],
 )
 def test_what_cannot_work_is_refused_with_a_way_out(line, text, capsys):

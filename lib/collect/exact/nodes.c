@@ -37,7 +37,7 @@ bool gp_nodes_decide(gp_exact_device *device, const gp_record *whole)
         if (!gp_layout_node_is_launch(node))
             continue;
 
-        gp_node_launch launch = {{*whole, node->shape}, .node = i};
+        gp_node_launch launch = {{*whole, node->shape, device->entry.context}, .node = i};
         gp_record *record = &launch.entry.record;
         record->order += i;
         record->symbol = gp_recent_symbol(&device->recent, recorder, node->symbol);

@@ -10,15 +10,14 @@
 struct gp_forecast {
     gp_expander *expander;
     gp_range_log *ranges; /* NULL without range filters */
-    gp_criteria name_filters;
+    bool needs_stream;    /* asking CUPTI for its number takes time */
 
     pthread_mutex_t lock; /* for all below */
     gp_selector *selector;
-    gp_selector *by_name; /* with the name filters alone, so that asking it uses nothing up */
-    bool has_lost_count;  /* an unknown number of kernels has run, so the skips may be used up */
+    bool has_lost_count; /* an unknown number of kernels has run, so the skips may be used up */
 
     /* The call that is being expanded. */
-    gp_place place;
+    gp_candidate call; /* without symbol and shape */
     gp_decision decision;
 };
 
@@ -32,15 +31,11 @@ gpuprof_status gp_forecast_new(const gp_criteria *criteria, gp_expander *expande
         return gp_out_of_memory();
     self->expander = expander;
     self->ranges = criteria->nvtx_include.count || criteria->nvtx_exclude.count ? ranges : NULL;
-    self->name_filters = (gp_criteria){.kernels = criteria->kernels,
-                                       .exclude_kernels = criteria->exclude_kernels,
-                                       .kernel_name_base = criteria->kernel_name_base};
+    self->needs_stream = criteria->kernel_id.count > 0;
     self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    if (gp_criteria_filter(&self->name_filters))
+    if (criteria->kernels.count || criteria->exclude_kernels.count || criteria->kernel_id.count)
         gp_expander_keep_nodes(expander);
-
-    gpuprof_status status = gp_selector_new(criteria, &self->selector);
-    return status == GPUPROF_OK ? gp_selector_new(&self->name_filters, &self->by_name) : status;
+    return gp_selector_new(criteria, &self->selector);
 }
 
 void gp_forecast_free(gp_forecast *forecast)
@@ -48,20 +43,28 @@ void gp_forecast_free(gp_forecast *forecast)
     if (!forecast)
         return;
     gp_selector_free(forecast->selector);
-    gp_selector_free(forecast->by_name);
     free(forecast);
 }
 
-static gp_place place_of(const gp_call *call)
+static gp_candidate describe(const gp_forecast *self, const gp_call *call)
 {
     const gp_device *device = gp_device_get(call->context.device);
+    bool needs_stream = self->needs_stream && call->work == GP_WORK_KERNEL;
 
-    return (gp_place){gp_ranges_current(), call->context.device, device ? device->uuid : NULL};
+    return (gp_candidate){
+        .place = {gp_ranges_current(), call->context.device, device ? device->uuid : NULL},
+        .context = call->context.id,
+        .stream = needs_stream ? gp_call_stream_number(call) : 0,
+    };
 }
 
 static gp_candidate candidate_of(const gp_forecast *self, const gp_entry *kernel)
 {
-    return (gp_candidate){self->place, kernel->record.symbol, kernel->shape};
+    gp_candidate candidate = self->call;
+
+    candidate.symbol = kernel->record.symbol;
+    candidate.shape = kernel->shape;
+    return candidate;
 }
 
 static bool decide(void *data, const gp_entry *kernel)
@@ -82,32 +85,30 @@ static bool selects_kernel(gp_forecast *self, gp_call *call)
     call->forecast = (uint8_t)decision;
     return decision == GP_SELECTED ||
            (self->has_lost_count &&
-            (decision == GP_SKIPPED || decision == GP_SKIPPED_BEFORE_MATCH));
+            (decision == GP_SKIPPED || decision == GP_SKIPPED_BEFORE_MATCH ||
+             decision == GP_OTHER_INVOCATION));
 }
 
 static bool is_rejected_by_name(void *data, const gp_entry *entry)
 {
     gp_forecast *self = data;
 
-    if (entry->record.kind != GP_RECORD_KERNEL)
-        return false;
-
-    gp_candidate candidate = candidate_of(self, entry);
-    return gp_selector_decide(self->by_name, &candidate) != GP_SELECTED;
+    return entry->record.kind == GP_RECORD_KERNEL &&
+           !gp_selector_accepts_name(self->selector, entry->record.symbol);
 }
 
 /* The nodes of a graph may have ranges of their own, within those of its launch. */
 static bool accepts_some_range(gp_forecast *self, uint32_t graph)
 {
     gp_recorded_ranges recorded = {0};
-    gp_place place = self->place;
+    gp_place place = self->call.place;
 
     if (graph)
         gp_graph_nodes_list_ranges(graph, &recorded);
 
     bool accepts = !recorded.count && gp_selector_accepts(self->selector, &place);
     for (size_t i = 0; !accepts && i < recorded.count; i++) {
-        place.range = gp_range_log_nest(self->ranges, self->place.range, recorded.items[i]);
+        place.range = gp_range_log_nest(self->ranges, self->call.place.range, recorded.items[i]);
         accepts = gp_selector_accepts(self->selector, &place);
     }
     gp_array_clear(&recorded);
@@ -124,16 +125,16 @@ static bool may_select_some(gp_forecast *self, const gp_call *call)
 
 bool gp_forecast_selects(gp_forecast *forecast, gp_call *call)
 {
-    gp_place place = place_of(call);
+    gp_candidate candidate = describe(forecast, call);
     bool selects;
 
     call->forecast = GP_DECISIONS;
     pthread_mutex_lock(&forecast->lock);
-    forecast->place = place;
+    forecast->call = candidate;
     if (call->work == GP_WORK_KERNEL)
         selects = selects_kernel(forecast, call);
     else if (call->work == GP_WORK_TRANSFER)
-        selects = gp_selector_accepts(forecast->selector, &place);
+        selects = gp_selector_accepts(forecast->selector, &candidate.place);
     else
         selects = may_select_some(forecast, call);
     pthread_mutex_unlock(&forecast->lock);
@@ -151,12 +152,12 @@ static bool undo(void *data, const gp_entry *kernel)
 
 void gp_forecast_undo(gp_forecast *forecast, const gp_call *call)
 {
-    gp_place place = place_of(call);
+    gp_candidate candidate = describe(forecast, call);
 
     if (call->forecast == GP_DECISIONS)
         return;
     pthread_mutex_lock(&forecast->lock);
-    forecast->place = place;
+    forecast->call = candidate;
     forecast->decision = call->forecast;
     gp_expander_visit(forecast->expander, call, undo, forecast);
     pthread_mutex_unlock(&forecast->lock);

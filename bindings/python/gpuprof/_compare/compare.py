@@ -22,6 +22,7 @@ SCOPES = ("total", "ranges", "kernels")
 _SELECTING_OPTIONS = (
     *("kernels", "exclude_kernels", "kernel_name_base", "nvtx_include", "nvtx_exclude"),
     *("range_scope", "launch_skip", "launch_count", "launch_skip_before_match", "per_kernel_limit"),
+    "kernel_id",
 )
 
 

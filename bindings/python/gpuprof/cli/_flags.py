@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -70,8 +69,6 @@ _CHOICES = {
     ),
 }
 
-_KERNEL_ID = re.compile(r"([^:]*):([^:]*):(?:(regex):|:)?(.*):([^:]*)", re.DOTALL)
-
 
 def add_option_flags(parser: argparse.ArgumentParser) -> None:
     ours = parser.add_argument_group("options of the capture")
@@ -90,7 +87,6 @@ def add_option_flags(parser: argparse.ArgumentParser) -> None:
         ("--set", "SET", f"the nearest of our metric sets: {', '.join(_SETS)}"),
     ):
         theirs.add_argument(flag, action="append", default=[], metavar=metavar, help=text)
-    theirs.add_argument("--kernel-id", metavar="::[regex:]NAME:N", help="the Nth launch of NAME")
     for flag, choice in _CHOICES.items():
         theirs.add_argument(flag, dest=flag, metavar=f"{{{','.join(choice.options)}}}")
     theirs.add_argument("--import-source", metavar="{yes,no}", help="yes is --mode source")
@@ -147,8 +143,6 @@ def _ask_for_source(flag: str, options: dict[str, Any], **more: object) -> None:
 
 def _implied(arguments: argparse.Namespace) -> Iterator[tuple[str, Mapping[str, object]]]:
     """Each flag of Nsight Compute's that stands for options of ours, and those options."""
-    if arguments.kernel_id is not None:
-        yield "--kernel-id", _kernel_id(arguments.kernel_id)
     for flag, choice in _CHOICES.items():
         text = getattr(arguments, flag)
         if text is not None:
@@ -188,34 +182,3 @@ def _translate(flag: str, names: list[str], table: dict[str, str]) -> list[str]:
                 "Any of its counters can be named with --metrics."
             )
     return [known[name.lower()] for name in names]
-
-
-def _kernel_id(text: str) -> dict[str, object]:
-    """Reads context:stream:[operator:]name:invocation, where any part may be empty."""
-    match = _KERNEL_ID.fullmatch(text)
-    if match is None:
-        raise refusal(f"--kernel-id {text} has too few parts. Write it as ::NAME:N.")
-    context, stream, operator, name, invocation = match.groups()
-    if context or stream:
-        raise refusal(
-            f"--kernel-id {text} names a context or a stream, which cannot select launches. "
-            "Leave both empty, and use --devices or --nvtx-include."
-        )
-    options: dict[str, object] = {}
-    if name:
-        options["kernels"] = f"regex:{name}" if operator else name
-    if not invocation:
-        return options
-    if not re.fullmatch(r"[1-9][0-9]*", invocation):
-        raise refusal(
-            f"--kernel-id {text} ends in {invocation}, which is not a number from 1 up. For "
-            "several launches use --launch-skip with --launch-count, or --per-kernel-limit."
-        )
-    if name and not operator:
-        return {**options, "launch_skip": int(invocation) - 1, "launch_count": 1}
-    if invocation == "1":
-        return {**options, "per_kernel_limit": 1}
-    raise refusal(
-        f"--kernel-id {text} asks for launch {invocation} of each of several kernels. Name one "
-        f"kernel, or keep the first {invocation} of each with --per-kernel-limit {invocation}."
-    )
