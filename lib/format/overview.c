@@ -10,18 +10,19 @@ static const struct {
     const char *words;
     const char *with_kernel_id; /* in their place, where that option adds to the count */
 } fates[] = {
-    {offsetof(gpuprof_accounting, measured), "measured"},
-    {offsetof(gpuprof_accounting, lost), "lost"},
-    {offsetof(gpuprof_accounting, failed), "failed"},
-    {offsetof(gpuprof_accounting, skipped_before_match), "skipped by launch_skip_before_match"},
-    {offsetof(gpuprof_accounting, rejected_by_device), "on other devices"},
+    {offsetof(gpuprof_accounting, measured), "measured", NULL},
+    {offsetof(gpuprof_accounting, lost), "lost", NULL},
+    {offsetof(gpuprof_accounting, failed), "failed", NULL},
+    {offsetof(gpuprof_accounting, skipped_before_match), "skipped by launch_skip_before_match",
+     NULL},
+    {offsetof(gpuprof_accounting, rejected_by_device), "on other devices", NULL},
     {offsetof(gpuprof_accounting, rejected_by_kernel), "rejected by name",
      "rejected by name or kernel_id"},
-    {offsetof(gpuprof_accounting, rejected_by_range), "rejected by range"},
-    {offsetof(gpuprof_accounting, skipped), "skipped by launch_skip"},
+    {offsetof(gpuprof_accounting, rejected_by_range), "rejected by range", NULL},
+    {offsetof(gpuprof_accounting, skipped), "skipped by launch_skip", NULL},
     {offsetof(gpuprof_accounting, over_kernel_limit), "over per_kernel_limit",
      "of other invocations"},
-    {offsetof(gpuprof_accounting, over_launch_count), "over launch_count"},
+    {offsetof(gpuprof_accounting, over_launch_count), "over launch_count", NULL},
 };
 
 static const char *const transfer_kinds[] = {

@@ -120,8 +120,9 @@ def _findings(report: ReportView) -> Iterator[Markup]:
 def _sample_note(report: ReportView) -> Markup | None:
     if not report.accounting.over_kernel_limit:
         return None
-    note = "With per_kernel_limit, shares, totals and the order are of the measured sample."
-    if report.capture.mode == "exact":
+    option = "kernel_id" if "kernel_id" in report.settings else "per_kernel_limit"
+    note = f"With {option}, shares, totals and the order are of the measured sample."
+    if report.capture.mode == "exact" and option != "kernel_id":
         note += " The option extrapolate makes them cover all launches."
     return tag("p", note, class_="note")
 
