@@ -25,10 +25,11 @@ static bool matches(gp_pattern *pattern, const char *typed, const gpuprof_report
                     size_t row, gp_text *listing)
 {
     const gpuprof_kernel *kernel = &report->kernels.items[row];
+    gp_symbol symbol = {.names = {kernel->name, kernel->demangled_name, kernel->mangled_name}};
     gp_text label = {0};
 
     if (gp_pattern_matches(pattern, kernel->name) ||
-        gp_pattern_matches(pattern, kernel->demangled_name) ||
+        gp_pattern_matches_symbol(pattern, &symbol, GP_NAME_DEMANGLED) ||
         gp_pattern_matches(pattern, kernel->mangled_name) ||
         strcmp(typed, kernel->demangled_name) == 0)
         return true;

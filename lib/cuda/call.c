@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "cuda/api.h"
 #include "cuda/graph.h"
+#include "model/resource_names.h"
 
 /* The runtime passes a CUkernel where the driver's prototype says CUfunction. */
 static int attribute_of(const gp_call *call, CUfunction_attribute attribute)
@@ -35,6 +36,17 @@ uint32_t gp_call_stream_number(const gp_call *call)
     uint32_t number = 0;
 
     gp_cuda.cuptiGetStreamIdEx(call->context.handle, stream, is_per_thread, &number);
+    return number;
+}
+
+uint32_t gp_call_identify_stream(const gp_call *call)
+{
+    uint32_t number = gp_call_stream_number(call);
+
+    gp_resource_note_id(GP_RESOURCE_CONTEXT, call->context.handle, call->context.id);
+    gp_resource_note_id(GP_RESOURCE_STREAM, call->stream, number);
+    if (call->stream == CU_STREAM_LEGACY)
+        gp_resource_note_id(GP_RESOURCE_STREAM, NULL, number);
     return number;
 }
 

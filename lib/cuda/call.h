@@ -42,6 +42,9 @@ typedef struct gp_call {
 gp_shape gp_call_full_shape(const gp_call *call);
 uint32_t gp_call_stream_number(const gp_call *call);
 
+/* The same number, after noting it and the context's for the names that NVTX gave to them. */
+uint32_t gp_call_identify_stream(const gp_call *call);
+
 /* CUPTI's id of the launched graph, or 1 if CUPTI does not give it. 0 for any other work. */
 uint32_t gp_call_graph_number(const gp_call *call);
 

@@ -2,3 +2,4 @@ sources += files('demangle.c', 'field.c', 'findings.c', 'launch_totals.c', 'name
                  'percent.c', 'range_tree.c', 'report.c', 'schema.c', 'source.c',
                  'survey.c', 'symbols.c', 'table.c',
                  'total.c')
+sources += files('resource_names.c', 'serial_numbers.c')

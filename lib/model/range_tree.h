@@ -15,6 +15,7 @@
 #include "base/map.h"
 
 enum {
+    GP_MAX_RANGE_NAME = 4096,
     GP_MAX_RANGE_PATHS = 1 << 21,
     GP_MAX_RANGE_ROSTERS = 1 << 21,
 };

@@ -6,6 +6,8 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include "base/utf8.h"
+#include "model/resource_names.h"
+#include "model/serial_numbers.h"
 #include "nvtx/names.h"
 #include "nvtx/payload.h"
 #include "ranges/copies.h"
@@ -95,22 +97,6 @@ static void read_event(message *read, const nvtxEventAttributes_t *event)
     }
 }
 
-/* PyTorch's emit_nvtx numbers each call, so that no name would ever repeat. */
-static size_t without_serial_numbers(const message *read)
-{
-    static const char *const marks[] = {", seq = ", ", op_id = "};
-    const char *end = read->text + read->length;
-
-    for (const char *at = read->text; (at = memchr(at, ',', (size_t)(end - at))); at++) {
-        for (size_t i = 0; i < GP_COUNT_OF(marks); i++) {
-            if ((size_t)(end - at) > strlen(marks[i]) &&
-                memcmp(at, marks[i], strlen(marks[i])) == 0)
-                return (size_t)(at - read->text);
-        }
-    }
-    return read->length;
-}
-
 static const gp_domain *domain_of(nvtxDomainHandle_t handle)
 {
     return handle ? (const gp_domain *)handle : &default_domain;
@@ -118,7 +104,8 @@ static const gp_domain *domain_of(nvtxDomainHandle_t handle)
 
 static int push(const message *read)
 {
-    (void)gp_copies_push(domain_of(read->domain), read->text, without_serial_numbers(read));
+    (void)gp_copies_push(domain_of(read->domain), read->text,
+                         gp_serial_kept_length(read->text, read->length));
     return gp_range_depth(domain_of(read->domain)) - 1;
 }
 
@@ -211,6 +198,26 @@ static void end_payload(nvtxDomainHandle_t handle, nvtxRangeId_t id, const gp_pa
     end_in(handle, id);
 }
 
+static void name_resource(gp_resource_kind kind, const void *handle, const message *read)
+{
+    const char *name = gp_nvtx_register_string(read->text, read->length);
+
+    if (name)
+        gp_resource_set_name(kind, handle, name);
+}
+
+#define NAMER(name, kind, character, reader)                    \
+    static void name(const void *handle, const character *text) \
+    {                                                           \
+        message read;                                           \
+        reader(&read, text);                                    \
+        name_resource(kind, handle, &read);                     \
+    }
+NAMER(name_context_a, GP_RESOURCE_CONTEXT, char, read_narrow)
+NAMER(name_context_w, GP_RESOURCE_CONTEXT, wchar_t, read_wide)
+NAMER(name_stream_a, GP_RESOURCE_STREAM, char, read_narrow)
+NAMER(name_stream_w, GP_RESOURCE_STREAM, wchar_t, read_wide)
+
 static uint8_t is_enabled(nvtxDomainHandle_t handle)
 {
     (void)handle;
@@ -243,6 +250,12 @@ static const struct {
     ENTRY(CORE2, DomainRegisterStringW, register_w),
     ENTRY(CORE2, DomainCreateA, create_a),
     ENTRY(CORE2, DomainCreateW, create_w),
+    ENTRY(CUDA, NameCuContextA, name_context_a),
+    ENTRY(CUDA, NameCuContextW, name_context_w),
+    ENTRY(CUDA, NameCuStreamA, name_stream_a),
+    ENTRY(CUDA, NameCuStreamW, name_stream_w),
+    ENTRY(CUDART, NameCudaStreamA, name_stream_a),
+    ENTRY(CUDART, NameCudaStreamW, name_stream_w),
 };
 
 int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)

@@ -12,7 +12,6 @@
 
 enum {
     GP_MAX_OPEN_RANGES = 1024, /* for a thread's pushed ranges, its opened ones, and start/end */
-    GP_MAX_RANGE_NAME = 4096,
 };
 
 /*

@@ -1,6 +1,7 @@
 #include "select/automaton.h"
 
 #include "base/spelling.h"
+#include "select/lookahead.h"
 #include "select/syntax.h"
 
 /* The state of a search, between two characters. */
@@ -37,7 +38,7 @@ static bool holds(const gp_automaton *automaton, const gp_step *step, uint32_t c
     return false;
 }
 
-static bool takes(const gp_automaton *automaton, const gp_step *step, uint32_t character)
+bool gp_step_takes(const gp_automaton *automaton, const gp_step *step, uint32_t character)
 {
     if (step->kind != GP_STEP_ONE_OF && step->kind != GP_STEP_NONE_OF)
         return false;
@@ -49,18 +50,17 @@ static bool takes(const gp_automaton *automaton, const gp_step *step, uint32_t c
     return held == (step->kind == GP_STEP_ONE_OF);
 }
 
-/* Whether a path passes this step without taking a character. */
-static bool passes(const search *state, gp_step_kind kind)
+bool gp_step_passes(gp_step_kind kind, uint32_t before, uint32_t after)
 {
     switch (kind) {
     case GP_STEP_START:
-        return !state->before;
+        return !before;
     case GP_STEP_END:
-        return !state->after;
+        return !after;
     case GP_STEP_WORD_EDGE:
-        return is_word(state->before) != is_word(state->after);
+        return is_word(before) != is_word(after);
     case GP_STEP_NO_WORD_EDGE:
-        return is_word(state->before) == is_word(state->after);
+        return is_word(before) == is_word(after);
     default:
         return kind == GP_STEP_FORK;
     }
@@ -85,7 +85,7 @@ static bool spread(search *state)
         const gp_step *step = &state->automaton->steps.items[index];
         if (step->jump)
             reach(state, index + (uint32_t)step->jump);
-        if (passes(state, step->kind))
+        if (gp_step_passes(step->kind, state->before, state->after))
             reach(state, index + 1);
     }
     return false;
@@ -103,6 +103,9 @@ static uint32_t forget(search *state)
 
 bool gp_automaton_search(gp_automaton *automaton, const char *text)
 {
+    if (automaton->looks_ahead)
+        return gp_lookahead_search(automaton, text, false);
+
     search state = {
         .automaton = automaton,
         .after = gp_next_character(&text),
@@ -119,7 +122,7 @@ bool gp_automaton_search(gp_automaton *automaton, const char *text)
 
         /* A path has at most one successor, so the queue can be refilled as it is read. */
         for (uint32_t i = 0; i < paths; i++) {
-            if (takes(automaton, &automaton->steps.items[state.queue[i]], state.after))
+            if (gp_step_takes(automaton, &automaton->steps.items[state.queue[i]], state.after))
                 reach(&state, state.queue[i] + 1);
         }
         state.before = state.after;
@@ -137,10 +140,11 @@ bool gp_automaton_can_match(gp_automaton *automaton, const char *characters)
     for (uint32_t i = 0; i < state.queued && state.queue[i] != end; i++) {
         uint32_t index = state.queue[i];
         const gp_step *step = &automaton->steps.items[index];
-        bool goes_on = step->kind == GP_STEP_FORK || step->kind >= GP_STEP_START;
+        bool goes_on = step->kind == GP_STEP_FORK ||
+                       (step->kind >= GP_STEP_START && step->kind <= GP_STEP_NO_WORD_EDGE);
 
         for (const char *at = characters; *at; at++)
-            goes_on |= takes(automaton, step, (unsigned char)*at);
+            goes_on |= gp_step_takes(automaton, step, (unsigned char)*at);
         if (step->jump)
             reach(&state, index + (uint32_t)step->jump);
         if (goes_on)

@@ -15,6 +15,9 @@ typedef enum gp_step_kind {
     GP_STEP_END,
     GP_STEP_WORD_EDGE,
     GP_STEP_NO_WORD_EDGE,
+    GP_STEP_IF_AHEAD,     /* jumps over its body, which follows it, if that matches here */
+    GP_STEP_UNLESS_AHEAD, /* if it does not */
+    GP_STEP_AHEAD_END,    /* ends such a body. Its jump leads to the body's first step */
 } gp_step_kind;
 
 typedef struct gp_interval {
@@ -34,18 +37,23 @@ typedef struct gp_automaton {
     GP_ARRAY(gp_step) steps;
     GP_ARRAY(gp_interval) intervals;
     bool ignore_case; /* of ASCII letters */
+    bool looks_ahead;
     uint32_t *scratch;
 } gp_automaton;
 
 /* Call it once the program is complete. False when out of memory. */
 bool gp_automaton_prepare(gp_automaton *automaton);
 
-/* Whether it matches anywhere in `text`. Takes each step at most once a character. */
+/* Whether it matches anywhere in `text`. Takes each step at most twice a character. */
 bool gp_automaton_search(gp_automaton *automaton, const char *text);
 
-/* False if no text made of `characters` can match. Anchors are taken to hold anywhere. */
+/* False if no text made of `characters` can match. Anchors and lookaheads are taken to hold. */
 bool gp_automaton_can_match(gp_automaton *automaton, const char *characters);
 
 void gp_automaton_clear(gp_automaton *automaton);
+
+/* Whether a path passes a step with this character, or between these two without taking one. */
+bool gp_step_takes(const gp_automaton *automaton, const gp_step *step, uint32_t character);
+bool gp_step_passes(gp_step_kind kind, uint32_t before, uint32_t after);
 
 #endif

@@ -72,7 +72,7 @@ static bool is_collective(const gp_collectives *self, const gp_symbol *symbol)
 {
     for (size_t i = 0; i < self->patterns.count; i++) {
         for (gp_name_base base = 0; base < GP_NAME_BASES; base++) {
-            if (gp_pattern_matches(self->patterns.items[i], symbol->names[base]))
+            if (gp_pattern_matches_symbol(self->patterns.items[i], symbol, base))
                 return true;
         }
     }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/spelling.h"
+#include "model/resource_names.h"
 #include "select/regex.h"
 #include "select/selector.h"
 
@@ -125,7 +126,14 @@ bool gp_kernel_id_matches(gp_kernel_id *id, gp_id_part part, uint64_t number)
     if (!*filter->text || filter->is_number)
         return !filter->is_number || filter->number == number;
     snprintf(digits, sizeof digits, "%" PRIu64, number);
-    return gp_automaton_search(&filter->automaton, digits);
+    if (gp_automaton_search(&filter->automaton, digits))
+        return true;
+    if (part == GP_ID_INVOCATION)
+        return false;
+
+    const char *name = gp_resource_name(
+        part == GP_ID_STREAM ? GP_RESOURCE_STREAM : GP_RESOURCE_CONTEXT, (uint32_t)number);
+    return name && gp_automaton_search(&filter->automaton, name);
 }
 
 gpuprof_status gp_check_kernel_id(const char *text)

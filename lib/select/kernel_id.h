@@ -6,7 +6,10 @@
 
 #include "select/pattern.h"
 
-/* The parts that are numbers. Each is empty, a number, or a regular expression for all of one. */
+/*
+ * The parts that are numbers. Each is empty, a number, or a regular expression for all of a number
+ * or of the NVTX name of that context or stream.
+ */
 typedef enum gp_id_part {
     GP_ID_CONTEXT,
     GP_ID_STREAM,

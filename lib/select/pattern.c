@@ -1,6 +1,8 @@
 #include "select/pattern.h"
 
 #include "base/spelling.h"
+#include "select/demangle/ncu_name.h"
+#include "select/lookahead.h"
 #include "select/regex.h"
 #include "select/selector.h"
 
@@ -93,6 +95,45 @@ bool gp_pattern_matches(gp_pattern *pattern, const char *name)
 {
     return (pattern->name && strcmp(pattern->name, name) == 0) ||
            (pattern->has_automaton && gp_automaton_search(&pattern->automaton, name));
+}
+
+gp_spellings gp_spellings_of(const gp_symbol *symbol, gp_name_base base)
+{
+    return (gp_spellings){symbol->names[base], base == GP_NAME_DEMANGLED
+                                                   ? gp_ncu_name(symbol->names[GP_NAME_MANGLED])
+                                                   : NULL};
+}
+
+void gp_spellings_clear(gp_spellings *spellings)
+{
+    free(spellings->ncu);
+    spellings->ncu = NULL;
+}
+
+bool gp_pattern_matches_kernel(gp_pattern *pattern, const gp_spellings *spellings)
+{
+    const char *names[] = {spellings->ours, spellings->ncu};
+    bool matches = false;
+
+    for (size_t i = 0; i < GP_COUNT_OF(names); i++) {
+        if (!names[i])
+            continue;
+        if (gp_pattern_matches(pattern, names[i]))
+            matches = true;
+        else if (pattern->automaton.looks_ahead &&
+                 gp_lookahead_search(&pattern->automaton, names[i], true))
+            return false;
+    }
+    return matches;
+}
+
+bool gp_pattern_matches_symbol(gp_pattern *pattern, const gp_symbol *symbol, gp_name_base base)
+{
+    gp_spellings spellings = gp_spellings_of(symbol, base);
+    bool matches = gp_pattern_matches_kernel(pattern, &spellings);
+
+    gp_spellings_clear(&spellings);
+    return matches;
 }
 
 void gp_pattern_escape(gp_text *text, const char *name)

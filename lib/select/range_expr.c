@@ -1,13 +1,17 @@
 #include "select/range_expr.h"
 
+#include <stdio.h>
+
 #include "base/spelling.h"
+#include "model/serial_numbers.h"
 #include "select/regex.h"
 #include "select/selector.h"
 
 #define SPECIAL_CHARACTERS "@,[]/*+\\"
 
 enum {
-    MAX_PARTS = 256
+    MAX_PARTS = 256,
+    LONGEST_MARK = 16, /* enough text to tell whether serial numbers start */
 };
 
 typedef enum part_kind {
@@ -22,6 +26,7 @@ typedef struct part {
     part_kind kind;
     char *name;
     gp_automaton regex;
+    bool has_serial; /* it asks for the serial numbers of emit_nvtx */
 } part;
 
 struct gp_range_expr {
@@ -30,19 +35,31 @@ struct gp_range_expr {
     bool push_pop;        /* it has a /, a [ or a ] */
     bool outermost;
     bool innermost;
+
+    /* If a part has serial numbers: a copy, for the threads that push ranges to match with. */
+    gp_range_expr *watched;
+    gp_serial_watch watch;
 };
 
 typedef struct parser {
     const char *at;
     bool regex;
+    bool has_list; /* commas separate names, as they do only between start/end ranges */
     gp_syntax_error error;
 } parser;
 
 /* Where a name ends. In a regex, the separators are ordinary within [...] and {...}. */
-static const char *name_end(const char *at, bool regex)
+static const char *name_end(const parser *p, const char *at)
 {
-    for (; *at && !strchr("@,/", *at) && strcmp(at, "]") != 0; at++) {
-        if (at[0] == '\\' && at[1]) {
+    bool regex = p->regex;
+    bool ends_at_comma = p->has_list;
+
+    for (; *at && !strchr("@/", *at) && strcmp(at, "]") != 0; at++) {
+        if (*at == ',' && ends_at_comma) {
+            if (!gp_serial_starts_at(at, strnlen(at, LONGEST_MARK)))
+                break;
+            ends_at_comma = false;
+        } else if (at[0] == '\\' && at[1]) {
             at++;
         } else if (regex && *at == '[') {
             const char *end = gp_regex_set_end(at + 1 + (at[1] == '^'));
@@ -96,7 +113,7 @@ static bool parse_regex(parser *p, const char *end, part *out)
 
 static bool parse_part(parser *p, bool may_be_wildcard, part *out)
 {
-    const char *end = name_end(p->at, p->regex);
+    const char *end = name_end(p, p->at);
 
     if (end == p->at)
         return gp_syntax_reject(&p->error, end,
@@ -111,6 +128,8 @@ static bool parse_part(parser *p, bool may_be_wildcard, part *out)
     } else if (!(p->regex ? parse_regex(p, end, out) : parse_name(p, end, out))) {
         return false;
     }
+    out->has_serial = memmem(p->at, (size_t)(end - p->at), "seq = ", strlen("seq = ")) ||
+                      memmem(p->at, (size_t)(end - p->at), "op_id = ", strlen("op_id = "));
     p->at = end;
     return true;
 }
@@ -123,6 +142,32 @@ static bool opens_set(const char *at)
     return at[0] == ']' && at[1];
 }
 
+/* Whether the first name, commas and all, is followed by a / or a ]. */
+static bool is_stack(const parser *p)
+{
+    char separator = *name_end(p, p->at);
+
+    return separator == '/' || separator == ']';
+}
+
+static bool parse_domain(parser *p, part *domain)
+{
+    static const char *const default_names[] = {"<default domain>@", "<default-domain>@"};
+
+    for (size_t i = 0; i < GP_COUNT_OF(default_names); i++) {
+        if (gp_starts_with(p->at, default_names[i])) {
+            p->at += strlen(default_names[i]);
+            return true;
+        }
+    }
+    if (*name_end(p, p->at) != '@')
+        return true;
+    if (!parse_part(p, false, domain))
+        return false;
+    p->at++;
+    return true;
+}
+
 static bool parse_ranges(parser *p, gp_range_expr *expr)
 {
     if (p->regex && gp_starts_with(p->at, "/[")) {
@@ -132,11 +177,12 @@ static bool parse_ranges(parser *p, gp_range_expr *expr)
         p->at++;
     }
 
-    for (bool list = false;; p->at++) {
+    p->has_list = !expr->push_pop && !is_stack(p);
+    for (;; p->at++) {
         if (expr->parts.count == MAX_PARTS)
             return gp_syntax_reject(&p->error, p->at, "It has more than 256 names. Use /*/.");
         part *next = gp_array_extend(&expr->parts, 1);
-        if (!next || !parse_part(p, expr->parts.count > 1 && !list, next))
+        if (!next || !parse_part(p, expr->parts.count > 1 && !p->has_list, next))
             return false;
 
         char separator = *p->at;
@@ -144,12 +190,7 @@ static bool parse_ranges(parser *p, gp_range_expr *expr)
             return gp_syntax_reject(&p->error, p->at,
                                     "An expression has one domain, at its start. Give one "
                                     "expression for each domain, or write \\@ within a name.");
-        list |= separator == ',';
         expr->push_pop |= separator == '/' || separator == ']';
-        if (list && expr->push_pop)
-            return gp_syntax_reject(&p->error, p->at,
-                                    "A comma joins start/end ranges, and does not mix with / [ ]. "
-                                    "Give several expressions, or write \\, within a name.");
         expr->innermost = separator == ']';
         if (!separator || (separator != ',' && !p->at[1]))
             return true;
@@ -163,24 +204,7 @@ static bool parse(parser *p, gp_range_expr *expr)
     p->regex = gp_starts_with(p->at, GP_REGEX_PREFIX);
     p->at += p->regex ? strlen(GP_REGEX_PREFIX) : 0;
 
-    if (*name_end(p->at, p->regex) == '@') {
-        if (!parse_part(p, false, &expr->domain))
-            return false;
-        p->at++;
-    }
-    return parse_ranges(p, expr);
-}
-
-gpuprof_status gp_range_expr_new(const char *text, gp_range_expr **expr)
-{
-    parser p = {.at = text};
-
-    *expr = calloc(1, sizeof **expr);
-    if (*expr && parse(&p, *expr))
-        return GPUPROF_OK;
-    gp_range_expr_free(*expr);
-    *expr = NULL;
-    return gp_syntax_fail("range expression", text, &p.error);
+    return parse_domain(p, &expr->domain) && parse_ranges(p, expr);
 }
 
 static void clear_part(part *self)
@@ -189,7 +213,7 @@ static void clear_part(part *self)
     gp_automaton_clear(&self->regex);
 }
 
-void gp_range_expr_free(gp_range_expr *expr)
+static void free_parsed(gp_range_expr *expr)
 {
     if (!expr)
         return;
@@ -200,6 +224,42 @@ void gp_range_expr_free(gp_range_expr *expr)
     free(expr);
 }
 
+/* NULL on failure. */
+static gp_range_expr *new_parsed(const char *text, gp_syntax_error *error)
+{
+    parser p = {.at = text};
+    gp_range_expr *expr = calloc(1, sizeof *expr);
+
+    if (expr && parse(&p, expr))
+        return expr;
+    free_parsed(expr);
+    *error = p.error;
+    return NULL;
+}
+
+/* "aten::mm" and "aten::mm, seq = 1" are both names of "aten::mm, seq = 1, op_id = 7". */
+static bool name_matches(const char *wanted, const char *name)
+{
+    size_t length = strlen(wanted);
+
+    return strncmp(wanted, name, length) == 0 &&
+           (!name[length] ||
+            (name[length] == ',' && gp_serial_offset(name, strlen(name)) <= length));
+}
+
+/* One that does not ask for serial numbers sees no range with them, whatever other filters keep. */
+static bool regex_matches(part *self, const char *name)
+{
+    size_t length = strlen(name);
+    size_t offset = self->has_serial ? length : gp_serial_offset(name, length);
+    char cut[GP_MAX_RANGE_NAME + 1];
+
+    if (offset == length)
+        return gp_automaton_search(&self->regex, name);
+    snprintf(cut, sizeof cut, "%.*s", (int)offset, name);
+    return gp_automaton_search(&self->regex, cut);
+}
+
 /* `name` is NULL for the default domain, which a regex sees as an empty name. */
 static bool part_matches(part *self, const char *name)
 {
@@ -207,12 +267,54 @@ static bool part_matches(part *self, const char *name)
     case PART_DEFAULT_DOMAIN:
         return !name;
     case PART_NAME:
-        return name && strcmp(self->name, name) == 0;
+        return name && name_matches(self->name, name);
     case PART_REGEX:
-        return gp_automaton_search(&self->regex, name ? name : "");
+        return regex_matches(self, name ? name : "");
     default:
         return true;
     }
+}
+
+static bool wants_serial(void *data, const char *name)
+{
+    gp_range_expr *expr = data;
+
+    for (size_t i = 0; i < expr->parts.count; i++) {
+        if (expr->parts.items[i].has_serial && part_matches(&expr->parts.items[i], name))
+            return true;
+    }
+    return false;
+}
+
+gpuprof_status gp_range_expr_new(const char *text, gp_range_expr **expr)
+{
+    gp_syntax_error error = {0};
+    gp_range_expr *self = new_parsed(text, &error);
+    bool has_serial = false;
+
+    *expr = NULL;
+    for (size_t i = 0; self && i < self->parts.count; i++)
+        has_serial |= self->parts.items[i].has_serial;
+    if (has_serial)
+        self->watched = new_parsed(text, &error);
+    if (!self || (has_serial && !self->watched)) {
+        free_parsed(self);
+        return gp_syntax_fail("range expression", text, &error);
+    }
+    self->watch = (gp_serial_watch){wants_serial, self->watched, NULL};
+    if (has_serial)
+        gp_serial_watch_start(&self->watch);
+    *expr = self;
+    return GPUPROF_OK;
+}
+
+void gp_range_expr_free(gp_range_expr *expr)
+{
+    if (expr && expr->watched) {
+        gp_serial_watch_stop(&expr->watch);
+        free_parsed(expr->watched);
+    }
+    free_parsed(expr);
 }
 
 static bool in_domain(const gp_range_label *label, const char *domain)

@@ -186,23 +186,38 @@ static bool parse_single(parser *p)
     return add_step(p, step);
 }
 
+/* Makes a lookahead of the steps from `first` on. */
+static bool look_ahead(parser *p, size_t first, gp_step_kind kind)
+{
+    int32_t size = (int32_t)(p->program->steps.count - first);
+
+    p->program->looks_ahead = true;
+    return insert_step(p, first, (gp_step){kind, .jump = size + 2}) &&
+           add_step(p, (gp_step){GP_STEP_AHEAD_END, .jump = -size});
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): MAX_NESTING bounds it. */
 static bool parse_group(parser *p)
 {
     const char *start = p->at++;
+    size_t first = p->program->steps.count;
+    bool is_negative = accept(p, "?!");
+    bool is_lookahead = is_negative || accept(p, "?=");
 
-    if (!accept(p, "?:") && *p->at == '?')
+    if (!is_lookahead && !accept(p, "?:") && *p->at == '?')
         return gp_syntax_reject(p->error, start,
-                                "Lookahead, lookbehind and other (? groups are not supported, but "
-                                "for (?:...) and a leading (?i). To leave names out, use "
-                                "exclude_kernels or nvtx_exclude.");
+                                "Lookbehind and other (? groups are not supported, but for "
+                                "(?:...), (?=...), (?!...) and a leading (?i). To leave names out, "
+                                "use exclude_kernels or nvtx_exclude.");
     if (++p->nesting > MAX_NESTING)
         return gp_syntax_reject(p->error, start, "Groups nest more than 100 deep. Use fewer.");
     if (!parse_alternatives(p))
         return false;
     p->nesting--;
-    return accept(p, ")") ||
-           gp_syntax_reject(p->error, start, "This ( is never closed. For a (, write \\(.");
+    if (!accept(p, ")"))
+        return gp_syntax_reject(p->error, start, "This ( is never closed. For a (, write \\(.");
+    return !is_lookahead ||
+           look_ahead(p, first, is_negative ? GP_STEP_UNLESS_AHEAD : GP_STEP_IF_AHEAD);
 }
 
 /* Reads a repeat and returns what follows it, or NULL. Other braces, as in {lambda, are text. */

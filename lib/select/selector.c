@@ -152,10 +152,10 @@ bool gp_selector_accepts_device(gp_selector *selector, const gp_place *place)
     return remember(&selector->by_device, (size_t)place->device, accepted);
 }
 
-static bool any_pattern(const patterns *list, const char *name)
+static bool any_pattern(const patterns *list, const gp_spellings *name)
 {
     for (size_t i = 0; i < list->count; i++) {
-        if (gp_pattern_matches(list->items[i], name))
+        if (gp_pattern_matches_kernel(list->items[i], name))
             return true;
     }
     return false;
@@ -170,11 +170,12 @@ bool gp_selector_accepts_name(gp_selector *selector, const gp_symbol *symbol)
     if (known != UNKNOWN)
         return known == ACCEPTED;
 
-    const char *name = symbol->names[selector->criteria->kernel_name_base];
-    return remember(&selector->by_symbol, symbol->id,
-                    (!selector->kernels.count || any_pattern(&selector->kernels, name)) &&
-                        (!selector->id_name.count || any_pattern(&selector->id_name, name)) &&
-                        !any_pattern(&selector->exclude_kernels, name));
+    gp_spellings name = gp_spellings_of(symbol, (gp_name_base)selector->criteria->kernel_name_base);
+    bool accepted = (!selector->kernels.count || any_pattern(&selector->kernels, &name)) &&
+                    (!selector->id_name.count || any_pattern(&selector->id_name, &name)) &&
+                    !any_pattern(&selector->exclude_kernels, &name);
+    gp_spellings_clear(&name);
+    return remember(&selector->by_symbol, symbol->id, accepted);
 }
 
 static bool any_range_expr(const range_exprs *list, const gp_range_node *range)

@@ -1,5 +1,6 @@
 /* Range expressions select launches by ranges that real NVTX calls opened, in each of its forms. */
 #include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtCuda.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/wait.h>
@@ -130,6 +131,35 @@ static void test_table(const program *gpu, gpuprof_profiler *profiler)
 }
 
 /* Each domain has its own stack, so one domain's range may end inside another's. */
+static void test_named_streams(const program *gpu, gpuprof_profiler *profiler)
+{
+    static const struct {
+        const char *id;
+        uint64_t measured;
+    } cases[] = {
+        {":side_a::", 2}, {":side.*::1", 2}, {":main::", 4}, {"ours:::", 7}, {"other:::", 0}};
+    void *streams[] = {NULL, program_join(gpu), program_join(gpu)};
+
+    nvtxNameCuContextA(gpu->context, "ours");
+    nvtxNameCuStreamA(streams[0], "main");
+    nvtxNameCuStreamA(streams[1], "side_a");
+    nvtxNameCuStreamW(streams[2], L"side_b");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        gpuprof_report *report;
+
+        OK(gpuprof_profiler_set(profiler, "kernel_id", cases[i].id));
+        OK(gpuprof_profiler_start(profiler));
+        for (const char *stream = "0000112"; *stream; stream++)
+            program_launch(gpu, 0, 1, streams[*stream - '0']);
+        OK(gpuprof_profiler_stop(profiler, &report));
+        check_at(checked_accounting(report).measured == cases[i].measured, __FILE__, __LINE__,
+                 cases[i].id, NULL);
+        gpuprof_report_free(report);
+    }
+    program_leave(streams[1]);
+    program_leave(streams[2]);
+}
+
 static void test_paths(const program *gpu, gpuprof_profiler *profiler)
 {
     static const char *const paths[] = {"D@A/ours", "ours", "größe😀"};
@@ -202,6 +232,7 @@ int main(void)
     test_forks();
     test_table(&gpu, profiler);
     test_paths(&gpu, profiler);
+    test_named_streams(&gpu, profiler);
     gpuprof_profiler_free(profiler);
     return check_result();
 }

@@ -1,6 +1,7 @@
-/* The first line is a kernel pattern, and the others are names. */
+/* The first line is a kernel pattern, and the others are names, which may be mangled. */
 #include "select/pattern.h"
 #include "fuzz.h"
+#include "select/demangle/ncu_name.h"
 
 static void expect_matched_by_its_escape(const char *name)
 {
@@ -25,6 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (const char *name; (name = strsep(&rest, "\n"));) {
         if (pattern)
             gp_pattern_matches(pattern, name);
+        free(gp_ncu_name(name));
         if (*name)
             expect_matched_by_its_escape(name);
     }

@@ -99,3 +99,31 @@ def test_xla_keeps_its_annotations_unless_they_are_asked_for(gpu, setting, optio
     assert went_to_nvtx == is_taken
     assert report.launches[0].range == ("TSL@XlaModule" if is_taken else "")
     assert ["GPUPROF_NVTX=all" in row.fix for row in report.findings] == (not is_taken) * [True]
+
+
+def test_ranges_of_emit_nvtx_are_selected_by_their_serial_numbers(gpu):
+    selections = {
+        "aten::mm/": [1, 2, 12],
+        "aten::mm, seq = 1/": [1],
+        "aten::mm, seq = 2, op_id = 20]": [2],
+        "<default domain>@aten::mm, seq = 12": [12],
+        r"regex:seq = \d,/": [1, 2],
+        "aten::mm, seq = 3/": [],
+    }
+
+    def scenario():
+        import nvtx
+
+        def work():
+            for seq in 1, 2, 12:
+                with nvtx.annotate(f"aten::mm, seq = {seq}, op_id = {seq}0"):
+                    cuda.launch("k", seq)
+
+        but_one = c.capture(work, nvtx_include="regex:mm$/", nvtx_exclude="aten::mm, seq = 2/")
+        return [c.capture(work, nvtx_include=e) for e in selections], but_one, c.capture(work)
+
+    selected, but_one, whole = gpu.run(scenario)
+    assert [c.grids(report) for report in selected] == list(selections.values())
+    assert 'Try nvtx_include="aten::mm/"' in selected[-1].findings[0].fix
+    assert c.grids(but_one) == [1, 12]
+    assert {launch.range for launch in whole.launches} == {"aten::mm"}

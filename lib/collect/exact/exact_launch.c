@@ -154,6 +154,8 @@ static void describe(gp_exact *self, gp_exact_device *device, const gp_call *cal
         .device = (int16_t)call->context.device,
     };
     device->entry.context = call->context.id;
+    if (self->spec->settings->criteria.kernel_id.count)
+        record->stream = gp_call_identify_stream(call);
     if (record->graph)
         snprintf(device->graph_name, sizeof device->graph_name, "CUDA graph %u", record->graph);
     if (!device->first_stream)
@@ -175,8 +177,6 @@ static bool decide(gp_exact *self, gp_exact_device *device, const gp_call *call)
     gp_record *record = &device->entry.record;
 
     describe(self, device, call, 1);
-    if (self->spec->settings->criteria.kernel_id.count)
-        record->stream = gp_call_stream_number(call);
     record->symbol = gp_recent_symbol(&device->recent, recorder,
                                       record->graph ? device->graph_name : call->symbol);
     if (record->symbol)

@@ -49,12 +49,13 @@ void gp_forecast_free(gp_forecast *forecast)
 static gp_candidate describe(const gp_forecast *self, const gp_call *call)
 {
     const gp_device *device = gp_device_get(call->context.device);
-    bool needs_stream = self->needs_stream && call->work == GP_WORK_KERNEL;
+    bool needs_stream =
+        self->needs_stream && (call->work == GP_WORK_KERNEL || call->work == GP_WORK_GRAPH);
 
     return (gp_candidate){
         .place = {gp_ranges_current(), call->context.device, device ? device->uuid : NULL},
         .context = call->context.id,
-        .stream = needs_stream ? gp_call_stream_number(call) : 0,
+        .stream = needs_stream ? gp_call_identify_stream(call) : 0,
     };
 }
 

@@ -118,6 +118,20 @@ static void blame_skip(gp_capture_check *check, const char *option, uint64_t val
     gp_capture_check_file(check, GPUPROF_CAUSE_LAUNCH_SKIP, GPUPROF_SEVERITY_ERROR);
 }
 
+static void blame_invocation(gp_capture_check *check)
+{
+    gp_finding_builder *builder = &check->builder;
+
+    gp_say(&builder->message, "No kernel reached an invocation that");
+    gp_say_option(&builder->message, "kernel_id", &check->observed->criteria->kernel_id);
+    gp_say(&builder->message, "asks for.");
+    gp_say(&builder->evidence,
+           "Its other parts matched %s. Invocations count from 1, for each name by itself.",
+           gp_launches(check->counts->over_kernel_limit).text);
+    gp_say(&builder->fix, "Lower its last part, or run more iterations.");
+    gp_capture_check_file(check, GPUPROF_CAUSE_KERNEL_FILTER, GPUPROF_SEVERITY_ERROR);
+}
+
 /* The last filter that any launch reached is the one that left nothing. */
 static void blame_last_filter(gp_capture_check *check)
 {
@@ -126,6 +140,8 @@ static void blame_last_filter(gp_capture_check *check)
 
     if (counts->skipped)
         blame_skip(check, "launch_skip", criteria->launch_skip, counts->skipped);
+    else if (counts->over_kernel_limit && criteria->kernel_id.count)
+        blame_invocation(check);
     else if (counts->rejected_by_range)
         gp_blame_range_filter(check);
     else if (counts->rejected_by_kernel > gp_capture_check_tally(check, GP_TALLY_GRAPHS_REJECTED) &&

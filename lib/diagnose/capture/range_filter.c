@@ -2,6 +2,7 @@
 #include "base/spelling.h"
 #include "diagnose/capture/capture_check.h"
 #include "diagnose/capture/suggestions.h"
+#include "model/serial_numbers.h"
 #include "select/range_expr.h"
 #include "select/syntax.h"
 
@@ -73,7 +74,7 @@ static void find_stem(const char *text, char *stem, size_t size)
     size_t length = 0;
 
     for (bool ended = false; *at; at++) {
-        if (gp_starts_with(at, ", seq = ") || gp_starts_with(at, ", op_id = "))
+        if (*at == ',' && gp_serial_starts_at(at, strlen(at)))
             break;
         if (strchr("@,/[]*+", *at) || (ended && *at == ' ')) {
             ended = true;

@@ -134,7 +134,7 @@ static void test_range_expressions(void)
         {"bakward/", "Nearest ranges with launches: \"step/backward\","},
         {"[backward", "Try nvtx_include=\"backward/\""},
         {"layer\\[0\\]/", "Try nvtx_include=\"model@layer\\[0\\]/\" (5 launches)."},
-        {"aten::mm/", "Try nvtx_include=\"regex:aten::mm/\" (2 launches)."},
+        {"aten::m/", "Try nvtx_include=\"regex:aten::m/\" (2 launches)."},
         {"load/", "no kernel was launched inside it"},
     };
 

@@ -43,14 +43,9 @@ void scene_launch(const char *mangled_name, const gp_range_node *range, int time
 {
     gpuprof_accounting *counts = &now.report->accounting;
     uint64_t *const tallies[GP_DECISIONS] = {
-        &counts->skipped_before_match,
-        &counts->rejected_by_device,
-        &counts->rejected_by_kernel,
-        &counts->rejected_by_range,
-        &counts->skipped,
-        &counts->over_kernel_limit,
-        &counts->over_launch_count,
-        &counts->measured,
+        &counts->skipped_before_match, &counts->rejected_by_device, &counts->rejected_by_kernel,
+        &counts->rejected_by_range,    &counts->over_kernel_limit,  &counts->skipped,
+        &counts->over_kernel_limit,    &counts->over_launch_count,  &counts->measured,
     };
     gp_symbol *symbol = gp_symbols_intern(&now.symbols, mangled_name);
     gp_candidate candidate = {.place = {range, now.device, "GPU-a0a0a0a0-a0a0"}, .symbol = symbol};

@@ -37,6 +37,18 @@ static const struct {
     {"regex:(?i)^GEMM", "gemm", true},
     {"regex:^(?:a|b)+?$", "abba", true},
     {"regex:{lambda", "f<{lambda()#1}>", true},
+    {"regex:^(?!nccl)", "ncclKernel", false},
+    {"regex:^(?!nccl)", "my_nccl", true},
+    {"regex:^(?!.*nccl)", "my_nccl", false},
+    {"regex:^(?!a)(?!b)", "b", false},
+    {"regex:^((?!nccl).)*$", "my_nccl_k", false},
+    {"regex:^((?!nccl).)*$", "my_ncc_k", true},
+    {"regex:gemm(?!_tn)", "gemm_tn gemm_nn", true},
+    {"regex:^(?=.*b)(?=.*a)", "ab", true},
+    {"regex:^(?!a(?!b))", "ab", true},
+    {"regex:^(?!a(?!b))", "ac", false},
+    {"regex:^(?=.{3}$)", "é\xa9€", true},
+    {"regex:(?!)", "a", false},
     {"regex:\\x41", "A", true},
     {"regex:^.$", "\xff", true},
     {"regex:\xfe", "\xff", false},
@@ -58,7 +70,8 @@ static const struct {
     {"regex:[[:digits:]]", "character 8. There is no such class."},
     {"regex:a{3,2}", "character 8. These counts run backwards."},
     {"regex:a\\", "character 8. Nothing follows the backslash."},
-    {"regex:^(?!nccl)", "exclude_kernels"},
+    {"regex:(?<!nccl)", "character 7. Lookbehind"},
+    {"regex:^(?!nccl", "character 8. This ( is never closed."},
     {"regex:(a)\\1", "character 10. Back-references"},
     {"regex:((a{99}){99}){99}", "4,096 steps"},
     {"regex:a{99999999999999999999}", "4,096 steps"},
@@ -97,6 +110,7 @@ static void test_limits(void)
     /* A matcher that backtracks would never finish these. */
     check_match("regex:^(a+)+$", repeated("", "a", 100000), true);
     check_match("regex:(a*)*(a|aa)+b", repeated("", "a", 100000), false);
+    check_match("regex:(?!(a*)*$)a", repeated("", "a", 100000), false);
     check_match("*a*a*a*a*a*a*a*a*b", repeated("", "a", 100000), false);
 }
 
@@ -153,6 +167,35 @@ static void test_agrees_with_regexec(void)
     gp_text_clear(&text);
 }
 
+/* "^(?!A)(B)" matches where "^(B)" does and "^(A)" does not. */
+static void test_lookahead_agrees_with_regexec(void)
+{
+    gp_text parts[2] = {{0}, {0}};
+    gp_text text = {0};
+    regex_t references[2];
+    bool is_negative = random_below(2);
+
+    for (size_t i = 0; i < 2; i++) {
+        gp_text_add(&parts[i], "^(");
+        add_random_regex(&parts[i], 2);
+        gp_text_add(&parts[i], random_below(2) ? ")$" : ")");
+        REQUIRE(regcomp(&references[i], parts[i].items, REG_EXTENDED | REG_NOSUB) == 0);
+    }
+    gp_text_printf(&text, "regex:(?%c%s)%s", is_negative ? '!' : '=', parts[0].items,
+                   parts[1].items);
+    for (int i = 0; i < 20; i++) {
+        const char *name = random_name();
+        check_match(text.items, name,
+                    (regexec(&references[0], name, 0, NULL, 0) == 0) != is_negative &&
+                        regexec(&references[1], name, 0, NULL, 0) == 0);
+    }
+    for (size_t i = 0; i < 2; i++) {
+        regfree(&references[i]);
+        gp_text_clear(&parts[i]);
+    }
+    gp_text_clear(&text);
+}
+
 static void test_agrees_with_fnmatch(void)
 {
     static const char *const pieces[] = {"a", "b",    ".",    "*",     "*",
@@ -196,6 +239,7 @@ int main(void)
     test_limits();
     for (int i = 0; i < 2000 && !check_failures; i++) {
         test_agrees_with_regexec();
+        test_lookahead_agrees_with_regexec();
         test_agrees_with_fnmatch();
         test_escaped_name_matches_itself();
     }
