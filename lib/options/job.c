@@ -2,10 +2,14 @@
 
 #include <limits.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/spelling.h"
 #include "format/save.h"
+
+/* Room for the name in %q{NAME}. */
+#define VARIABLE_SIZE 256
 
 /* The variables that a launcher sets. NULL stands for one that it lacks. */
 typedef struct launcher {
@@ -214,16 +218,40 @@ bool gp_job_may_have(const gp_job *job, const gp_words *ranks)
                                             : job->size - 1);
 }
 
+/* Copies NAME out of "%q{NAME}" at `mark`. Returns the mark's length, or 0 if it is not such. */
+static size_t read_variable_mark(const char *mark, char name[static VARIABLE_SIZE])
+{
+    static const char start[] = "%q{";
+    static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
+
+    if (!gp_starts_with(mark, start))
+        return 0;
+    const char *first = mark + strlen(start);
+    size_t length = strspn(first, letters);
+    if (!length || length >= VARIABLE_SIZE || first[length] != '}')
+        return 0;
+    memcpy(name, first, length);
+    name[length] = '\0';
+    return strlen(start) + length + 1;
+}
+
 gpuprof_status gp_check_output(const char *pattern)
 {
     if (strcmp(pattern, "-") == 0)
         return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
                        "output takes a path. For \"-\", write /dev/stdout.");
     for (const char *mark = strchr(pattern, '%'); mark; mark = strchr(mark + 2, '%')) {
-        if (!mark[1] || !strchr("rph%", mark[1])) {
+        char name[VARIABLE_SIZE];
+
+        if (read_variable_mark(mark, name)) {
+            if (!secure_getenv(name))
+                return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
+                               "output has %%q{%s}, but that variable is not set.", name);
+        } else if (!mark[1] || !strchr("rphi%", mark[1])) {
             return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
-                           "output knows %%r for the rank, %%p for the process, %%h for the host "
-                           "and %%%% for a percent sign, but got \"%.2s\" in \"%.200s\".",
+                           "output knows %%r for the rank, %%p for the process, %%h for the host, "
+                           "%%i for an unused number, %%q{NAME} for a variable and %%%% for a "
+                           "percent sign, but got \"%.2s\" in \"%.200s\".",
                            mark, pattern);
         }
     }
@@ -243,22 +271,44 @@ static void add_rank(const gp_job *job, gp_text *path)
         gp_text_printf(path, "-%s-pid%d", job->host, (int)getpid());
 }
 
-/* Returns whether the name differs from rank to rank. */
-static bool expand(const gp_job *job, const char *pattern, const char *end, gp_text *path)
+static bool holds_rank(const gp_job *job, const char *variable)
+{
+    for (size_t i = 0; i < GP_COUNT_OF(launchers); i++) {
+        if (strcmp(variable, launchers[i].rank) == 0)
+            return job->rank >= 0 && number_in(variable) == job->rank;
+    }
+    return false;
+}
+
+/* Returns whether the name differs from rank to rank. `number` is for %i. */
+static bool expand(const gp_job *job, const char *pattern, const char *end, int number,
+                   gp_text *path)
 {
     bool has_rank = false;
     bool has_pid = false;
     bool has_host = false;
 
     for (; pattern < end; pattern++) {
-        int mark = *pattern == '%' ? *++pattern : '%';
+        char name[VARIABLE_SIZE];
+        size_t length = read_variable_mark(pattern, name);
 
+        if (length) {
+            const char *value = secure_getenv(name);
+            gp_text_add(path, value ? value : "");
+            has_rank |= holds_rank(job, name);
+            pattern += length - 1;
+            continue;
+        }
+
+        int mark = *pattern == '%' ? *++pattern : '%';
         if (mark == '%')
             gp_text_add_bytes(path, pattern, 1);
         else if (mark == 'h')
             gp_text_add(path, job->host);
         else if (mark == 'p')
             gp_text_printf(path, "%d", (int)getpid());
+        else if (mark == 'i')
+            gp_text_printf(path, "%d", number);
         else
             add_rank(job, path);
         has_rank |= mark == 'r';
@@ -280,7 +330,7 @@ static bool is_stream(const char *path)
     return false;
 }
 
-void gp_job_name_output(const gp_job *job, const char *pattern, gp_text *path)
+static void fill_in(const gp_job *job, const char *pattern, int number, gp_text *path)
 {
     const char *home = gp_starts_with(pattern, "~/") ? secure_getenv("HOME") : NULL;
 
@@ -294,10 +344,39 @@ void gp_job_name_output(const gp_job *job, const char *pattern, gp_text *path)
 
     if (!extension || strpbrk(extension, "/%"))
         extension = end;
-    bool distinct = expand(job, pattern, extension, path);
+    bool distinct = expand(job, pattern, extension, number, path);
     if (!distinct && job->needs_own_name && !is_stream(pattern)) {
         gp_text_add(path, ".rank");
         add_rank(job, path);
     }
     gp_text_add(path, extension);
+}
+
+static bool has_number_mark(const char *pattern)
+{
+    const char *mark = strchr(pattern, '%');
+
+    while (mark && mark[1] != 'i')
+        mark = strchr(mark + 2, '%');
+    return mark != NULL;
+}
+
+static bool is_taken(const gp_job *job, const char *pattern, int number)
+{
+    gp_text path = {0};
+    struct stat status;
+
+    fill_in(job, pattern, number, &path);
+    bool exists = !path.failed && lstat(gp_text_string(&path), &status) == 0;
+    gp_text_clear(&path);
+    return exists;
+}
+
+void gp_job_name_output(const gp_job *job, const char *pattern, gp_text *path)
+{
+    int number = 1;
+
+    while (has_number_mark(pattern) && number < INT_MAX && is_taken(job, pattern, number))
+        number++;
+    fill_in(job, pattern, number, path);
 }

@@ -38,7 +38,10 @@ bool gp_job_is_among(const gp_job *job, const gp_words *ranks);
 /* False if it is known that no process of the job is among them. */
 bool gp_job_may_have(const gp_job *job, const gp_words *ranks);
 
-/* Fills in %r, %p and %h. If the ranks would all get one name, it adds the rank to that. */
+/*
+ * Fills in the marks of a pattern that gp_check_output() took. %i becomes the lowest number from 1
+ * up that names no file yet. If the ranks would all get one name, it adds the rank to that.
+ */
 void gp_job_name_output(const gp_job *job, const char *pattern, gp_text *path);
 
 #endif
