@@ -101,7 +101,7 @@ def test_all_of_the_python_api_is_used():
 
 @pytest.mark.parametrize("command", [module.__name__.split(".")[-1] for module in cli.COMMANDS])
 def test_all_flags_are_used(gpu, command):
-    nodes = ast.walk(ast.parse(text_of(HERE.glob("*/cli.py"))))
+    nodes = ast.walk(ast.parse(text_of(HERE.glob("*/cli*.py"))))
     lines = [str(node.value) for node in nodes if isinstance(node, ast.Constant)]
     used = {word for line in lines if line.startswith(f"{command} ") for word in line.split()}
 

@@ -18,11 +18,13 @@ with StandardLibraryFirst():
     import argparse
     import difflib
     import signal
-    from collections.abc import Sequence
+    import sys
+    from collections.abc import Mapping, Sequence
     from typing import NoReturn
 
     from .._ffi.escape import visible
-    from . import compare, doctor, merge, metrics, report, run
+    from . import _ncu_commands, compare, doctor, merge, metrics, report, run
+    from ._ncu_words import CommandLine
     from ._output import complain
 
 COMMANDS = (run, doctor, metrics, report, compare, merge)
@@ -35,6 +37,11 @@ class _Parser(argparse.ArgumentParser):
 
 
 def make_parser() -> argparse.ArgumentParser:
+    return _make_parsers()[0]
+
+
+def _make_parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentParser]]:
+    """The parser of the whole line, and that of each command."""
     parser = _Parser(prog="gpuprof", description="Profile CUDA kernels.")
     parser.add_argument("--version", action="version", version=f"gpuprof {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -49,7 +56,7 @@ def make_parser() -> argparse.ArgumentParser:
         )
         module.add_arguments(command)
         command.set_defaults(command=module, parser=command)
-    return parser
+    return parser, commands.choices
 
 
 def _refuse_unknown(parser: argparse.ArgumentParser, word: str) -> NoReturn:
@@ -60,12 +67,24 @@ def _refuse_unknown(parser: argparse.ArgumentParser, word: str) -> NoReturn:
     parser.error(f"there is no argument {name}. {way_out}")
 
 
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    """The flags of ``run`` may be written in any way that Nsight Compute takes."""
+    parser, commands = _make_parsers()
+    line = CommandLine(commands["run"], words[1:]) if words and words[0] == "run" else None
+    arguments, unknown = parser.parse_known_args(["run", *line.words] if line else words)
+    if unknown:
+        _refuse_unknown(arguments.parser, unknown[0])
+    if line:
+        arguments.flag_files = line.files
+    return arguments
+
+
 def main(argv: Sequence[str] | None = None) -> int:
-    with StandardLibraryFirst():  # argparse imports some modules only when it needs them
-        arguments, unknown = make_parser().parse_known_args(argv)
-        if unknown:
-            _refuse_unknown(arguments.parser, unknown[0])
     try:
+        with StandardLibraryFirst():  # argparse imports some modules only when it needs them
+            arguments = parse(sys.argv[1:] if argv is None else argv)
+        if arguments.command is run:
+            return _ncu_commands.carry_out(arguments, otherwise=run.run)
         status: int = arguments.command.run(arguments)
     except Error as error:
         complain(error)

@@ -3,153 +3,32 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+import os
+from typing import Any
 
 from .._ffi import abi
 from .._ffi.errors import refusal
-from .._options import Option, as_flag, option_table
+from .._options import Option, normalized, option_table
+from ._ncu_arguments import add_flags, asks_for_page, check_flags, given, print_notes, refuse
+from ._ncu_sections import SECTIONS, TRACE, chosen
+from ._ncu_table import CAPTURE_FLAGS, MODES
 from ._output import complain
 
-# Nsight Compute's names for our options.
-_ALIASES = {
-    "kernels": ("-k", "--kernel-name"),
-    "kernel_name_base": ("--kernel-regex-base",),
-    "launch_count": ("-c",),
-    "launch_skip": ("-s",),
-    "output": ("-o", "--export"),
-}
-
-# Nsight Compute's sections and sets, and our metrics for each. One stands for a mode instead.
-_SOURCE = ""
-_SECTIONS = {
-    "ComputeWorkloadAnalysis": "overview",
-    "LaunchStats": "duration_ns",
-    "MemoryWorkloadAnalysis": "memory",
-    "MemoryWorkloadAnalysis_Chart": "memory",
-    "MemoryWorkloadAnalysis_Tables": "memory",
-    "Occupancy": "occupancy",
-    "SchedulerStats": "stalls",
-    "SourceCounters": _SOURCE,
-    "SpeedOfLight": "overview",
-    "SpeedOfLight_RooflineChart": "roofline",
-    "WarpStateStats": "stalls",
-}
-_SETS = {
-    "basic": "overview,occupancy",
-    "default": "overview,occupancy",
-    "detailed": "overview,occupancy,memory,roofline",
-    "full": "overview,occupancy,memory,roofline,stalls",
-    "roofline": "roofline",
-}
-
-
-class _Choice(NamedTuple):
-    """A flag of Nsight Compute's, of which only some values have a counterpart."""
-
-    options: dict[str, dict[str, str]]  # for each of those values, what it sets
-    otherwise: str
-
-
-_CHOICES = {
-    "--cache-control": _Choice(
-        {"all": {"cache": "cold"}, "none": {"cache": "warm"}}, "Choose all or none."
-    ),
-    "--clock-control": _Choice({"none": {}}, "gpuprof never changes the clocks. Leave it out."),
-    "--filter-mode": _Choice({"global": {}}, "Use --per-kernel-limit in place of --launch-count."),
-    "--profile-from-start": _Choice(
-        {"on": {}, "yes": {}}, "Select the part with --nvtx-include, or with gpuprof.profile()."
-    ),
-    "--replay-mode": _Choice(
-        {"kernel": {"replay": "kernel"}}, "Use gpuprof.profile(replay='steps') in the script."
-    ),
-    "--target-processes": _Choice(
-        {"application-only": {}},
-        "Child processes are not followed. Leave it out, and put gpuprof run inside any launcher.",
-    ),
-}
+_Options = dict[str, Any]
+_ONLY_TRACES = "Without metrics, gpuprof only traces. For ncu's default, add --set basic."
+_WHAT_MODES_GIVE = {"source": "source lines", "sampled": "sampled counters"}
 
 
 def add_option_flags(parser: argparse.ArgumentParser) -> None:
+    aliases = {flag.option: sorted(flag.names, key=len) for flag in CAPTURE_FLAGS}
     ours = parser.add_argument_group("options of the capture")
     for option in option_table().values():
-        names = (option.flag, *_ALIASES.get(option.name, ()))
+        names = dict.fromkeys((option.flag, *aliases.get(option.name, ())))
         ours.add_argument(*names, dest=option.name, help=_help(option), **_shape(option))
-
-    theirs = parser.add_argument_group("flags of Nsight Compute")
-    for flag, metavar, text in (
-        ("--kernel-regex", "REGEX", "--kernels regex:REGEX"),
-        (
-            "--section",
-            "SECTION",
-            "the nearest of our metric sets; SourceCounters is --source-counts",
-        ),
-        ("--set", "SET", f"the nearest of our metric sets: {', '.join(_SETS)}"),
-    ):
-        theirs.add_argument(flag, action="append", default=[], metavar=metavar, help=text)
-    for flag, choice in _CHOICES.items():
-        theirs.add_argument(flag, dest=flag, metavar=f"{{{','.join(choice.options)}}}")
-    theirs.add_argument("--import-source", metavar="{yes,no}", help="yes is --mode source")
-    theirs.add_argument("--nvtx", action="store_true", help="accepted; NVTX is always on")
-    theirs.add_argument(
-        "-f", "--force-overwrite", action="store_true", help="accepted; files are always replaced"
+    theirs = parser.add_argument_group(
+        "flags of Nsight Compute", "Its other flags are known too: see docs/from-ncu.md."
     )
-
-
-def options_of(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The options that the flags set."""
-    options = {name: getattr(arguments, name) for name in option_table()}
-    sections = _translate("--section", arguments.section, _SECTIONS)
-    additions = {
-        "kernels": [f"regex:{expression}" for expression in arguments.kernel_regex],
-        "metrics": [
-            *filter(None, sections),
-            *_translate("--set", arguments.set, _SETS),
-        ],
-    }
-    for name, values in additions.items():
-        options[name] = [*(options[name] or ()), *values] or None
-    for theirs, implied in _implied(arguments):
-        for name, value in implied.items():
-            if options[name] is not None:
-                ours = option_table()[name].flag
-                raise refusal(f"{theirs} sets {ours}, which is given too. Drop one of them.")
-            options[name] = value
-    if _SOURCE in sections:
-        _ask_for_source("--section SourceCounters", options, source_counts=True)
-    if _is_yes("--import-source", arguments.import_source):
-        _ask_for_source("--import-source", options)
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def _is_yes(flag: str, text: str | None) -> bool:
-    answer = False if text is None else as_flag(text)
-    if answer is None:
-        raise refusal(f"{flag} takes yes or no, but got {text!r}.")
-    return answer
-
-
-def _ask_for_source(flag: str, options: dict[str, Any], **more: object) -> None:
-    """Nsight Compute replays kernels to get metrics and lines at once. We get one or the other."""
-    has_counters = set(options["metrics"] or ()) - {_SECTIONS["LaunchStats"]}
-    if has_counters or (options["mode"] or "source").strip().lower() != "source":
-        complain(
-            f"{flag} is left out, since source lines take a run of their own. For them, run again "
-            "without --metrics, --set, --mode and other sections."
-        )
-    else:
-        options.update(more, mode="source")
-
-
-def _implied(arguments: argparse.Namespace) -> Iterator[tuple[str, Mapping[str, object]]]:
-    """Each flag of Nsight Compute's that stands for options of ours, and those options."""
-    for flag, choice in _CHOICES.items():
-        text = getattr(arguments, flag)
-        if text is not None:
-            options = choice.options.get(text.strip().lower())
-            if options is None:
-                raise refusal(f"{flag} {text} has no counterpart. {choice.otherwise}")
-            yield flag, options
+    add_flags(theirs, CAPTURE_FLAGS)
 
 
 def _help(option: Option) -> str:
@@ -172,13 +51,115 @@ def _shape(option: Option) -> dict[str, Any]:
     return {"action": action, "metavar": metavars.get(option.type, text)}
 
 
-def _translate(flag: str, names: list[str], table: dict[str, str]) -> list[str]:
-    known = {name.lower(): metrics for name, metrics in table.items()}
-    names = ",".join(names).replace(",", " ").split()
-    for name in names:
-        if name.lower() not in known:
+def options_of(arguments: argparse.Namespace) -> _Options:
+    """The options that the flags set. It prints the notes of flags that are not used."""
+    notes = check_flags(arguments)
+    options = {name: getattr(arguments, name) for name in option_table()}
+    if options["mode"] in MODES:
+        refuse(f"--mode {options['mode']}", MODES[options["mode"]])
+        options["mode"] = None
+    for flag, effect in given(arguments):
+        if effect.kind == "command":
+            raise refusal(f"{flag} takes the place of a capture. Give it to gpuprof run alone.")
+        for name, value in effect.options.items():
+            _set(flag, options, name, value)
+    _extend(options, "kernels", [f"regex:{each}" for each in arguments.kernel_regex])
+    _apply_filter_mode(arguments.filter_mode, options)
+    _apply_sections(arguments, options)
+    notes += _apply_sampling_interval(arguments.pm_sampling_interval, options)
+    has_metrics = options["metrics"] or options["mode"] or "GPUPROF_METRICS" in os.environ
+    if asks_for_page(arguments) and arguments.page != "session" and not has_metrics:
+        notes.append(_ONLY_TRACES)
+    print_notes(notes, arguments)
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _set(flag: str, options: _Options, name: str, value: object) -> None:
+    if options[name] is not None:
+        ours = option_table()[name].flag
+        raise refusal(f"{flag.split()[0]} sets {ours}, which is given too. Drop one of them.")
+    options[name] = value
+
+
+def _mode(options: _Options) -> str:
+    return str(options["mode"] or "").strip().lower()
+
+
+def _extend(options: _Options, name: str, values: list[str]) -> None:
+    options[name] = [*(options[name] or ()), *values] or None
+
+
+def _apply_filter_mode(mode: str | None, options: _Options) -> None:
+    """ncu can count skips and launches apart for each GPU, or for each kernel and shape."""
+    skips, counts = (
+        normalized(name, options[name]) not in ("", "0") for name in ("launch_skip", "launch_count")
+    )
+    if mode == "per-launch-config" and skips:
+        raise refusal(
+            "--filter-mode per-launch-config cannot skip launches of each shape. Leave out "
+            "--launch-skip and raise --launch-count, or skip with --launch-skip-before-match."
+        )
+    if mode == "per-launch-config" and counts:
+        _set("--filter-mode", options, "per_kernel_limit", options["launch_count"])
+        options["launch_count"] = None
+    if mode == "per-gpu" and (skips or counts):
+        devices = options["devices"] or [os.environ.get("CUDA_VISIBLE_DEVICES", "")]
+        if len(",".join(devices).replace(",", " ").split()) != 1:
             raise refusal(
-                f"{flag} {name} has no counterpart. These have: {', '.join(table)}. "
-                "Any of its counters can be named with --metrics."
+                "--filter-mode per-gpu needs one GPU, since launches are counted over all of them. "
+                "Name one with --devices."
             )
-    return [known[name.lower()] for name in names]
+
+
+def _apply_sections(arguments: argparse.Namespace, options: _Options) -> None:
+    page = asks_for_page(arguments)
+    names = chosen(arguments.section, arguments.set)
+    exact = [SECTIONS[name].metrics for name in names if not SECTIONS[name].mode]
+    _extend(options, "metrics", list(dict.fromkeys(filter(None, exact))))
+    if lacking := [name for name in names if not (SECTIONS[name].metrics or SECTIONS[name].mode)]:
+        complain(
+            f"Left out, having no counterpart: {', '.join(lacking)}. --metrics takes counters."
+        )
+
+    if "SourceCounters" in names and _ask_for_mode("--section SourceCounters", "source", options):
+        options["source_counts"] = True
+    if "PmSampling" in names and _ask_for_mode("--section PmSampling", "sampled", options):
+        _extend(options, "metrics", [SECTIONS["PmSampling"].metrics])
+    if arguments.import_source:
+        _ask_for_mode("--import-source", "source", options)
+    if getattr(arguments, "page", None) == "source":
+        _ask_for_mode("--page source", "source", options)
+
+    # A script that reads a page looks for ncu's own counters, which take further passes.
+    is_exact = _mode(options) in ("", "exact") and not options["sample_interval"]
+    if page and is_exact and normalized("replay", options["replay"]) != "never":
+        for name in chosen(arguments.section, arguments.set, for_page=True):
+            _extend(options, "metrics", SECTIONS[name].counters)
+        if names and TRACE not in (options["metrics"] or ()):
+            _extend(options, "metrics", [TRACE])  # by which figures_of() knows to show sections
+
+
+def _ask_for_mode(flag: str, mode: str, options: _Options) -> bool:
+    """Nsight Compute replays kernels to get everything at once. A capture of ours has one mode."""
+    current = _mode(options)
+    has_counters = set(options["metrics"] or ()) - {TRACE}
+    if current == mode or (current == "" and not has_counters):
+        options["mode"] = mode
+        return True
+    complain(
+        f"{flag} is left out, since {_WHAT_MODES_GIVE[mode]} take a run of their own. For them, "
+        "run again without --metrics, --set, --mode and other sections."
+    )
+    return False
+
+
+def _apply_sampling_interval(text: str | None, options: _Options) -> list[str]:
+    """Gives the note, if there is no use for the interval."""
+    if text is None or text in ("0", "auto"):
+        return []
+    if not (text.isascii() and text.isdigit()):
+        raise refusal(f"--pm-sampling-interval takes nanoseconds, but got {text!r}.")
+    if _mode(options) != "sampled":
+        return ["--pm-sampling-interval: not used, since no counters are sampled."]
+    _set("--pm-sampling-interval", options, "sample_interval", f"{text}ns")
+    return []
