@@ -38,9 +38,10 @@ def _help(option: Option) -> str:
 
 def _shape(option: Option) -> dict[str, Any]:
     """Values stay text, so that C judges them and words the error."""
-    if option.type == abi.GPUPROF_OPTION_FLAG:
+    if option.type == abi.GPUPROF_OPTION_FLAG and option.default_value != "on":
         return {"action": "store_const", "const": True}
     metavars = {
+        abi.GPUPROF_OPTION_FLAG: "{on,off}",  # one that is on by default needs a way to say off
         abi.GPUPROF_OPTION_NUMBER: "N",
         abi.GPUPROF_OPTION_CHOICE: f"{{{option.choices}}}",
         abi.GPUPROF_OPTION_LIST: "LIST",

@@ -173,7 +173,7 @@ CAPTURE_FLAGS = (
     Flag("--check-exit-code", YES_NO, _note("the exit status is always the program's.")),
     Flag(
         "--disable-profiler-start-stop",
-        effect=_note("cudaProfilerStart and Stop count only with --profile-from-start."),
+        effect=_note("cudaProfilerStart and Stop count only with --profile-from-start off."),
     ),
     Flag("--app-replay-buffer", values=_each("file memory", _RUNS_ONCE)),
     Flag("--app-replay-match", values=_each("name grid all", _RUNS_ONCE)),
