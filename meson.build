@@ -43,7 +43,8 @@ meson.override_dependency('gpuprof', gpuprof_dep)
 
 if get_option('wheel')
   caches = ['__pycache__']
-  foreach folder : ['_capture', '_compare', '_ffi', '_job', '_render', '_report', 'cli']
+  foreach folder : ['_capture', '_compare', '_ffi', '_job', '_live', '_render', '_report', '_site',
+                    'cli']
     caches += folder / '__pycache__'
   endforeach
   install_subdir('bindings/python/gpuprof', install_dir: python.get_install_dir(),

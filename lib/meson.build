@@ -1,7 +1,7 @@
 sources = []
 foreach module : ['base', 'model', 'cubin', 'cuda', 'select', 'estimate', 'metrics', 'analysis',
                   'format', 'ranges', 'origins', 'diagnose', 'options', 'record', 'collect',
-                  'session', 'nvtx', 'doctor', 'api']
+                  'session', 'live', 'nvtx', 'doctor', 'api']
   subdir(module)
 endforeach
 

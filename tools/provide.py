@@ -87,6 +87,7 @@ NEEDS = {
         module("pytest", required=True),
         *map(module, ("hypothesis", "nvtx", "pandas", "matplotlib")),
         module("xdist", package="pytest-xdist"),
+        module("prometheus_client", package="prometheus-client"),
         program("cmake", "3.16", required=False),
     ],
     # Formatters and linters change their minds between versions.

@@ -50,7 +50,8 @@ typedef enum gpuprof_cause {
     GPUPROF_CAUSE_UNSEEN_CUBIN = 35,
     GPUPROF_CAUSE_SOURCE_CHANGED = 36,
     GPUPROF_CAUSE_NO_SAMPLES = 37,
-    GPUPROF_CAUSE_SOURCE_COUNTS = 38
+    GPUPROF_CAUSE_SOURCE_COUNTS = 38,
+    GPUPROF_CAUSE_WINDOW = 39
 } gpuprof_cause;
 
 typedef enum gpuprof_severity {

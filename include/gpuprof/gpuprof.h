@@ -23,7 +23,9 @@
 #include <gpuprof/group.h>
 #include <gpuprof/idle.h>
 #include <gpuprof/metrics.h>
+#include <gpuprof/monitor.h>
 #include <gpuprof/origin.h>
+#include <gpuprof/process.h>
 #include <gpuprof/profiler.h>
 #include <gpuprof/range.h>
 #include <gpuprof/report.h>

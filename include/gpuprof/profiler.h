@@ -66,7 +66,9 @@ gpuprof_status gpuprof_profiler_read_environment(gpuprof_profiler *profiler);
 gpuprof_status gpuprof_profiler_output_path(const gpuprof_profiler *profiler, char **path);
 
 /*
- * Starts a capture of the launches of every thread. CUDA need not be initialised yet.
+ * Starts a capture of the launches of every thread. CUDA need not be initialised yet. With the
+ * options of a window (docs/windows.md) it collects only within that, and saves the report when the
+ * window closes. It still runs until it is stopped, and stop gives that report.
  *
  * GPUPROF_ERROR_UNAVAILABLE when not even tracing is possible. When only the counters are refused,
  * the capture traces and its report says why, unless the option "strict" is on.
@@ -114,9 +116,22 @@ int gpuprof_profiler_is_running(const gpuprof_profiler *profiler);
 
 /*
  * Ends one iteration of the program's loop. With replay=steps it waits for the GPU, and the next
- * iteration reads the next pass. Otherwise it only counts, so one loop serves every mode.
+ * iteration reads the next pass. With the option "steps" it may open or close the window. Otherwise
+ * it only counts, so one loop serves every mode.
  */
 gpuprof_status gpuprof_profiler_step(gpuprof_profiler *profiler);
+
+/*
+ * The same for whichever capture is running, such as that of `gpuprof run`. Without one it does
+ * nothing, so it can stay in a program. Since 1.1.
+ */
+void gpuprof_step(void);
+
+/*
+ * For a framework's hook after its optimizer: ends a step if the running capture has the option
+ * "steps", and nothing else ends them. Since 1.1.
+ */
+void gpuprof_optimizer_step(void);
 
 typedef struct gpuprof_progress {
     uint64_t size;
@@ -124,7 +139,7 @@ typedef struct gpuprof_progress {
     uint64_t selected;     /* those chosen for counting, lost or not; 0 while tracing */
     uint64_t steps;        /* that have ended */
     uint64_t steps_needed; /* in all; an estimate until the first step has ended */
-    uint32_t done;         /* 1 when another step would add nothing */
+    uint32_t done;         /* 1 when another step would add nothing, as after the window */
     uint32_t reserved;
 } gpuprof_progress;
 
@@ -160,7 +175,7 @@ gpuprof_status gpuprof_profiler_measure(gpuprof_profiler *profiler,
 /*
  * Profiles the rest of the program as the GPUPROF_* variables say, and saves the report at exit, to
  * GPUPROF_OUTPUT or, failing that, to "gpuprof-%p.json". Does nothing when no option's variable is
- * set.
+ * set. Under `gpuprof run` the library does this by itself, when it is loaded.
  */
 gpuprof_status gpuprof_start_from_environment(void);
 

@@ -3,6 +3,7 @@
 #include "api/check.h"
 #include "options/options.h"
 #include "select/collectives.h"
+#include "session/environment.h"
 
 gpuprof_status gpuprof_profiler_new(gpuprof_profiler **profiler)
 {
@@ -115,6 +116,16 @@ int gpuprof_profiler_is_running(const gpuprof_profiler *profiler)
 gpuprof_status gpuprof_profiler_step(gpuprof_profiler *profiler)
 {
     return profiler ? gp_profiler_step(profiler) : GP_IS_NULL(profiler);
+}
+
+void gpuprof_step(void)
+{
+    gp_step_running_capture(false);
+}
+
+void gpuprof_optimizer_step(void)
+{
+    gp_step_running_capture(true);
 }
 
 gpuprof_status gpuprof_profiler_progress(gpuprof_profiler *profiler, gpuprof_progress *progress)

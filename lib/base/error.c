@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/utf8.h"
@@ -66,4 +67,26 @@ const char *gp_error_message(void)
 gpuprof_cause gp_error_cause(void)
 {
     return last_cause;
+}
+
+void gp_error_keep(gp_kept_error *kept, gpuprof_status status)
+{
+    if (status != GPUPROF_OK && kept->status == GPUPROF_OK)
+        *kept = (gp_kept_error){status, gp_error_cause(), strdup(gp_error_message())};
+}
+
+gpuprof_status gp_error_raise(const gp_kept_error *kept)
+{
+    if (kept->status == GPUPROF_OK)
+        return GPUPROF_OK;
+    if (!kept->message)
+        return gp_out_of_memory();
+    gp_error_set_lines(kept->cause, "%s", kept->message);
+    return kept->status;
+}
+
+void gp_kept_error_clear(gp_kept_error *kept)
+{
+    free(kept->message);
+    *kept = (gp_kept_error){0};
 }

@@ -157,6 +157,16 @@ static int open_target(gp_file *file)
     return file->descriptor < 0 ? errno : 0;
 }
 
+bool gp_file_is_stream(const char *path)
+{
+    gp_file file = {.path = path};
+    struct stat found;
+    bool is_descriptor = find_target(&file) == 0 && descriptor_named_by(file.target) >= 0;
+
+    free(file.target);
+    return is_descriptor || (stat(path, &found) == 0 && !S_ISREG(found.st_mode));
+}
+
 static gpuprof_status refuse_empty_path(void)
 {
     return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT, "The path is empty. Name a file to write.");

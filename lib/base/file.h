@@ -6,6 +6,7 @@
 #ifndef GP_BASE_FILE_H
 #define GP_BASE_FILE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include <gpuprof/status.h>
@@ -32,6 +33,9 @@ gpuprof_status gp_file_finish(gp_file *file);
  * nothing behind, and opens no pipe or device, whose other end would notice.
  */
 gpuprof_status gp_file_check(const char *path);
+
+/* Whether it would be written to directly, so that a second save would add to the first. */
+bool gp_file_is_stream(const char *path);
 
 /* As strerror in the C locale. */
 const char *gp_errno_text(int error);

@@ -20,6 +20,8 @@ typedef struct gp_progress {
     _Atomic uint64_t selected;
     _Atomic uint64_t steps;
     _Atomic uint64_t steps_left;
+    atomic_bool awaits_window; /* it has yet to open, or to come to its end */
+    atomic_bool is_past_window;
 } gp_progress;
 
 /* What the collectors of one capture share. It outlives them. */
@@ -28,7 +30,8 @@ typedef struct gp_collector_spec {
     gp_recorder *recorder;
     gp_resources *resources;
     gp_progress *progress;
-    bool is_measure; /* the capture is one of several of the same work */
+    bool is_measure;    /* the capture is one of several of the same work */
+    bool is_off_thread; /* one of our threads starts it, beside whatever the program is doing */
     gp_expander *expander;
     struct gp_collectors *collectors;
 } gp_collector_spec;
@@ -63,7 +66,7 @@ typedef enum gp_claim {
 /* A report is about to be made of the work that was issued before `until_ns`. */
 typedef struct gp_cut {
     uint64_t until_ns;
-    bool is_last; /* the capture stops: no call is in progress, and none will be heard */
+    bool is_last; /* the window closes: no call is in progress, and none will be heard */
 } gp_cut;
 
 /* How the capture has gone so far. It starts as zero, and each collector adds what it knows. */
@@ -82,6 +85,9 @@ typedef struct gp_collector {
     /* Leaves *self NULL if the settings give it nothing to do. `free` follows a failure too. */
     gpuprof_status (*create)(const gp_collector_spec *spec, void **self);
     bool (*start)(void *self, gp_refusal *refusal);
+
+    /* After the last drain, when the window opens again. What it has gathered stays. */
+    bool (*resume)(void *self, gp_refusal *refusal);
 
     /* These three run on the program's threads, several at once. */
     gp_claim (*before)(void *self, gp_call *call);

@@ -178,6 +178,17 @@ gpuprof_status gp_collectors_start(gp_collectors *collectors)
     return GPUPROF_OK;
 }
 
+void gp_collectors_resume(gp_collectors *collectors)
+{
+    collectors->has_heard_launch = false;
+    for (member *each = collectors->members; each < collectors->members + collectors->count;
+         each++) {
+        gp_refusal refusal = {0};
+        if (each->is_active && each->is->resume && !each->is->resume(each->self, &refusal))
+            note_refusal(collectors, &refusal);
+    }
+}
+
 GP_RARE static void note_unanswered_transfer(const gp_collectors *self, const gp_call *call)
 {
     gp_recorder *recorder = self->spec.recorder;
@@ -330,6 +341,10 @@ static void module_is_shown(void *data, gp_module_event *event)
 
 static void was_held_up(void *data, gp_record *call)
 {
+    const gp_collectors *self = data;
+
+    if (!self->has_heard_launch && call->call_kind == GP_IDLE_SYNC)
+        gp_recorder_note_earlier_work(self->spec.recorder, gp_record_end_ns(call));
     gp_collectors_notify(data, &(gp_notice){GP_ON_HOST_CALL, call});
 }
 

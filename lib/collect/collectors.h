@@ -16,6 +16,9 @@ void gp_collectors_free(gp_collectors *collectors);
 /* After a failure, those that did start must still be drained for the last time. */
 gpuprof_status gp_collectors_start(gp_collectors *collectors);
 
+/* After the last drain. A collector that is refused now stays silent, and a finding says why. */
+void gp_collectors_resume(gp_collectors *collectors);
+
 /* For gp_hooks_listen(). */
 gp_listener gp_collectors_listener(gp_collectors *collectors);
 

@@ -48,4 +48,10 @@ uint32_t gp_call_identify_stream(const gp_call *call);
 /* CUPTI's id of the launched graph, or 1 if CUPTI does not give it. 0 for any other work. */
 uint32_t gp_call_graph_number(const gp_call *call);
 
+/* Correlations rise in the order of issue, but have only 32 bits. */
+static inline bool gp_correlation_is_up_to(uint32_t correlation, uint32_t last)
+{
+    return (int32_t)(correlation - last) <= 0;
+}
+
 #endif

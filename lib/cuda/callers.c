@@ -20,8 +20,14 @@ static GP_ARRAY(int) callers;
 
 void gp_callers_add_this_thread(void)
 {
+    int id = gp_thread_id();
+    size_t index = 0;
+
     pthread_mutex_lock(&lock);
-    (void)gp_array_push(&callers, gp_thread_id());
+    while (index < callers.count && callers.items[index] != id)
+        index++;
+    if (index == callers.count)
+        (void)gp_array_push(&callers, id);
     pthread_mutex_unlock(&lock);
 }
 

@@ -5,7 +5,7 @@
 #ifndef GP_CUDA_CALLERS_H
 #define GP_CUDA_CALLERS_H
 
-/* The callers are the threads that CUPTI has called us back on. Add each once. */
+/* The callers are the threads that CUPTI has called us back on. */
 void gp_callers_add_this_thread(void);
 void gp_callers_forget(void);
 

@@ -7,7 +7,7 @@
 #include "cuda/hooks.h"
 #include "cuda/host_calls.h"
 
-/* Counts the subscriptions, so that a thread can tell when its cached state is stale. */
+/* Counts subscriptions and hand-overs, so that a thread can tell when its cached state is stale. */
 extern atomic_uint gp_subscription __attribute__((visibility("hidden")));
 
 typedef struct gp_hooked_thread {

@@ -18,16 +18,18 @@
 #include "cuda/right_of_way.h"
 #include "cuda/stream_captures.h"
 #include "cuda/subscriber.h"
+#include "cuda/unheard.h"
 #include "cuda/used_contexts.h"
 
-static _Atomic uint64_t unheard_launches;
 static atomic_bool abandoned;
+static void (*_Atomic on_profiler_call)(bool starts);
 
 /* Held while a context ends, and from gp_hooks_quiet() on. */
 static pthread_mutex_t ending_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool hears_endings;
 
 static _Thread_local gp_hooked_thread this_thread;
+static _Thread_local bool was_muted; /* before gp_hooks_quiet(), as within a callback */
 
 GP_RARE static void join_callers(gp_hooked_thread *thread)
 {
@@ -70,7 +72,8 @@ static bool is_in_stream_capture(gp_hooked_thread *thread, void *stream)
 GP_RARE static void note_unheard(gp_hooked_thread *thread, const gp_call *call)
 {
     gp_stream_captures_learn(call->stream);
-    unheard_launches += call->work == GP_WORK_KERNEL || call->work == GP_WORK_OPAQUE;
+    if (call->work != GP_WORK_TRANSFER)
+        gp_unheard_add(call->work == GP_WORK_GRAPH, call->correlation);
     thread->shut_out_in = gp_subscription;
 }
 
@@ -100,6 +103,7 @@ static void before_work(gp_hooked_thread *thread, const gp_site *site,
 
     /* The call is set field by field: zeroing it would take a tenth of this callback's time. */
     gp_site_read_work(site, data->functionParams, call);
+    call->correlation = data->correlationId;
     call->is_untraceable =
         call->work == GP_WORK_GRAPH && gp_graph_exec_is_untraceable(call->target);
     if (call->work == GP_WORK_GRAPH)
@@ -112,7 +116,6 @@ static void before_work(gp_hooked_thread *thread, const gp_site *site,
         note_unheard(thread, call);
         return;
     }
-    call->correlation = data->correlationId;
     call->name = site->name;
     call->context = gp_hooked_context(thread, data);
     call->symbol = call->work == GP_WORK_KERNEL && data->symbolName ? data->symbolName : "unknown";
@@ -141,8 +144,8 @@ static void after_launch(gp_hooked_thread *thread, const gp_site *site,
     }
     if (thread->site != site) {
         /* A launch that began before we subscribed has only this callback. */
-        unheard_launches +=
-            !thread->site && thread->shut_out_in != gp_subscription && site->kind != GP_SITE_GRAPH;
+        if (!thread->site && thread->shut_out_in != gp_subscription)
+            gp_unheard_add(site->kind == GP_SITE_GRAPH, data->correlationId);
         if (!thread->site)
             gp_launch_barrier_leave();
         return;
@@ -153,6 +156,19 @@ static void after_launch(gp_hooked_thread *thread, const gp_site *site,
     GP_TELL(after, gp_gate.listener.data, &thread->call);
     gp_launch_barrier_leave();
     thread->site = NULL;
+}
+
+/* The handler may close the gate, which waits for those inside. */
+GP_RARE static void after_profiler_call(gp_hooked_thread *thread, const gp_site *site)
+{
+    void (*handler)(bool) = on_profiler_call;
+
+    if (!handler || thread->site)
+        return;
+    if (thread->is_inside_gate)
+        gp_gate_step_outside();
+    thread->is_inside_gate = false;
+    handler(site->kind == GP_SITE_PROFILER_START);
 }
 
 /* A transfer is work before its call, as a launch is. After it, we only ask how long it took. */
@@ -168,6 +184,8 @@ static void on_call(gp_hooked_thread *thread, const gp_site *site, const CUpti_C
         gp_other_call_enters(thread, site, data);
     else if (site->kind <= GP_SITE_OPAQUE_LAUNCH)
         after_launch(thread, site, data);
+    else if (site->kind >= GP_SITE_PROFILER_START)
+        after_profiler_call(thread, site);
     else
         gp_other_call_exits(thread, site, data);
     if (is_entry && gp_host_timer_covers(site))
@@ -227,7 +245,7 @@ GP_HOT static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domai
 bool gp_hooks_subscribe(gp_cuda_error *error)
 {
     gp_subscription++;
-    unheard_launches = 0;
+    gp_unheard_reset();
     gp_activity_forget_suspensions();
     gp_stream_captures_reset();
     gp_graph_guard_reset();
@@ -240,7 +258,7 @@ bool gp_hooks_subscribe(gp_cuda_error *error)
         gp_prepared_graphs_look_back();
         return true;
     }
-    gp_subscriber_leave(gp_gate_await_nobody);
+    gp_subscriber_leave();
     return false;
 }
 
@@ -269,6 +287,12 @@ void gp_hooks_listen(const gp_listener *to)
     hears_endings = true;
     pthread_mutex_unlock(&ending_lock);
     gp_gate_open();
+    gp_unheard_begin_later_stretch();
+}
+
+void gp_hooks_hear_profiler_calls(void (*handler)(bool starts))
+{
+    on_profiler_call = handler;
 }
 
 void gp_hooks_pause(bool paused)
@@ -284,22 +308,32 @@ void gp_hooks_quiet(void)
     gp_gate_close();
     pthread_mutex_lock(&ending_lock);
     hears_endings = false;
+    was_muted = this_thread.muted;
     this_thread.muted = true;
+}
+
+static void end_quiet(void)
+{
+    this_thread.muted = was_muted;
+    gp_used_contexts_clear();
+    pthread_mutex_unlock(&ending_lock);
+}
+
+void gp_hooks_hand_over(void)
+{
+    gp_fences_clear();
+    gp_subscriber_disable_launched_modules();
+    gp_subscription++;
+    gp_unheard_reset();
+    end_quiet();
 }
 
 void gp_hooks_unsubscribe(void)
 {
     gp_fences_clear();
     gp_prepared_graphs_look_away();
-    this_thread.muted = false;
-    gp_used_contexts_clear();
-    pthread_mutex_unlock(&ending_lock);
-    gp_subscriber_leave(gp_gate_await_nobody);
-}
-
-uint64_t gp_hooks_unheard_launches(void)
-{
-    return unheard_launches;
+    end_quiet();
+    gp_subscriber_leave();
 }
 
 bool gp_hooks_thread_gives_work(void)

@@ -78,12 +78,27 @@ void gp_hooks_listen(const gp_listener *to);
 void gp_hooks_quiet(void);
 void gp_hooks_unsubscribe(void);
 
+/*
+ * In place of gp_hooks_unsubscribe(): stays subscribed, for gp_hooks_listen() to follow. What is
+ * known of open stream captures stays, and unlike unsubscribing it may be done within a callback.
+ */
+void gp_hooks_hand_over(void);
+
+/*
+ * While subscribed, `handler` runs within each cuProfilerStart and cuProfilerStop, whoever listens.
+ * It may change the listener, but must not unsubscribe. NULL removes it.
+ */
+void gp_hooks_hear_profiler_calls(void (*handler)(bool starts));
+
 typedef enum gp_module_interest {
     GP_MODULES_LOADED,   /* and unloaded */
     GP_MODULES_LAUNCHED, /* as well, which adds to the cost of each launch */
 } gp_module_interest;
 
-/* For the rest of the subscription, cubins are noted and the listener hears of modules. */
+/*
+ * For the rest of the subscription, cubins are noted and the listener hears of modules. A hand-over
+ * ends the interest in those that are launched.
+ */
 void gp_hooks_hear_modules(gp_module_interest interest);
 
 /* Whether subscribing failed because another tool has the slot. */
@@ -94,9 +109,6 @@ bool gp_hooks_hear_any_call(uint64_t listening_ns);
 
 /* While paused, the listener hears of no work. Pausing waits for the heard calls to return. */
 void gp_hooks_pause(bool paused);
-
-/* The kernels that were launched since subscribing, in calls that the listener did not hear. */
-uint64_t gp_hooks_unheard_launches(void);
 
 /* Whether the listener has heard of work from this thread, since subscribing. */
 bool gp_hooks_thread_gives_work(void);

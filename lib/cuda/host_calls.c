@@ -77,10 +77,20 @@ static void examine_copy(const gp_site *site, const void *arguments, gp_host_tim
         call->call_kind = GP_IDLE_SYNC;
 }
 
+/* A call that began before we listened. That it waited for the GPU until now is all that is known.
+ */
+static gp_host_times end_of_earlier_call(const gp_site *site)
+{
+    uint64_t now_ns = gp_clock_now();
+
+    return (gp_host_times){{record_of(NULL, GP_IDLE_SYNC, now_ns, now_ns)},
+                           site->blocks_as == GP_IDLE_SYNC || site->blocks_as == GP_IDLE_COPY};
+}
+
 gp_host_times gp_host_timer_exit(gp_host_timer *timer, const gp_site *site, const void *arguments)
 {
     if (timer->site != site)
-        return (gp_host_times){.count = 0};
+        return timer->site ? (gp_host_times){.count = 0} : end_of_earlier_call(site);
     timer->site = NULL;
     timer->has_looked_up |= site->blocks_as == GP_IDLE_MODULE_LOAD;
     timer->times_next_launch = timer->has_looked_up;

@@ -10,9 +10,16 @@
 /* Even on an idle GPU an event takes a moment. */
 #define SHORTEST_WAIT_NS (20 * GP_MILLISECOND)
 
+static _Thread_local bool is_in_hurry;
+
+void gp_idle_hurry(bool hurries)
+{
+    is_in_hurry = hurries;
+}
+
 uint64_t gp_idle_longest_wait_ns(uint64_t max_wait_ns)
 {
-    return GP_MAX(max_wait_ns, 60 * GP_SECOND);
+    return is_in_hurry ? max_wait_ns : GP_MAX(max_wait_ns, 60 * GP_SECOND);
 }
 
 /* False if the event is still pending after `longest_ns`. */

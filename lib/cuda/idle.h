@@ -19,6 +19,9 @@ typedef enum gp_idleness {
 /* How long to wait for work that has to end before the capture can go on, given max_wait. */
 uint64_t gp_idle_longest_wait_ns(uint64_t max_wait_ns);
 
+/* While the calling thread hurries, its longest wait is only `max_wait_ns`. */
+void gp_idle_hurry(bool hurries);
+
 /*
  * Waits for the work queued in `stream`, unless that is NULL, and then up to `max_wait_ns` for the
  * rest of the context. If work outlasts the wait, `blocker` stays behind it, and later calls return

@@ -67,6 +67,8 @@ static const struct {
     {"cuModuleGetFunction", GP_SITE_HOST_CALL, IF_SLOW(MODULE_LOAD)},
     {"cuModuleUnload", GP_SITE_UNLOAD, NEVER},
     {"cuLibraryUnload", GP_SITE_UNLOAD, NEVER},
+    {"cuProfilerStart", GP_SITE_PROFILER_START, NEVER},
+    {"cuProfilerStop", GP_SITE_PROFILER_STOP, NEVER},
     {"cudaLaunchKernel*", GP_SITE_RUNTIME_LAUNCH, NEVER},
     {"cudaLaunchCooperativeKernel", GP_SITE_RUNTIME_LAUNCH, NEVER},
 #undef NEVER

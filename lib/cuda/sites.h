@@ -28,6 +28,8 @@ typedef enum gp_site_kind {
     GP_SITE_LOAD,
     GP_SITE_UNLOAD,
     GP_SITE_RUNTIME_LAUNCH, /* which can fail before it reaches the driver */
+    GP_SITE_PROFILER_START, /* these two come last */
+    GP_SITE_PROFILER_STOP,
 } gp_site_kind;
 
 typedef struct gp_site {

@@ -2,6 +2,7 @@
 
 #include "base/thread.h"
 #include "cuda/callers.h"
+#include "cuda/gate.h"
 #include "cuda/sites.h"
 
 static CUpti_SubscriberHandle subscriber;
@@ -60,16 +61,22 @@ void gp_subscriber_enable_modules(bool at_each_launch)
         gp_cuda.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
 }
 
+void gp_subscriber_disable_launched_modules(void)
+{
+    gp_cuda.cuptiEnableCallback(0, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                CUPTI_CBID_RESOURCE_MODULE_PROFILED);
+}
+
 /*
  * cuptiUnsubscribe frees a record that CUPTI reads just before and just after each callback, and it
  * waits for no thread. So we wait for the threads that are about to enter our callback, then for
  * those inside it, and then for those that have just left it.
  */
-void gp_subscriber_leave(void (*await_empty_callback)(void))
+void gp_subscriber_leave(void)
 {
     gp_cuda.cuptiEnableAllDomains(0, subscriber);
     gp_callers_let_any_run();
-    await_empty_callback();
+    gp_gate_await_nobody();
     gp_callers_let_run();
     gp_callers_forget();
 

@@ -12,8 +12,9 @@ bool gp_subscriber_enable(gp_cuda_error *error);
 
 /* If CUPTI refuses, kernels lack their cubins, and a finding says so. */
 void gp_subscriber_enable_modules(bool at_each_launch);
+void gp_subscriber_disable_launched_modules(void);
 
-/* `await_empty_callback` returns when no thread is inside the callback. */
-void gp_subscriber_leave(void (*await_empty_callback)(void));
+/* Not from within the callback. */
+void gp_subscriber_leave(void);
 
 #endif

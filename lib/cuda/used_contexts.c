@@ -52,6 +52,15 @@ bool gp_used_contexts_had_device(int device)
     return device >= 0 && device < GP_MAX_DEVICES && had_device[device];
 }
 
+bool gp_used_contexts_had_any(void)
+{
+    for (int device = 0; device < GP_MAX_DEVICES; device++) {
+        if (had_device[device])
+            return true;
+    }
+    return false;
+}
+
 int gp_used_contexts_error(void)
 {
     int error = CUDA_SUCCESS;

@@ -11,6 +11,7 @@ void gp_used_contexts_clear(void);
 
 /* Whether a context of that device was ever among them. */
 bool gp_used_contexts_had_device(int device);
+bool gp_used_contexts_had_any(void);
 
 /* After gp_hooks_quiet(): the first CUresult that a kernel has left in a context, or 0. */
 int gp_used_contexts_error(void);

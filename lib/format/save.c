@@ -91,6 +91,11 @@ static bool has_suffix(const char *path, const char *suffix)
     return dot && gp_same_word(dot, suffix);
 }
 
+bool gp_report_is_saved_as_csv(const char *path)
+{
+    return has_suffix(path, ".csv");
+}
+
 gpuprof_status gp_report_check_suffix(const char *path)
 {
     if (has_suffix(path, ".gz"))
@@ -124,7 +129,7 @@ gpuprof_status gp_report_save(const gpuprof_report *report, const char *path)
     if (status != GPUPROF_OK)
         return status;
 
-    if (has_suffix(path, ".csv")) {
+    if (gp_report_is_saved_as_csv(path)) {
         gp_csv_write(report, GP_TABLE(kernels), &json.text);
         gp_file_write(&file, json.text.items, json.text.count);
     } else {

@@ -12,6 +12,8 @@ gpuprof_status gp_report_check_path(const char *path);
 /* That of gpuprof_groups_format(). */
 gpuprof_status gp_groups_format(const gpuprof_groups *groups, gpuprof_format format, char **text);
 
+bool gp_report_is_saved_as_csv(const char *path);
+
 /* Refuses a path whose suffix promises a format that saving does not write. Touches no file. */
 gpuprof_status gp_report_check_suffix(const char *path);
 

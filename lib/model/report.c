@@ -19,9 +19,16 @@ gpuprof_report *gp_report_new(void)
     return report;
 }
 
+gpuprof_report *gp_report_share(gpuprof_report *report)
+{
+    if (report)
+        report->other_owners++;
+    return report;
+}
+
 void gp_report_free(gpuprof_report *report)
 {
-    if (!report)
+    if (!report || atomic_fetch_sub(&report->other_owners, 1) > 0)
         return;
     for (size_t i = 0; i < gp_schema_count; i++)
         gp_table_clear(&gp_schema[i], report);

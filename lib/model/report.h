@@ -6,6 +6,8 @@
 #ifndef GP_MODEL_REPORT_H
 #define GP_MODEL_REPORT_H
 
+#include <stdatomic.h>
+
 #include <gpuprof/idle.h>
 #include <gpuprof/origin.h>
 #include <gpuprof/report.h>
@@ -67,6 +69,7 @@ typedef struct gp_metric_counters {
 
 /* Each table here has a row in schema.c. */
 struct gpuprof_report {
+    atomic_uint other_owners;
     gp_strings strings;
     gpuprof_capture capture;
     gpuprof_accounting accounting;
@@ -113,6 +116,9 @@ extern const gpuprof_verdict gp_unknown_verdict;
 /* An empty report, or NULL when out of memory. */
 gpuprof_report *gp_report_new(void);
 void gp_report_free(gpuprof_report *report);
+
+/* Gives a finished report one more owner, who frees it too. Returns it. It may be NULL. */
+gpuprof_report *gp_report_share(gpuprof_report *report);
 
 /* Points *string at the report's own copy of it. False when out of memory. */
 bool gp_report_keep(gpuprof_report *report, const char **string);

@@ -1,1 +1,2 @@
-sources += files('job.c', 'mode.c', 'option_table.c', 'options.c')
+sources += files('job.c', 'mode.c', 'option_table.c', 'options.c', 'quantities.c',
+                 'schedule.c')

@@ -1,9 +1,8 @@
 #include "options/option_table.h"
 
-#include "base/spelling.h"
-#include "base/text.h"
 #include "metrics/engine.h"
 #include "options/job.h"
+#include "options/quantities.h"
 #include "ranges/nvtx_switch.h"
 #include "select/selector.h"
 
@@ -17,30 +16,9 @@ static gpuprof_status check_range_filter(const char *expression)
     return status;
 }
 
-/* False unless it is a time from `least_ns` to `most_ns`. Without a unit it is in nanoseconds. */
-static bool parse_time(const char *text, double least_ns, double most_ns, uint64_t *nanoseconds)
-{
-    static const struct {
-        const char *name;
-        double nanoseconds;
-    } units[] = {{"", 1}, {"ns", 1}, {"us", 1e3}, {"µs", 1e3}, {"ms", 1e6}, {"s", 1e9}};
-    char *unit;
-    double number = gp_parse_double(text, &unit);
-
-    unit += strspn(unit, " ");
-    for (size_t i = 0; i < GP_COUNT_OF(units); i++) {
-        double time_ns = number * units[i].nanoseconds;
-        if (gp_same_word(unit, units[i].name) && time_ns >= least_ns && time_ns <= most_ns) {
-            *nanoseconds = (uint64_t)llround(time_ns);
-            return true;
-        }
-    }
-    return false;
-}
-
 static gpuprof_status parse_interval(const char *text, uint64_t *nanoseconds)
 {
-    if (parse_time(text, 1e3, 1e9, nanoseconds))
+    if (gp_parse_time(text, 1, 1e3, 1e9, nanoseconds))
         return GPUPROF_OK;
     return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
                    "sample_interval takes a time from 1us to 1s with its unit, such as \"10us\" or "
@@ -50,12 +28,43 @@ static gpuprof_status parse_interval(const char *text, uint64_t *nanoseconds)
 
 static gpuprof_status parse_wait(const char *text, uint64_t *nanoseconds)
 {
-    if (parse_time(text, 1e6, 86400e9, nanoseconds))
+    if (gp_parse_time(text, 1, 1e6, 86400e9, nanoseconds))
         return GPUPROF_OK;
     return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
                    "max_wait takes a time from 1ms to 86400s with its unit, such as \"30s\" or "
                    "\"100ms\", but got \"%.200s\".",
                    text);
+}
+
+static gpuprof_status check_steps(const char *item)
+{
+    gp_number_span span;
+
+    if (gp_parse_span(item, &span))
+        return GPUPROF_OK;
+    return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
+                   "steps takes numbers and spans, counted from 0, such as 10-12, 5,10 or 10- for "
+                   "all from 10 on, but got \"%.200s\".",
+                   item);
+}
+
+static gpuprof_status check_step_range(const char *pattern)
+{
+    gpuprof_status status = gp_check_kernel_pattern(pattern);
+
+    if (status == GPUPROF_OK)
+        (void)gp_nvtx_enable();
+    return status;
+}
+
+static gpuprof_status parse_delay(const char *text, uint64_t *nanoseconds)
+{
+    return gp_parse_seconds("delay", text, true, nanoseconds);
+}
+
+static gpuprof_status parse_duration(const char *text, uint64_t *nanoseconds)
+{
+    return gp_parse_seconds("duration", text, false, nanoseconds);
 }
 
 #define OPTION(option_name, kind, field, text, ...)                         \
@@ -163,5 +172,20 @@ const gp_option_row gp_option_rows[GP_OPTION_COUNT] = {
            "Measure only the launches that match context:stream:[regex:]name:invocation, such as "
            "::gemm:2 for the second of gemm. An empty part matches all.",
            .check = gp_check_kernel_id),
+    OPTION("profile_from_start", FLAG, profile_from_start,
+           "When it is off, capture only between cudaProfilerStart and cudaProfilerStop.",
+           .default_value = "on"),
+    OPTION("steps", LIST, steps,
+           "Capture only these steps of the program, counted from 0, such as 10-12.",
+           .check = check_steps),
+    OPTION("step_range", TEXT, step_range,
+           "A step ends when a range ends whose name matches this, written as for kernels.",
+           .check = check_step_range),
+    OPTION("delay", TEXT, delay_ns,
+           "Begin to capture only after this time, such as 30s.",
+           .parse = parse_delay),
+    OPTION("duration", TEXT, duration_ns,
+           "Capture for only this long, such as 2s, from when the window first opens.",
+           .parse = parse_duration),
 };
 /* clang-format on */

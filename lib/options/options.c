@@ -10,7 +10,6 @@
 #include "options/option_table.h"
 
 #define BLANKS " \t\r\n"
-#define UNSET UINT64_MAX
 
 enum {
     MAX_VALUE_BYTES = 1 << 20,
@@ -85,7 +84,15 @@ static gpuprof_status parse_choice(const char *name, const char *choices, const 
                    text, nearest.best);
 }
 
-static gpuprof_status parse_count(const char *name, const char *text, uint64_t *number)
+gpuprof_status gp_parse_flag(const char *name, const char *text, uint64_t *number)
+{
+    gpuprof_status status = parse_choice(name, "off,on,false,true,no,yes,0,1", text, number);
+
+    *number %= 2;
+    return status;
+}
+
+gpuprof_status gp_parse_count(const char *name, const char *text, uint64_t *number)
 {
     char *end;
 
@@ -102,13 +109,10 @@ static gpuprof_status parse_number(const gp_option_row *row, const char *text, u
     if (row->parse)
         return row->parse(text, number);
     if (row->type == GPUPROF_OPTION_NUMBER)
-        return parse_count(row->name, text, number);
+        return gp_parse_count(row->name, text, number);
     if (row->type == GPUPROF_OPTION_CHOICE)
         return parse_choice(row->name, choices_of(row), text, number);
-
-    gpuprof_status status = parse_choice(row->name, "off,on,false,true,no,yes,0,1", text, number);
-    *number %= 2;
-    return status;
+    return gp_parse_flag(row->name, text, number);
 }
 
 /* Blanks separate items, except around the dash of a span such as "4 - 7". */
@@ -218,8 +222,8 @@ static void spell_number(const gp_option_row *row, uint64_t number, gp_text *tex
         return;
     }
 
-    const char *choice = row->type == GPUPROF_OPTION_FLAG ? "off,on" : row->choices;
-    for (; number; number--)
+    const char *choice = row->type == GPUPROF_OPTION_FLAG ? "off,on" : choices_of(row);
+    for (; number && strchr(choice, ','); number--)
         choice += strcspn(choice, ",") + 1;
     gp_text_add_bytes(text, choice, strcspn(choice, ","));
 }
@@ -286,7 +290,7 @@ gpuprof_status gp_options_read_environment(gp_options *options, bool *any)
 
 gpuprof_status gp_options_resolve(const gp_options *options, gp_settings *settings)
 {
-    *settings = (gp_settings){.chosen_mode = UNSET};
+    *settings = (gp_settings){.chosen_mode = GP_NO_CHOICE};
     for (size_t i = 0; i < GP_OPTION_COUNT; i++) {
         const gp_option_row *row = &gp_option_rows[i];
         const gp_words *values = &options->values[i];
@@ -305,7 +309,7 @@ gpuprof_status gp_options_resolve(const gp_options *options, gp_settings *settin
     }
 
     bool needs_counters = gp_metrics_need_counters(&settings->metrics);
-    if (settings->chosen_mode != UNSET)
+    if (settings->chosen_mode != GP_NO_CHOICE)
         settings->mode = &gp_modes[settings->chosen_mode];
     else if (settings->source_counts)
         settings->mode = gp_mode_for_source();

@@ -10,7 +10,7 @@
 #include "select/criteria.h"
 
 enum {
-    GP_OPTION_COUNT = 29
+    GP_OPTION_COUNT = 34
 };
 
 /* As they were given, and checked. All zero is every default. */
@@ -25,6 +25,8 @@ enum {
     GP_REPLAY_NEVER,
 };
 
+#define GP_NO_CHOICE UINT64_MAX
+
 /* What they mean. The lists are those of the gp_options, and last until it changes. */
 typedef struct gp_settings {
     gp_criteria criteria;
@@ -33,7 +35,7 @@ typedef struct gp_settings {
     gp_words output;
     gp_words collectives;
     const gp_mode *mode;
-    uint64_t chosen_mode; /* its row, if the option was set */
+    uint64_t chosen_mode; /* its row, or GP_NO_CHOICE */
     uint64_t replay;
     uint64_t thread_scope;
     uint64_t cold;
@@ -48,6 +50,13 @@ typedef struct gp_settings {
     uint64_t extrapolate;
     uint64_t source_counts;
     uint64_t sample_size; /* with it, per_kernel_limit: that then limits only what is counted */
+
+    /* The window: see options/schedule.h. */
+    uint64_t profile_from_start;
+    gp_words steps;
+    gp_words step_range;
+    uint64_t delay_ns;
+    uint64_t duration_ns; /* 0 for no limit */
 } gp_settings;
 
 gpuprof_option gp_option_describe(size_t index);
@@ -58,6 +67,10 @@ gpuprof_status gp_options_add(gp_options *options, const char *name, const char 
 
 /* Adds the value as gpuprof_option_normalize() spells it. On failure it adds nothing. */
 gpuprof_status gp_option_normalize(const char *name, const char *value, gp_text *text);
+
+/* As the table's flags and numbers are read, for an option that is not in it. */
+gpuprof_status gp_parse_flag(const char *name, const char *text, uint64_t *number);
+gpuprof_status gp_parse_count(const char *name, const char *text, uint64_t *number);
 
 /* `any` says whether some variable was set. */
 gpuprof_status gp_options_read_environment(gp_options *options, bool *any);

@@ -17,19 +17,23 @@ void gp_ranges_follow_shared(gp_range_list *own)
 /* For a range that was open before its thread took part in the recording. */
 static void enlist_earlier(void *thread, const gp_domain *domain, const char *name, uint64_t id)
 {
-    gp_ranges_enlist(id && domain ? NULL : thread, domain, name, id, 0);
+    gp_ranges_enlist(id && domain ? NULL : thread, domain, name, id, gp_ranges.log->resumed_ns);
 }
 
-static void join_recording(gp_thread_ranges *thread, gp_range_list *list)
+static void join_recording(gp_thread_ranges *thread, gp_range_list *list, bool with_start_end)
 {
     thread->recording = gp_ranges.recording;
     thread->id = (uint32_t)gp_thread_id();
     thread->list = list;
-    gp_ranges_visit_locked(thread, list == &gp_ranges.shared, enlist_earlier, thread);
+    gp_ranges_visit_locked(thread, with_start_end, enlist_earlier, thread);
 }
 
-bool gp_ranges_join_with_own_list(gp_thread_ranges *thread)
+bool gp_ranges_join_late(gp_thread_ranges *thread)
 {
+    if (gp_thread_id() == gp_ranges.leader) {
+        join_recording(thread, &gp_ranges.shared, false);
+        return true;
+    }
     if (!thread->own.items)
         thread->own.items = malloc(sizeof *thread->own.items * 2 * GP_MAX_OPEN_RANGES);
     if (!thread->own.items) {
@@ -37,7 +41,7 @@ bool gp_ranges_join_with_own_list(gp_thread_ranges *thread)
         return false;
     }
     gp_range_list_reset(&thread->own);
-    join_recording(thread, &thread->own);
+    join_recording(thread, &thread->own, false);
     return true;
 }
 
@@ -48,31 +52,39 @@ void gp_ranges_forget_log(void)
     gp_range_list_reset(&gp_ranges.shared);
 }
 
-void gp_ranges_record(gp_range_log *log, bool thread_scope)
+void gp_ranges_record(gp_range_log *log, int leader)
 {
     gp_ranges_add_handlers();
     gp_ranges_lock();
+    if (log->first_step_done) {
+        log->resumed_ns = gp_time_since(log->start_ns);
+        log->ended_spans = log->keeps_last ? 0 : log->spans.count;
+        log->first_step_done = false;
+    }
+    gp_ranges.leader = leader;
     gp_ranges.log = log;
     gp_ranges.shared.items = shared_items;
     gp_range_list_reset(&gp_ranges.shared);
     gp_ranges.recording = ++recordings;
-    if (thread_scope)
-        gp_ranges_visit_locked(NULL, true, enlist_earlier, NULL);
+    if (leader == gp_thread_id())
+        join_recording(&gp_own_ranges, &gp_ranges.shared, true);
     else
-        join_recording(&gp_own_ranges, &gp_ranges.shared);
+        gp_ranges_visit_locked(NULL, true, enlist_earlier, NULL);
     gp_ranges_unlock();
 }
 
 void gp_ranges_freeze(void)
 {
     gp_ranges_lock();
-    for (size_t i = 0;
-         gp_ranges.log && !gp_ranges.log->first_step_done && i < gp_ranges.log->spans.count; i++) {
-        if (gp_ranges.log->spans.items[i].duration_ns == GP_SPAN_OPEN)
-            gp_ranges_close_span(&gp_ranges.log->spans.items[i]);
+
+    gp_range_log *log = gp_ranges.log;
+    if (log && !log->first_step_done) {
+        for (size_t i = log->ended_spans; i < log->spans.count; i++) {
+            if (log->spans.items[i].duration_ns == GP_SPAN_OPEN)
+                gp_ranges_close_span(&log->spans.items[i]);
+        }
+        log->first_step_done = true;
     }
-    if (gp_ranges.log)
-        gp_ranges.log->first_step_done = true;
     gp_ranges_unlock();
 }
 
@@ -92,7 +104,8 @@ GP_RARE static const gp_range_node *work_out_current(gp_thread_ranges *thread, b
     if (gp_ranges.log)
         node = gp_range_list_current(&gp_ranges.shared, gp_ranges.log);
     if (has_own_list && gp_ranges_join(thread)) {
-        gp_ranges_follow_shared(thread->list);
+        if (thread->list != &gp_ranges.shared)
+            gp_ranges_follow_shared(thread->list);
         node = gp_range_list_current(thread->list, gp_ranges.log);
     }
     gp_ranges_unlock();

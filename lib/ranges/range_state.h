@@ -31,6 +31,8 @@ typedef struct gp_range_state {
     atomic_uint recording; /* the number of the recording under way, or 0 */
     gp_range_log *log;
     gp_range_list shared;
+    int leader; /* the thread whose list that is */
+    const gp_range_observer *_Atomic observer;
 } gp_range_state;
 
 /* Hidden, so that reaching them takes no look-up. */
@@ -44,7 +46,7 @@ void gp_ranges_add_handlers(void);
 void gp_ranges_visit_locked(const gp_thread_ranges *thread, bool with_start_end,
                             gp_range_visitor *visitor, void *data);
 void gp_ranges_follow_shared(gp_range_list *own);
-bool gp_ranges_join_with_own_list(gp_thread_ranges *thread);
+bool gp_ranges_join_late(gp_thread_ranges *thread);
 void gp_ranges_forget_log(void);
 
 static inline void gp_ranges_lock(void)
@@ -105,7 +107,7 @@ static inline bool gp_ranges_join(gp_thread_ranges *thread)
 {
     return gp_ranges.log &&
            (thread->recording == atomic_load_explicit(&gp_ranges.recording, memory_order_relaxed) ||
-            gp_ranges_join_with_own_list(thread));
+            gp_ranges_join_late(thread));
 }
 
 /*

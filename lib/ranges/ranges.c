@@ -44,7 +44,8 @@ void gp_ranges_visit_locked(const gp_thread_ranges *thread, bool with_start_end,
     }
 }
 
-static void close_at(size_t index)
+/* Returns its name, which the caller frees. */
+static char *close_at(size_t index)
 {
     opened_range range = opened.items[index];
 
@@ -53,7 +54,7 @@ static void close_at(size_t index)
     --*(range.thread ? &range.thread->opened_count : &start_end_count);
     memmove(&opened.items[index], &opened.items[index + 1],
             (--opened.count - index) * sizeof range);
-    free(range.name);
+    return range.name;
 }
 
 static void clear_thread(void *data)
@@ -66,7 +67,7 @@ static void clear_thread(void *data)
     gp_ranges_lock();
     for (size_t i = opened.count; thread->opened_count && i-- > 0;) {
         if (opened.items[i].thread == thread)
-            close_at(i);
+            free(close_at(i));
     }
     gp_ranges_unlock();
 
@@ -81,9 +82,10 @@ static void clear_thread(void *data)
 static void unlock_in_child(void)
 {
     gp_ranges_forget_log();
+    gp_ranges.observer = NULL;
     for (size_t i = opened.count; i-- > 0;) {
         if (opened.items[i].thread && opened.items[i].thread != &gp_own_ranges)
-            close_at(i);
+            free(close_at(i));
     }
     gp_ranges_unlock();
 }
@@ -191,6 +193,32 @@ static bool is_in(const gp_pushed_range *range, const gp_domain *domain)
     return __builtin_expect(range->domain == domain, 1) || have_one_name(range->domain, domain);
 }
 
+static inline void pop_at(gp_thread_ranges *thread, size_t index)
+{
+    size_t above = thread->stack.count - index - 1;
+
+    if (gp_ranges_lock_and_join(thread)) {
+        gp_ranges_delist(thread->list, 0, above);
+        gp_ranges_unlock();
+    }
+    if (above)
+        remove_below_top(thread, index);
+    else
+        thread->names.count = thread->stack.items[index].name;
+    thread->stack.count--;
+}
+
+GP_RARE static void pop_observed(gp_thread_ranges *thread, size_t index)
+{
+    const gp_range_observer *observer = gp_ranges.observer;
+    bool is_wanted =
+        observer && observer->wants(thread->names.items + thread->stack.items[index].name);
+
+    pop_at(thread, index);
+    if (is_wanted)
+        observer->has_ended();
+}
+
 GP_HOT bool gp_range_pop(const gp_domain *domain)
 {
     gp_thread_ranges *thread = gp_once_per_call(&gp_own_ranges);
@@ -205,16 +233,10 @@ GP_HOT bool gp_range_pop(const gp_domain *domain)
             return false;
     } while (!is_in(&thread->stack.items[--index], domain));
 
-    size_t above = thread->stack.count - index - 1;
-    if (gp_ranges_lock_and_join(thread)) {
-        gp_ranges_delist(thread->list, 0, above);
-        gp_ranges_unlock();
-    }
-    if (above)
-        remove_below_top(thread, index);
+    if (atomic_load_explicit(&gp_ranges.observer, memory_order_relaxed))
+        pop_observed(thread, index);
     else
-        thread->names.count = thread->stack.items[index].name;
-    thread->stack.count--;
+        pop_at(thread, index);
     return true;
 }
 
@@ -264,10 +286,19 @@ bool gp_range_close(const gp_domain *domain, uint64_t id)
     bool found = after && !opened.items[after - 1].domain == !domain;
     if (found && opened.items[after - 1].thread == &gp_own_ranges)
         (void)gp_ranges_join(&gp_own_ranges);
-    if (found)
-        close_at(after - 1);
+    char *name = found ? close_at(after - 1) : NULL;
     gp_ranges_unlock();
+
+    const gp_range_observer *observer = gp_ranges.observer;
+    if (name && observer && observer->wants(name))
+        observer->has_ended();
+    free(name);
     return found;
+}
+
+void gp_ranges_observe(const gp_range_observer *observer)
+{
+    gp_ranges.observer = observer;
 }
 
 void gp_ranges_visit(gp_range_visitor *visitor, void *data)

@@ -55,16 +55,18 @@ typedef struct gp_range_log {
     bool keeps_last;    /* beyond max_spans, a new span takes the place of the oldest closed one */
     size_t replaced;    /* how many places have been looked at for that */
     uint64_t start_ns;
+    uint64_t resumed_ns; /* when the latest recording into it began, counted from `start_ns` */
+    size_t ended_spans;  /* these first ones were closed by the end of an earlier recording */
     uint64_t dropped;
     bool overlapped; /* in a way that the tree cannot show */
     bool first_step_done;
 } gp_range_log;
 
 /*
- * Starts recording into `log`; there is one recording at a time. Unless `thread_scope` is set, the
- * calling thread's ranges also cover the launches of other threads.
+ * Starts recording into `log`, which may hold an earlier recording; there is one at a time. The
+ * ranges of the thread with the id `leader` also cover the launches of other threads. 0 is none.
  */
-void gp_ranges_record(gp_range_log *log, bool thread_scope);
+void gp_ranges_record(gp_range_log *log, int leader);
 
 /* From now on ranges still get their nodes, but their calls are not counted. */
 void gp_ranges_freeze(void);
@@ -73,5 +75,14 @@ void gp_ranges_stop(void);
 
 /* While recording: the innermost range for a launch on this thread, or NULL. */
 const gp_range_node *gp_ranges_current(void);
+
+/* Hears of ranges as they end, on the thread that ends them, whether or not they are recorded. */
+typedef struct gp_range_observer {
+    bool (*wants)(const char *name); /* asked before the end; no lock of ours is held */
+    void (*has_ended)(void);
+} gp_range_observer;
+
+/* There is one at a time. It must last for good, and NULL removes it. */
+void gp_ranges_observe(const gp_range_observer *observer);
 
 #endif

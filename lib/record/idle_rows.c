@@ -186,7 +186,8 @@ bool gp_idle_rows_add(const gp_slice *slice, gp_origin_rows *origins, gpuprof_re
     bool added = (!slice->timeline.accounts.count && report->accounting.rejected_by_device) ||
                  gp_timeline_account(&slice->timeline, slice->end_ns, &accounts);
 
-    report->capture.wall_ns = (int64_t)(window.closes_ns - window.opens_ns);
+    report->capture.wall_ns =
+        (int64_t)(window.closes_ns - window.opens_ns - slice->timeline.left_out_ns);
     for (int device = 0; added && (size_t)device < accounts.count; device++) {
         const gp_time_account *account = &accounts.items[device];
 

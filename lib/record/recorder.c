@@ -23,6 +23,7 @@ struct gp_recorder {
     gp_cuda_error first_error;
 
     uint64_t start_ns;
+    bool may_be_busy; /* with work from before the start; until the first record has come */
     gp_slice slice;
     uint64_t selected_until_ns; /* when the last selected launch ended */
     gp_term *terms;             /* of the launch that is being added */
@@ -108,13 +109,37 @@ static void unlock(gp_recorder *self)
     gp_spinlock_unlock(&self->lock);
 }
 
-void gp_recorder_start(gp_recorder *recorder, uint64_t start_ns)
+void gp_recorder_start(gp_recorder *recorder, uint64_t start_ns, bool may_be_busy)
 {
     lock(recorder);
     recorder->start_ns = recorder->slice.start_ns = recorder->range_log.start_ns = start_ns;
     recorder->slice.timeline.start_ns = start_ns;
+    recorder->may_be_busy = may_be_busy;
     if (gp_selector_window(recorder->selector) == GP_BEFORE_WINDOW)
         recorder->slice.timeline.window.opens_ns = UINT64_MAX;
+    unlock(recorder);
+}
+
+static void note_earlier_work(gp_recorder *self, uint64_t end_ns)
+{
+    gp_window *window = &self->slice.timeline.window;
+
+    if (self->may_be_busy)
+        window->opens_ns = GP_MAX(window->opens_ns, end_ns);
+}
+
+void gp_recorder_note_earlier_work(gp_recorder *recorder, uint64_t end_ns)
+{
+    lock(recorder);
+    note_earlier_work(recorder, end_ns);
+    unlock(recorder);
+}
+
+void gp_recorder_leave_out(gp_recorder *recorder, uint64_t from_ns, uint64_t until_ns)
+{
+    lock(recorder);
+    gp_timeline_leave_out(&recorder->slice.timeline, from_ns, until_ns);
+    recorder->may_be_busy = false;
     unlock(recorder);
 }
 
@@ -266,8 +291,12 @@ static void add_work(gp_recorder *self, const gp_record *record, const gp_symbol
         return;
     if (self->has_filters)
         place = place_of(self, record);
-    if (gp_selector_accepts_device(self->selector, &place))
-        gp_timeline_add_work(&self->slice.timeline, &work);
+    if (!gp_selector_accepts_device(self->selector, &place))
+        return;
+    if (self->may_be_busy && record->start_ns > record->issue_ns + GP_LONG_GAP_NS)
+        note_earlier_work(self, record->start_ns);
+    self->may_be_busy = false;
+    gp_timeline_add_work(&self->slice.timeline, &work);
 }
 
 /* The window opens with the end of the last skipped launch, and closes with the last selected. */

@@ -24,8 +24,17 @@ typedef struct gp_recorder_spec {
 gpuprof_status gp_recorder_new(const gp_recorder_spec *spec, gp_recorder **recorder);
 void gp_recorder_free(gp_recorder *recorder);
 
-/* Begins the first slice. */
-void gp_recorder_start(gp_recorder *recorder, uint64_t start_ns);
+/*
+ * Begins the first slice. With `may_be_busy` the devices may still have work from before, which no
+ * record will show: the wall time then begins when that work is seen to have ended.
+ */
+void gp_recorder_start(gp_recorder *recorder, uint64_t start_ns, bool may_be_busy);
+
+/* Before any launch was heard, a thread has waited for the GPU until then. */
+void gp_recorder_note_earlier_work(gp_recorder *recorder, uint64_t end_ns);
+
+/* The capture was suspended for that time, which is no part of the wall time. */
+void gp_recorder_leave_out(gp_recorder *recorder, uint64_t from_ns, uint64_t until_ns);
 
 /* For gp_ranges_record(). */
 gp_range_log *gp_recorder_range_log(gp_recorder *recorder);

@@ -140,11 +140,29 @@ void gp_timeline_merge(gp_timeline *timeline, const gp_timeline *later)
         timeline->settled_ns = later->settled_ns;
     }
     timeline->late_ns += later->late_ns;
+    timeline->left_out_ns += later->left_out_ns;
     for (size_t i = 0; i < later->work.count; i++)
         (void)push_work(timeline, &later->work.items[i]);
     (void)gp_array_append(&timeline->host, later->host.items, later->host.count);
     make_room(timeline);
     gp_timeline_sort(timeline);
+}
+
+void gp_timeline_leave_out(gp_timeline *timeline, uint64_t from_ns, uint64_t until_ns)
+{
+    gp_timeline_sort(timeline);
+    settle(timeline, from_ns);
+    timeline->settled_ns = until_ns;
+    if (timeline->window.opens_ns <= from_ns && timeline->window.closes_ns > from_ns)
+        timeline->left_out_ns += until_ns - from_ns;
+    for (size_t device = 0; device < timeline->accounts.count; device++) {
+        gp_time_account *account = &timeline->accounts.items[device];
+
+        account->since_kernel =
+            (gp_long_gaps){.ours_ns = account->since_kernel.ours_ns +
+                                      account->since_kernel.total_ns + (until_ns - from_ns)};
+        account->lead = (gp_lost_lead){0};
+    }
 }
 
 bool gp_timeline_account(const gp_timeline *timeline, uint64_t end_ns, gp_time_accounts *accounts)

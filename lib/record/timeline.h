@@ -23,7 +23,8 @@ typedef struct gp_timeline {
 
     uint64_t settled_ns; /* the accounts cover the time up to here; 0 if they cover none */
     gp_time_accounts accounts;
-    uint64_t late_ns; /* the work that arrived after its time was settled */
+    uint64_t late_ns;     /* the work that arrived after its time was settled */
+    uint64_t left_out_ns; /* of the window: the capture was suspended */
 } gp_timeline;
 
 /* For an empty timeline: takes over the window, and the work that runs across the cut. */
@@ -38,6 +39,9 @@ void gp_timeline_reserve(gp_timeline *timeline, size_t work_count);
 void gp_timeline_sort(gp_timeline *timeline);
 
 void gp_timeline_merge(gp_timeline *timeline, const gp_timeline *later);
+
+/* Settles all that it has, and goes on at `until_ns`. The time in between has no owner. */
+void gp_timeline_leave_out(gp_timeline *timeline, uint64_t from_ns, uint64_t until_ns);
 
 /* The accounts up to `end_ns`, which the caller clears. False when out of memory. */
 bool gp_timeline_account(const gp_timeline *timeline, uint64_t end_ns, gp_time_accounts *accounts);

@@ -20,6 +20,7 @@
 #include "cuda/idle.h"
 #include "cuda/stream_captures.h"
 #include "cuda/system.h"
+#include "cuda/unheard.h"
 #include "diagnose/diagnose.h"
 
 #define ATTACHING_BYTES (UINT64_C(16) << 20) /* of device memory */
@@ -162,11 +163,11 @@ static rest await_gpu_beside_graphs(uint64_t max_wait_ns, bool takes_risks)
     gp_wait wait = {.text = "Source mode is waiting for the GPU to become idle, and holds up every "
                             "launch until then. If work is meant to stay, use another mode.",
                     .patience_ns = 5 * GP_SECOND};
-    uint64_t launches = gp_hooks_unheard_launches();
+    uint64_t launches = gp_unheard_kernels();
 
     if (!gp_idle_is_near(max_wait_ns, takes_risks))
         return GOES_ON;
-    if (gp_hooks_unheard_launches() != launches)
+    if (gp_unheard_kernels() != launches)
         return MAY_REST_SOON;
     gp_wait_begin(&wait);
     gp_idle_block();
@@ -242,7 +243,7 @@ gpuprof_status gp_attach_undo(uint64_t max_wait_ns)
     if (status != GPUPROF_OK)
         return status;
 
-    bool is_in_use = gp_threads_have_another() &&
+    bool is_in_use = gp_driver_is_initialized() && gp_threads_have_another() &&
                      (has_graphs || gp_hooks_hear_any_call(LISTENING_FOR_LAUNCHES_NS));
     gp_attach_unsubscribe();
     if (is_in_use || !becomes_idle(NULL, max_wait_ns))

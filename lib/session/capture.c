@@ -16,16 +16,20 @@ struct gp_capture {
     gp_collectors *collectors; /* NULL when it is off */
     gp_slice past;             /* all slices that have been cut */
     bool has_past;
+
+    bool is_suspended;
+    uint64_t suspended_ns; /* when the selected work had ended */
+    gp_circumstances at_suspension;
 };
 
 static _Atomic uint64_t forks;
 
-static void free_capture(gp_capture *self)
+void gp_capture_discard(gp_capture *capture)
 {
-    gp_collectors_free(self->collectors);
-    gp_slice_clear(&self->past);
-    gp_recorder_free(self->recorder);
-    free(self);
+    gp_collectors_free(capture->collectors);
+    gp_slice_clear(&capture->past);
+    gp_recorder_free(capture->recorder);
+    free(capture);
 }
 
 static gpuprof_status make_recorder(gp_capture *self)
@@ -49,12 +53,23 @@ static gpuprof_status start_collectors(gp_capture *self)
         .resources = self->spec.resources,
         .progress = self->spec.progress,
         .is_measure = self->spec.is_measure,
+        .is_off_thread = self->spec.is_off_thread,
     };
 
     gpuprof_status status = gp_collectors_new(&spec, &self->collectors);
     if (status == GPUPROF_OK && (status = gp_collectors_start(self->collectors)) != GPUPROF_OK)
         gp_collectors_drain(self->collectors, &(gp_cut){gp_clock_now(), .is_last = true});
     return status;
+}
+
+static void begin_listening(gp_capture *self)
+{
+    const gp_capture_spec *spec = &self->spec;
+    gp_listener listener = gp_collectors_listener(self->collectors);
+
+    gp_ranges_record(gp_recorder_range_log(self->recorder),
+                     spec->settings.thread_scope ? 0 : spec->leader);
+    gp_hooks_listen(&listener);
 }
 
 gpuprof_status gp_capture_start(const gp_capture_spec *spec, gp_capture **capture)
@@ -71,18 +86,15 @@ gpuprof_status gp_capture_start(const gp_capture_spec *spec, gp_capture **captur
     }
     if (status != GPUPROF_OK) {
         gp_call_paths_stop();
-        free_capture(self);
+        gp_capture_discard(self);
         return status;
     }
 
     forks = 0;
     gp_children_forget();
-    gp_recorder_start(self->recorder, gp_clock_now());
-    if (self->collectors) {
-        gp_listener listener = gp_collectors_listener(self->collectors);
-        gp_ranges_record(gp_recorder_range_log(self->recorder), spec->settings.thread_scope);
-        gp_hooks_listen(&listener);
-    }
+    gp_recorder_start(self->recorder, gp_clock_now(), spec->is_off_thread);
+    if (self->collectors)
+        begin_listening(self);
     *capture = self;
     return GPUPROF_OK;
 }
@@ -95,7 +107,7 @@ void gp_capture_pause(gp_capture *capture)
     gp_hooks_pause(true);
 }
 
-void gp_capture_resume(gp_capture *capture)
+void gp_capture_unpause(gp_capture *capture)
 {
     if (!capture->collectors)
         return;
@@ -168,63 +180,90 @@ static gpuprof_report *report_on(const gp_capture *self, gp_slice *slice,
     return NULL;
 }
 
+static uint64_t recorded_until(const gp_capture *self)
+{
+    return self->is_suspended ? self->suspended_ns : gp_clock_now();
+}
+
 gpuprof_status gp_capture_snapshot(gp_capture *capture, bool since_last, gpuprof_report **report)
 {
-    gp_circumstances now = {&capture->spec, capture->spec.settings.mode, .is_snapshot = true,
-                            .is_since_snapshot = since_last && capture->has_past};
+    gp_circumstances now = {&capture->spec, .mode = capture->spec.settings.mode};
+    bool is_collecting = capture->collectors && !capture->is_suspended;
     gp_cut cut = {.until_ns = gp_clock_now()};
     gp_slice slice;
 
-    if (capture->collectors) {
+    if (capture->is_suspended)
+        now = capture->at_suspension;
+    now.is_snapshot = true;
+    now.is_since_snapshot = since_last && capture->has_past;
+    if (is_collecting) {
         gp_collectors_await(capture->collectors, &cut);
         drain(capture, &cut, &now);
     }
 
-    bool has_legend = gp_recorder_cut(capture->recorder, gp_clock_now(), &slice);
+    bool has_legend = gp_recorder_cut(capture->recorder, recorded_until(capture), &slice);
     *report = has_legend && since_last ? report_on(capture, &slice, &now, false) : NULL;
     add_to_past(capture, &slice);
     if (has_legend && !since_last)
         *report = report_on(capture, &capture->past, &now, false);
 
-    if (capture->collectors && gp_hooks_thread_gives_work())
+    if (is_collecting && gp_hooks_thread_gives_work())
         gp_recorder_add_pause(capture->recorder, cut.until_ns, gp_clock_now());
     return *report ? GPUPROF_OK : gp_out_of_memory();
 }
 
-/* Returns when the selected work had ended. */
-static uint64_t stop_collecting(const gp_capture *self, gp_circumstances *now)
+void gp_capture_suspend(gp_capture *capture)
 {
+    gp_circumstances *now = &capture->at_suspension;
     gp_cut cut = {gp_clock_now(), .is_last = true};
 
-    gp_collectors_notify(self->collectors, &(gp_notice){GP_ON_STOP, NULL});
+    *now = (gp_circumstances){&capture->spec, .mode = capture->spec.settings.mode};
+    capture->is_suspended = true;
+    capture->suspended_ns = cut.until_ns;
+    if (!capture->collectors)
+        return;
+
+    gp_collectors_notify(capture->collectors, &(gp_notice){GP_ON_STOP, NULL});
     gp_hooks_quiet();
-    gp_collectors_await(self->collectors, &cut);
+    gp_collectors_await(capture->collectors, &cut);
     now->sync_error = gp_used_contexts_error();
 
     gp_ranges_stop();
     gp_call_paths_stop();
-    uint64_t end_ns = gp_clock_now();
-    gp_recorder_add_pause(self->recorder, cut.until_ns, end_ns);
-    drain(self, &cut, now);
-    gp_hooks_unsubscribe();
-    return end_ns;
+    capture->suspended_ns = gp_clock_now();
+    gp_recorder_add_pause(capture->recorder, cut.until_ns, capture->suspended_ns);
+    drain(capture, &cut, now);
+    gp_hooks_hand_over();
 }
 
-gpuprof_status gp_capture_stop(gp_capture *capture, gpuprof_report **report)
+void gp_capture_resume(gp_capture *capture, int leader)
 {
-    gp_circumstances now = {&capture->spec, .mode = capture->spec.settings.mode};
-    uint64_t end_ns = capture->collectors ? stop_collecting(capture, &now) : gp_clock_now();
+    capture->is_suspended = false;
+    capture->spec.leader = leader;
+
+    /* CUPTI has met the modules that were first launched meanwhile, and without a sampler. */
+    capture->spec.is_cupti_stale |=
+        capture->spec.settings.mode->samples_pcs && gp_used_contexts_had_any();
+    gp_call_paths_start((gp_origin_level)capture->spec.settings.origins);
+    gp_collectors_resume(capture->collectors);
+    gp_recorder_leave_out(capture->recorder, capture->suspended_ns, gp_clock_now());
+    begin_listening(capture);
+}
+
+gpuprof_status gp_capture_finish(gp_capture *capture, gpuprof_report **report)
+{
+    const gp_circumstances *then = &capture->at_suspension;
     gp_slice slice;
 
-    bool has_legend = gp_recorder_cut(capture->recorder, end_ns, &slice);
+    bool has_legend = gp_recorder_cut(capture->recorder, capture->suspended_ns, &slice);
     add_to_past(capture, &slice);
     if (capture->past.incidents.tallies[GP_TALLY_IGNORED_LAUNCHES])
         gp_attach_note_damage();
-    *report = has_legend ? report_on(capture, &capture->past, &now, true) : NULL;
+    *report = has_legend ? report_on(capture, &capture->past, then, true) : NULL;
 
     gpuprof_status status = *report ? GPUPROF_OK : gp_out_of_memory();
-    if (*report && capture->spec.settings.strict && now.outcome.refusal)
-        status = gp_refusal_fail(now.outcome.refusal);
-    free_capture(capture);
+    if (*report && capture->spec.settings.strict && then->outcome.refusal)
+        status = gp_refusal_fail(then->outcome.refusal);
+    gp_capture_discard(capture);
     return status;
 }

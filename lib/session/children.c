@@ -6,6 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "session/workers.h"
+
 /* The driver starts it for the first context. Unlike the driver's files, no fork inherits it. */
 #define CONTEXT_THREAD "cuda-EvtHandlr"
 
@@ -44,7 +46,7 @@ static void visit_process(int pid)
     process_visit process = {.pid = pid};
 
     gp_threads_visit(pid, visit_thread, &process);
-    if (process.has_context && pid != getpid())
+    if (process.has_context && pid != getpid() && !gp_workers_include(pid))
         found = process.main;
 }
 

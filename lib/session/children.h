@@ -1,4 +1,4 @@
-/* Watches for child processes that use a GPU, whose work a capture cannot see. */
+/* Watches for child processes that use a GPU, whose work no capture sees. */
 #ifndef GP_SESSION_CHILDREN_H
 #define GP_SESSION_CHILDREN_H
 

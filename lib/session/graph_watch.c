@@ -1,9 +1,11 @@
 #include "session/graph_watch.h"
 
+#include "base/thread.h"
 #include "collect/graph_recording.h"
 #include "collect/resources.h"
 #include "cuda/stream_captures.h"
 #include "ranges/ranges.h"
+#include "session/attach.h"
 
 typedef struct watch {
     uint64_t id;
@@ -11,7 +13,7 @@ typedef struct watch {
 } watch;
 
 static GP_ARRAY(watch) watches;
-static bool is_listening;
+static bool has_subscription;
 static gp_origin_level origin_level;
 
 /*
@@ -26,7 +28,7 @@ static void record_ranges(bool wanted)
 {
     if (wanted && !records_ranges) {
         range_log = (gp_range_log){0};
-        gp_ranges_record(&range_log, false);
+        gp_ranges_record(&range_log, gp_thread_id());
     } else if (!wanted && records_ranges) {
         gp_ranges_stop();
         gp_range_tree_clear(&range_log.tree);
@@ -84,10 +86,8 @@ bool gp_graph_watch_is_wanted(void)
     return watches.count > 0;
 }
 
-static gp_origin_level fullest_level(void)
+static gp_origin_level fullest_level(gp_origin_level level)
 {
-    gp_origin_level level = GP_ORIGINS_OFF;
-
     for (size_t i = 0; i < watches.count; i++) {
         if (level == GP_ORIGINS_OFF || watches.items[i].level == GP_ORIGINS_SHAPES)
             level = watches.items[i].level;
@@ -95,7 +95,7 @@ static gp_origin_level fullest_level(void)
     return level;
 }
 
-void gp_graph_watch_start(void)
+void gp_graph_watch_listen(gp_origin_level least)
 {
     static const gp_listener listener = {
         .stream_capture_begins = follow_stream_captures,
@@ -104,20 +104,40 @@ void gp_graph_watch_start(void)
         .context_ends = context_ends,
     };
 
-    origin_level = fullest_level();
+    origin_level = fullest_level(least);
     gp_call_paths_start(origin_level);
-    gp_hooks_hear_modules(GP_MODULES_LAUNCHED);
+    if (gp_graph_watch_is_wanted())
+        gp_hooks_hear_modules(GP_MODULES_LAUNCHED);
     gp_hooks_listen(&listener);
-    is_listening = true;
+}
+
+void gp_graph_watch_hand_over(void)
+{
+    gp_hooks_quiet();
+    record_ranges(false);
+    gp_call_paths_stop();
+    gp_hooks_hand_over();
+}
+
+void gp_graph_watch_start(void)
+{
+    gp_graph_watch_listen(GP_ORIGINS_OFF);
+    has_subscription = true;
+}
+
+/* CUPTI is attached, so subscribing does not wait. */
+void gp_graph_watch_resume(void)
+{
+    if (gp_graph_watch_is_wanted() && !has_subscription &&
+        gp_attach_subscribe(&(bool){false}) == GPUPROF_OK)
+        gp_graph_watch_start();
 }
 
 void gp_graph_watch_stop(void)
 {
-    if (!is_listening)
+    if (!has_subscription)
         return;
-    gp_hooks_quiet();
-    record_ranges(false);
-    gp_call_paths_stop();
-    gp_hooks_unsubscribe();
-    is_listening = false;
+    gp_graph_watch_hand_over();
+    gp_attach_unsubscribe();
+    has_subscription = false;
 }

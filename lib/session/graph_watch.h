@@ -16,7 +16,14 @@ bool gp_graph_watch_is_wanted(void);
 /* The caller has subscribed to the hooks, and the watch takes the subscription over. */
 void gp_graph_watch_start(void);
 
+/* Subscribes and starts, if a watch is wanted. For when a capture has let go of the hooks. */
+void gp_graph_watch_resume(void);
+
 /* Ends the subscription, if the watch has it. */
 void gp_graph_watch_stop(void);
+
+/* For a capture that is outside its window, and keeps its subscription meanwhile. */
+void gp_graph_watch_listen(gp_origin_level least);
+void gp_graph_watch_hand_over(void);
 
 #endif

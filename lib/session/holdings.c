@@ -7,6 +7,7 @@
 #include "session/attach.h"
 #include "session/children.h"
 #include "session/graph_watch.h"
+#include "session/workers.h"
 
 /* Warm resources hold the counters, so a process has one set. Whoever needs them next takes it. */
 static gp_resources *warm_resources;
@@ -51,7 +52,7 @@ static bool prepare_take_over(const gp_settings *settings)
  * CUPTI meets each module once. One that it met while PCs were not being sampled gets no samples
  * until CUPTI is finalised. Counters, graphs and an earlier sampler all make it meet modules.
  */
-static gpuprof_status refresh(gp_capture_spec *spec)
+gpuprof_status gp_holdings_refresh(gp_capture_spec *spec)
 {
     bool is_fresh = false;
     gpuprof_status status =
@@ -80,7 +81,13 @@ static gpuprof_status subscribe(gp_capture_spec *spec)
         return slot_is_taken && prepare_take_over(settings) ? gp_attach_take_over(max_wait_ns)
                                                             : status;
     gp_left_samplers_close(max_wait_ns);
-    return was_attached && settings->mode->samples_pcs ? refresh(spec) : GPUPROF_OK;
+    return was_attached && settings->mode->samples_pcs ? gp_holdings_refresh(spec) : GPUPROF_OK;
+}
+
+static void look_around(void)
+{
+    gp_children_look();
+    gp_workers_note_gpu();
 }
 
 gpuprof_status gp_holdings_attach(gp_capture_spec *spec)
@@ -92,7 +99,7 @@ gpuprof_status gp_holdings_attach(gp_capture_spec *spec)
     gp_graph_watch_stop();
     has_used_cupti = true;
     max_wait_ns = spec->settings.max_wait_ns;
-    gp_watchdog_start(!spec->settings.silent, gp_children_look);
+    gp_watchdog_start(!spec->settings.silent, look_around);
     if (!spec->obstacle)
         spec->obstacle = gp_attach_find_obstacle(max_wait_ns);
     if (!spec->obstacle)
@@ -166,6 +173,24 @@ gpuprof_status gp_holdings_detach(void)
     return gp_resources_release_leftovers(max_wait_ns) && !gp_left_samplers_exist()
                ? gp_attach_undo(max_wait_ns)
                : GPUPROF_OK;
+}
+
+bool gp_holdings_would_spoil_fork(void)
+{
+    return has_used_cupti && gp_attach_is_attached() && !gp_driver_is_initialized();
+}
+
+void gp_holdings_leave_for_fork(void)
+{
+    (void)gp_attach_undo(0);
+    has_used_cupti = gp_attach_is_attached();
+}
+
+void gp_holdings_return_after_fork(void)
+{
+    has_used_cupti = true;
+    if (gp_attach_subscribe(&(bool){false}) == GPUPROF_OK)
+        gp_attach_unsubscribe();
 }
 
 bool gp_holdings_abandon(void)

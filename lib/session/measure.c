@@ -21,7 +21,7 @@ static gpuprof_status run_step(gpuprof_profiler *profiler, const gpuprof_workloa
     if (status == GPUPROF_OK && resets)
         status = call(workload->reset, workload);
     if (status == GPUPROF_OK)
-        status = gp_profiler_drive(profiler, gp_capture_resume);
+        status = gp_profiler_drive(profiler, gp_capture_unpause);
     if (status == GPUPROF_OK)
         status = call(workload->run, workload);
     return status == GPUPROF_OK ? gp_profiler_drive(profiler, gp_capture_step) : status;

@@ -1,9 +1,9 @@
 #include "session/process_lock.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 
 enum {
@@ -26,6 +26,21 @@ gpuprof_status gp_process_lock(void)
     pthread_mutex_lock(&lock);
     holds_lock = true;
     return GPUPROF_OK;
+}
+
+bool gp_process_lock_while(const atomic_bool *is_wanted)
+{
+    if (is_inert || holds_lock)
+        return false;
+    for (uint64_t since_ns = gp_clock_now(); *is_wanted; gp_clock_back_off(since_ns)) {
+        if (pthread_mutex_trylock(&lock) != 0)
+            continue;
+        holds_lock = *is_wanted;
+        if (holds_lock)
+            return true;
+        pthread_mutex_unlock(&lock);
+    }
+    return false;
 }
 
 gpuprof_status gp_process_unlock(gpuprof_status status)

@@ -2,12 +2,19 @@
 #ifndef GP_SESSION_PROCESS_LOCK_H
 #define GP_SESSION_PROCESS_LOCK_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 
 #include <gpuprof/status.h>
 
 /* Takes the lock, or fails in an inert process. Never hold it while the program's code runs. */
 gpuprof_status gp_process_lock(void);
+
+/*
+ * For a thread that the lock's holder may be waiting for. It gives up as soon as `is_wanted` is
+ * cleared, and if this thread has the lock already.
+ */
+bool gp_process_lock_while(const atomic_bool *is_wanted);
 
 /* Returns its argument. */
 gpuprof_status gp_process_unlock(gpuprof_status status);

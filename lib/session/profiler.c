@@ -1,30 +1,32 @@
 /* The profiler, and the one capture that the profilers of a process take turns at. */
 #include "session/profiler.h"
 
+#include "base/thread.h"
 #include "base/watchdog.h"
 #include "collect/exit_guard.h"
 #include "cuda/activity.h"
 #include "cuda/hooks.h"
+#include "cuda/idle.h"
 #include "diagnose/diagnose.h"
 #include "model/demangle.h"
-#include "ranges/nvtx_switch.h"
 #include "session/attach.h"
 #include "session/graph_watch.h"
 #include "session/holdings.h"
 #include "session/process_lock.h"
-#include "session/profiler_state.h"
+#include "session/scheduled_capture.h"
 
 /* The process's lock guards all of these. */
 
 /* The profiler that has the process's one capture. Measuring keeps it between the repeats too. */
 static gpuprof_profiler *_Atomic running;
 static bool is_measuring;
-static gp_capture *capture;
 static gp_capture_spec spec; /* of that capture */
+static atomic_bool counts_steps;
+static unsigned stand_asides; /* while there are any, our threads start no capture */
 
 static void in_child(void)
 {
-    gp_process_note_forked(gp_holdings_abandon() || capture);
+    gp_process_note_forked(gp_holdings_abandon());
     if (gp_process_is_inert()) {
         gp_hooks_abandon();
         gp_activity_abandon();
@@ -33,8 +35,9 @@ static void in_child(void)
         running->options_are_frozen = false;
     running = NULL;
     is_measuring = false;
+    stand_asides = 0;
     gp_graph_watch_remove_all();
-    capture = NULL;
+    gp_scheduled_abandon();
 }
 
 static void follow_forks(void)
@@ -50,17 +53,87 @@ static gpuprof_status lock_process(void)
     return gp_process_lock();
 }
 
+static bool is_started_by_us(const gpuprof_profiler *self)
+{
+    return self->precedence >= GP_ON_REQUEST;
+}
+
+static void give_up_claim(void)
+{
+    gpuprof_profiler *self = running;
+
+    if (self->is_closed || is_started_by_us(self))
+        gp_holdings_release_counters_of(self);
+    gp_profiler_freeze_options(self, false);
+    is_measuring = false;
+    running = NULL;
+    counts_steps = false;
+}
+
+/* Saves the report, and gives up the claim. A failure to save comes before `status`. */
+static gpuprof_status finish(const gpuprof_report *report, gpuprof_status status)
+{
+    gpuprof_status saved = gp_profiler_save(running, report);
+
+    give_up_claim();
+    return saved != GPUPROF_OK ? saved : status;
+}
+
+/*
+ * `why` may be NULL, or is a finding to add. The program has not asked for a capture of our
+ * threads, and must not wait long for one.
+ */
+static gpuprof_status stop(gpuprof_report **report, const gpuprof_finding *why)
+{
+    bool is_saved;
+
+    gp_idle_hurry(is_started_by_us(running));
+    gpuprof_status status = gp_scheduled_end(report, &is_saved);
+    if (why && *report && !running->progress.is_past_window)
+        (void)gp_findings_add(&(*report)->findings, why);
+    status = finish(is_saved ? NULL : *report, status);
+    gp_idle_hurry(false);
+    return status;
+}
+
+/* Ends the running capture if it gives way to one of that kind. Its profiler keeps the report. */
+static void make_way_for(gp_precedence precedence)
+{
+    static const gpuprof_finding why = {
+        .cause = GPUPROF_CAUSE_WINDOW,
+        .severity = GPUPROF_SEVERITY_WARNING,
+        .message = "This capture ended early, and lacks what the program did afterwards.",
+        .evidence =
+            "Another capture or profiler wanted to start, and a process runs one at a time.",
+        .fix = "Read that one's report too, or capture while it does not run.",
+    };
+    gpuprof_profiler *ousted = running;
+
+    if (ousted && !is_measuring && ousted->precedence > precedence)
+        (void)stop(&ousted->ousted, &why);
+}
+
 static gpuprof_status claim(gpuprof_profiler *self, bool measures)
 {
     self->was_started = true; /* before is_closed is read; closing does the reverse */
     if (self->is_closed)
         return gp_fail(GPUPROF_ERROR_INVALID_STATE, "This profiler is closed. Make a new one.");
+    if (stand_asides && is_started_by_us(self)) {
+        return gp_fail_because(GPUPROF_ERROR_UNAVAILABLE, GPUPROF_CAUSE_OTHER_PROFILER,
+                               "The program is using another profiler. Try again when that has "
+                               "ended.");
+    }
+    make_way_for(self->precedence);
     if (running) {
         return gp_fail(GPUPROF_ERROR_INVALID_STATE,
                        "A capture is already running, and a process runs one at a time. %s",
                        is_measuring ? "It measures a function: wait until measure has returned."
-                                    : "Stop it first, or use ranges to tell parts of it apart.");
+                       : is_started_by_us(self)
+                           ? "Try again when it has ended."
+                           : "Stop it first, or use ranges to tell parts of it apart.");
     }
+    gp_report_free(self->ousted);
+    self->ousted = NULL;
     gp_profiler_freeze_options(self, true);
     gp_profiler_reset_progress(self);
     is_measuring = measures;
@@ -69,82 +142,29 @@ static gpuprof_status claim(gpuprof_profiler *self, bool measures)
     return GPUPROF_OK;
 }
 
-static void give_up_claim(void)
-{
-    gpuprof_profiler *self = running;
-
-    if (self->is_closed)
-        gp_holdings_release_counters_of(self);
-    gp_profiler_freeze_options(self, false);
-    is_measuring = false;
-    running = NULL;
-}
-
-/* CUPTI is attached, so subscribing does not wait. */
-static void resume_watching(void)
-{
-    if (gp_graph_watch_is_wanted() && gp_attach_subscribe(&(bool){false}) == GPUPROF_OK)
-        gp_graph_watch_start();
-}
-
 static void stop_watching(void)
 {
     gp_graph_watch_remove_all();
     gp_graph_watch_stop();
 }
 
-static void clean_up_after_capture(void)
-{
-    if (!spec.is_off) {
-        gp_watchdog_stop();
-        resume_watching();
-    }
-    gp_holdings_take_back(spec.resources);
-    capture = NULL;
-}
-
-static gpuprof_status end_capture(gpuprof_report **report)
-{
-    gpuprof_status status = gp_capture_stop(capture, report);
-
-    clean_up_after_capture();
-    return status;
-}
-
 static void stop_at_exit(void)
 {
     gpuprof_report *report = NULL;
+    bool is_saved;
 
     if (gp_hooks_in_call() || !gp_process_lock_at_exit())
         return;
     stop_watching();
-    if (capture) {
-        end_capture(&report);
-        gp_profiler_save_at_exit(running, report);
+    if (gp_scheduled_has_begun()) {
+        gp_idle_hurry(is_started_by_us(running));
+        gp_scheduled_end(&report, &is_saved);
+        gp_profiler_save_at_exit(running, is_saved ? NULL : report);
         give_up_claim();
     }
     gp_holdings_release_at_exit();
     gp_process_unlock(GPUPROF_OK);
     gp_report_free(report);
-}
-
-static gpuprof_status specify(gpuprof_profiler *self, bool is_measure)
-{
-    spec = (gp_capture_spec){.options = &self->options,
-                             .job = gp_job_detect(),
-                             .progress = &self->progress,
-                             .obstacle = spec.obstacle,
-                             .is_measure = is_measure};
-
-    gpuprof_status status = gp_options_resolve(&self->options, &spec.settings);
-    if (is_measure)
-        spec.settings.replay = GP_REPLAY_STEPS;
-    spec.is_off = !gp_job_is_among(&spec.job, &spec.settings.ranks);
-    if (spec.is_off) {
-        spec.settings.metrics = (gp_words){0};
-        spec.settings.mode = gp_mode_for(GP_NO_COUNTERS);
-    }
-    return status;
 }
 
 static void prepare_process(void)
@@ -153,38 +173,42 @@ static void prepare_process(void)
     gp_demangle_prepare();
 }
 
-/* Takes the profiler's options, and attaches unless they turn the capture off. */
-static gpuprof_status prepare_capture(gpuprof_profiler *self)
+/* Makes the spec from the profiler's options. */
+static gpuprof_status specify(gpuprof_profiler *self)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, prepare_process);
+    spec = (gp_capture_spec){.options = &self->options,
+                             .job = gp_job_detect(),
+                             .progress = &self->progress,
+                             .obstacle = spec.obstacle,
+                             .leader = is_started_by_us(self) ? self->leader : gp_thread_id(),
+                             .is_off_thread = is_started_by_us(self),
+                             .is_measure = is_measuring};
 
-    gpuprof_status status = gp_process_refuse_if_exiting();
-    if (status == GPUPROF_OK)
-        status = specify(self, is_measuring);
-    return status == GPUPROF_OK && !spec.is_off ? gp_holdings_attach(&spec) : status;
+    gpuprof_status status = gp_options_resolve(&self->options, &spec.settings);
+    if (is_measuring)
+        spec.settings.replay = GP_REPLAY_STEPS;
+    spec.is_off = !gp_job_is_among(&spec.job, &spec.settings.ranks);
+    if (spec.is_off) {
+        spec.settings.metrics = (gp_words){0};
+        spec.settings.mode = gp_mode_for(GP_NO_COUNTERS);
+    }
+    return status == GPUPROF_OK ? gp_process_refuse_if_exiting() : status;
 }
 
 static gpuprof_status begin_capture(gpuprof_profiler *self)
 {
-    gp_capture *begun = NULL;
-    gpuprof_status status = prepare_capture(self);
+    gpuprof_status status = specify(self);
 
     if (status != GPUPROF_OK)
         return status;
-
     gp_profiler_reset_progress(self);
-    status = gp_holdings_warm_up(&spec, self);
-    if (status == GPUPROF_OK)
-        status = gp_capture_start(&spec, &begun);
-    if (status == GPUPROF_OK) {
-        capture = begun;
-    } else {
-        if (!spec.is_off)
-            gp_attach_unsubscribe();
-        clean_up_after_capture();
-    }
+    if (self->precedence == GP_FOR_WHOLE_RUN)
+        gp_profiler_join_workers(self);
+    status = gp_scheduled_begin(&spec, self);
+    counts_steps = !is_started_by_us(self) || spec.settings.steps.count;
     gp_exit_guard_renew(GP_AFTER_STARTING);
     return status;
 }
@@ -198,33 +222,25 @@ static gpuprof_status start(gpuprof_profiler *self)
     return status;
 }
 
-/* Saves the report, and gives up the claim. A failure to save comes before `status`. */
-static gpuprof_status finish(const gpuprof_report *report, gpuprof_status status)
+/* Fails unless this profiler has the claim, of the kind that the caller expects. */
+static gpuprof_status check_claim(const gpuprof_profiler *self, bool measures)
 {
-    gpuprof_status saved = gp_profiler_save(running, report);
-
-    give_up_claim();
-    return saved != GPUPROF_OK ? saved : status;
+    if (running == self && is_measuring == measures)
+        return GPUPROF_OK;
+    return gp_fail(GPUPROF_ERROR_INVALID_STATE, "%s",
+                   running == self
+                       ? "This profiler is measuring a function, and steps and stops by itself."
+                       : "This profiler is not capturing. Start it first.");
 }
 
-static gpuprof_status stop(gpuprof_report **report)
-{
-    gpuprof_status status = end_capture(report);
-
-    return finish(*report, status);
-}
-
-/* Takes the process's lock if this profiler has the claim, of the kind that the caller expects. */
+/* Takes the process's lock if it does. */
 static gpuprof_status lock_claim(const gpuprof_profiler *self, bool measures)
 {
     gpuprof_status status = lock_process();
 
-    if (status != GPUPROF_OK || (running == self && is_measuring == measures))
-        return status;
-    return gp_process_unlock(gp_fail(
-        GPUPROF_ERROR_INVALID_STATE, "%s",
-        running == self ? "This profiler is measuring a function, and steps and stops by itself."
-                        : "This profiler is not capturing. Start it first."));
+    if (status == GPUPROF_OK && (status = check_claim(self, measures)) != GPUPROF_OK)
+        gp_process_unlock(status);
+    return status;
 }
 
 gpuprof_status gp_profiler_start(gpuprof_profiler *profiler)
@@ -240,8 +256,19 @@ gpuprof_status gp_profiler_step(gpuprof_profiler *profiler)
 
     if (status != GPUPROF_OK)
         return status;
-    gp_capture_step(capture);
+    gp_scheduled_step(GP_STEP_BY_CALL);
     return gp_process_unlock(GPUPROF_OK);
+}
+
+/* A monitor has no steps, and its start and stop hold the lock for longer than a step should wait.
+ */
+void gp_step_running_capture(bool is_optimizers)
+{
+    if (!counts_steps || gp_process_is_inert() || lock_process() != GPUPROF_OK)
+        return;
+    if (running && !is_measuring)
+        gp_scheduled_step(is_optimizers ? GP_STEP_BY_OPTIMIZER : GP_STEP_BY_CALL);
+    gp_process_unlock(GPUPROF_OK);
 }
 
 gpuprof_status gp_profiler_snapshot(gpuprof_profiler *profiler, bool since_last,
@@ -250,17 +277,29 @@ gpuprof_status gp_profiler_snapshot(gpuprof_profiler *profiler, bool since_last,
     gpuprof_status status = lock_claim(profiler, false);
 
     *report = NULL;
-    return status == GPUPROF_OK
-               ? gp_process_unlock(gp_capture_snapshot(capture, since_last, report))
-               : status;
+    return status == GPUPROF_OK ? gp_process_unlock(gp_scheduled_snapshot(since_last, report))
+                                : status;
+}
+
+static gpuprof_report *take_ousted(gpuprof_profiler *self)
+{
+    gpuprof_report *report = self->ousted;
+
+    self->ousted = NULL;
+    return report;
 }
 
 gpuprof_status gp_profiler_stop(gpuprof_profiler *profiler, gpuprof_report **report)
 {
-    gpuprof_status status = lock_claim(profiler, false);
+    gpuprof_status status = lock_process();
 
     *report = NULL;
-    return status == GPUPROF_OK ? gp_process_unlock(stop(report)) : status;
+    if (status != GPUPROF_OK)
+        return status;
+    *report = take_ousted(profiler);
+    if (!*report && (status = check_claim(profiler, false)) == GPUPROF_OK)
+        status = stop(report, NULL);
+    return gp_process_unlock(status);
 }
 
 gpuprof_status gp_profiler_close(gpuprof_profiler *profiler, gpuprof_report **report)
@@ -271,7 +310,9 @@ gpuprof_status gp_profiler_close(gpuprof_profiler *profiler, gpuprof_report **re
         return GPUPROF_OK;
     if (running != profiler)
         gp_holdings_release_counters_of(profiler);
-    return gp_process_unlock(running == profiler && !is_measuring ? stop(report) : GPUPROF_OK);
+    *report = take_ousted(profiler);
+    return gp_process_unlock(running == profiler && !is_measuring ? stop(report, NULL)
+                                                                  : GPUPROF_OK);
 }
 
 void gp_profiler_free(gpuprof_profiler *profiler)
@@ -279,22 +320,25 @@ void gp_profiler_free(gpuprof_profiler *profiler)
     gpuprof_report *report = NULL;
 
     if (profiler->was_started && !gp_process_is_inert() && lock_process() == GPUPROF_OK) {
-        if (running == profiler && capture)
-            end_capture(&report);
+        if (running == profiler && gp_scheduled_has_begun())
+            gp_scheduled_end(&report, &(bool){false});
         if (running == profiler)
             give_up_claim();
         gp_holdings_release_counters_of(profiler);
         gp_process_unlock(GPUPROF_OK);
     }
     gp_report_free(report);
+    gp_report_free(profiler->ousted);
     gp_options_clear(&profiler->options);
     free(profiler);
 }
 
 gpuprof_status gp_profiler_begin_measuring(gpuprof_profiler *profiler)
 {
-    gpuprof_status status = lock_process();
+    gpuprof_status status = gp_profiler_refuse_window(profiler, "measure runs the work itself");
 
+    if (status == GPUPROF_OK)
+        status = lock_process();
     return status == GPUPROF_OK ? gp_process_unlock(claim(profiler, true)) : status;
 }
 
@@ -311,7 +355,7 @@ gpuprof_status gp_profiler_drive(gpuprof_profiler *profiler, void (*action)(gp_c
 
     if (status != GPUPROF_OK)
         return status;
-    action(capture);
+    action(gp_scheduled_capture());
     return gp_process_unlock(GPUPROF_OK);
 }
 
@@ -320,7 +364,8 @@ gpuprof_status gp_profiler_end_repeat(gpuprof_profiler *profiler, gpuprof_report
     gpuprof_status status = lock_claim(profiler, true);
 
     *report = NULL;
-    return status == GPUPROF_OK ? gp_process_unlock(end_capture(report)) : status;
+    return status == GPUPROF_OK ? gp_process_unlock(gp_scheduled_end(report, &(bool){false}))
+                                : status;
 }
 
 gpuprof_status gp_profiler_end_measuring(gpuprof_profiler *profiler, const gpuprof_report *report)
@@ -340,30 +385,25 @@ bool gp_profiler_any_running(void)
     return running != NULL;
 }
 
-gpuprof_status gp_start_from_environment(void)
+void gp_profiler_close_window(void)
 {
-    static gpuprof_profiler lasting;
-    gp_options options = {0};
-    bool any = false;
+    if (lock_process() != GPUPROF_OK)
+        return;
+    gp_idle_hurry(true);
+    if (running && !is_measuring)
+        gp_scheduled_close();
+    gp_idle_hurry(false);
+    gp_process_unlock(GPUPROF_OK);
+}
 
-    if (running == &lasting)
-        return GPUPROF_OK;
-
-    gpuprof_status status = gp_options_set(&options, "output", GP_DEFAULT_OUTPUT);
-    if (status == GPUPROF_OK)
-        status = gp_options_read_environment(&options, &any);
-    if (status == GPUPROF_OK && any && (status = lock_process()) == GPUPROF_OK) {
-        if (running != &lasting) {
-            gp_options_clear(&lasting.options);
-            lasting.options = options;
-            options = (gp_options){0};
-            (void)gp_nvtx_enable();
-            status = start(&lasting);
-        }
-        gp_process_unlock(status);
-    }
-    gp_options_clear(&options);
-    return status;
+void gp_stand_aside(bool begins)
+{
+    if (lock_process() != GPUPROF_OK)
+        return;
+    if (begins)
+        make_way_for(GP_FOR_WHOLE_RUN);
+    stand_asides = begins ? stand_asides + 1 : stand_asides - (stand_asides > 0);
+    gp_process_unlock(GPUPROF_OK);
 }
 
 static gpuprof_status add_watch(const gp_settings *settings, uint64_t *id)
@@ -372,20 +412,26 @@ static gpuprof_status add_watch(const gp_settings *settings, uint64_t *id)
     return *id ? GPUPROF_OK : gp_out_of_memory();
 }
 
-/* The watch begins when the running capture stops. */
+/* The watch begins when the running capture lets go of the hooks, which it may have already. */
 static gpuprof_status watch_later(gpuprof_profiler *self, uint64_t *id)
 {
     gp_settings settings;
     gpuprof_status status = gp_options_resolve(&self->options, &settings);
 
-    return status == GPUPROF_OK ? add_watch(&settings, id) : status;
+    if (status == GPUPROF_OK)
+        status = add_watch(&settings, id);
+    if (gp_scheduled_has_closed())
+        gp_graph_watch_resume();
+    return status;
 }
 
 static gpuprof_status watch_now(gpuprof_profiler *self, uint64_t *id)
 {
     spec.obstacle = NULL;
 
-    gpuprof_status status = prepare_capture(self);
+    gpuprof_status status = specify(self);
+    if (status == GPUPROF_OK && !spec.is_off)
+        status = gp_holdings_attach(&spec);
     if (status != GPUPROF_OK)
         return status;
     if (spec.is_off)
@@ -432,6 +478,7 @@ gpuprof_status gp_unwatch_graphs(uint64_t id)
 
 static gpuprof_status detach(void)
 {
+    make_way_for(GP_FOR_WHOLE_RUN);
     if (running)
         return gp_fail(GPUPROF_ERROR_INVALID_STATE,
                        "A capture is running. Stop it before you detach.");

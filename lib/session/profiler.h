@@ -40,7 +40,13 @@ gpuprof_status gp_profiler_end_measuring(gpuprof_profiler *profiler, const gpupr
 /* Whether any profiler is capturing or measuring. */
 bool gp_profiler_any_running(void);
 
-gpuprof_status gp_start_from_environment(void);
+/* These two are for whichever profiler is capturing, if any. The second does not wait long. */
+void gp_step_running_capture(bool is_optimizers);
+void gp_profiler_close_window(void);
+
+/* The contracts are those of gpuprof_stand_aside_begin() and _end(). */
+void gp_stand_aside(bool begins);
+
 gpuprof_status gp_detach(void);
 
 /* `profiler` may be NULL. */

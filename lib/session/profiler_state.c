@@ -2,8 +2,11 @@
 
 #include <pthread.h>
 
+#include "base/file.h"
 #include "format/save.h"
+#include "options/schedule.h"
 #include "session/profiler.h"
+#include "session/workers.h"
 
 /* Apart from the process's lock, so that setting an option never waits for the GPU. */
 static pthread_mutex_t options_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -83,9 +86,34 @@ gpuprof_status gp_profiler_read_environment(gpuprof_profiler *profiler, bool *an
 
     if (status == GPUPROF_OK) {
         status = gp_options_read_environment(&profiler->options, any);
+        if (gp_workers_want_this_process() && profiler->precedence == GP_PROGRAMS_OWN)
+            profiler->precedence = GP_FOR_WHOLE_RUN;
         unlock_options();
     }
     return status;
+}
+
+gpuprof_status gp_profiler_spell_options(const gpuprof_profiler *profiler,
+                                         void (*spell)(const gp_options *, gp_text *),
+                                         gp_text *text)
+{
+    lock_options();
+    spell(&profiler->options, text);
+    unlock_options();
+    return text->failed ? gp_out_of_memory() : GPUPROF_OK;
+}
+
+gpuprof_status gp_profiler_refuse_window(const gpuprof_profiler *profiler, const char *reason)
+{
+    gp_settings settings;
+
+    lock_options();
+    (void)gp_options_resolve(&profiler->options, &settings);
+    const char *option = settings.step_range.count ? "step_range" : gp_schedule_option(&settings);
+    unlock_options();
+    return option ? gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
+                            "The option %s is for a window, and %s. Leave it out.", option, reason)
+                  : GPUPROF_OK;
 }
 
 void gp_profiler_reset_progress(gpuprof_profiler *profiler)
@@ -95,6 +123,7 @@ void gp_profiler_reset_progress(gpuprof_profiler *profiler)
     progress->traced = progress->untraced = 0;
     progress->selected = progress->steps = 0;
     progress->steps_left = 1;
+    progress->awaits_window = progress->is_past_window = false;
 }
 
 gpuprof_progress gp_profiler_progress(gpuprof_profiler *profiler)
@@ -108,14 +137,20 @@ gpuprof_progress gp_profiler_progress(gpuprof_profiler *profiler)
         .selected = profiler->progress.selected,
         .steps = steps,
         .steps_needed = steps + steps_left,
-        .done = steps > 0 && steps_left == 0,
+        .done = profiler->progress.is_past_window ||
+                (!profiler->progress.awaits_window && steps > 0 && steps_left == 0),
     };
 }
 
-static gpuprof_status save_as(const gpuprof_report *report, const gp_job *job, const char *pattern)
+static gpuprof_status save_as(const gpuprof_profiler *profiler, const gpuprof_report *report,
+                              const gp_job *job, const char *pattern)
 {
     gp_text path = {0};
 
+    if (profiler->precedence == GP_FOR_WHOLE_RUN)
+        return gp_workers_save(report, job, pattern);
+    if (!pattern)
+        return GPUPROF_OK;
     gp_job_name_output(job, pattern, &path);
     gpuprof_status status =
         path.failed ? gp_out_of_memory() : gp_report_save(report, gp_text_string(&path));
@@ -137,9 +172,23 @@ static const char *output_of(const gpuprof_profiler *profiler, const gp_job *job
 gpuprof_status gp_profiler_save(const gpuprof_profiler *profiler, const gpuprof_report *report)
 {
     gp_job job = gp_job_detect();
-    const char *pattern = report ? output_of(profiler, &job) : NULL;
 
-    return pattern ? save_as(report, &job, pattern) : GPUPROF_OK;
+    return report ? save_as(profiler, report, &job, output_of(profiler, &job)) : GPUPROF_OK;
+}
+
+bool gp_profiler_saves_to_file(const gpuprof_profiler *profiler)
+{
+    gp_job job = gp_job_detect();
+    const char *pattern = output_of(profiler, &job);
+
+    return pattern && !strstr(pattern, "%i") && !gp_file_is_stream(pattern);
+}
+
+void gp_profiler_join_workers(const gpuprof_profiler *profiler)
+{
+    gp_job job = gp_job_detect();
+
+    gp_workers_join(&job, output_of(profiler, &job));
 }
 
 gpuprof_status gp_profiler_output_path(const gpuprof_profiler *profiler, char **path)
@@ -161,5 +210,5 @@ void gp_profiler_save_at_exit(const gpuprof_profiler *profiler, const gpuprof_re
     gp_job job = gp_job_detect();
 
     if (gp_profiler_save(profiler, report) != GPUPROF_OK)
-        save_as(report, &job, GP_DEFAULT_OUTPUT);
+        save_as(profiler, report, &job, GP_DEFAULT_OUTPUT);
 }

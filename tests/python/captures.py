@@ -1,6 +1,7 @@
 """What the tests of captures share: ways to run one in a scenario, and to read its report."""
 
 import contextlib
+import ctypes
 import dataclasses
 import math
 import threading
@@ -77,6 +78,14 @@ def repeating(work, *, pause_s, threads=1):
             is_over.set()
             for each in running:
                 each.result()
+
+
+def cupti_slot_is_free():
+    """Whether another tool could subscribe. If so, it has."""
+    with open("/proc/self/maps") as maps:
+        cupti = ctypes.CDLL(next(line.split()[-1] for line in maps if "libcupti" in line))
+    callback = ctypes.cast(ctypes.CDLL(None).getpid, ctypes.c_void_p)
+    return cupti.cuptiSubscribe(ctypes.byref(ctypes.c_void_p()), callback, None) == 0
 
 
 def error_of(function, *arguments, **keywords):

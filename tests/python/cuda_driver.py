@@ -141,6 +141,15 @@ def synchronize():
     call("cuCtxSynchronize")
 
 
+@contextmanager
+def profiled():
+    """As between cudaProfilerStart and cudaProfilerStop."""
+    _need_context()
+    call("cuProfilerStart")
+    yield
+    call("cuProfilerStop")
+
+
 def _three(shape):
     return (shape, 1, 1) if isinstance(shape, int) else (*shape, 1, 1)[:3]
 
@@ -269,6 +278,12 @@ def sim_instruction(kernel, offset, **values):
 def sim_green_stream(multiprocessors):
     _need_context()
     return _get(c_void_p, "sim_green_stream_create", multiprocessors)
+
+
+def sim_is_tracing():
+    return ctypes.c_bool.in_dll(
+        ctypes.CDLL(os.environ["GPUPROF_LIBCUPTI"]), "sim_tracing_kernels"
+    ).value
 
 
 def sim_runs(name):

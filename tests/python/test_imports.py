@@ -22,11 +22,15 @@ MAY_IMPORT = {
     "_capture": "_imports _ffi _options _report",
     "_compare": "_ffi _options _render _report",
     "_job": "_ffi _render _report",
+    "_live": "_ffi _options _report _capture",
+    "_hidden_modules": "_imports",
+    "_site": "",
     "_pickles": "_ffi _capture _compare",
     "_module_calls": "",
     "torch": "_capture _module_calls",
-    "__init__": "_imports _ffi _report _capture _compare _job _pickles torch",
-    "cli": "__init__ _imports _ffi _options _render _report _capture _compare _job",
+    "__init__": "_imports _ffi _report _capture _compare _job _live _pickles torch",
+    "cli": "__init__ _imports _hidden_modules _ffi _options _render _report _capture _compare _job"
+    " _live",
     "__main__": "cli",
 }
 

@@ -23,6 +23,7 @@ with _imports.StandardLibraryFirst():
     from ._capture.metrics import Plan, describe_metric, list_metrics, plan
     from ._capture.profiler import Profiler, detach, measure, profile
     from ._capture.ranges import range as range  # not in __all__: import * would hide the built-in
+    from ._capture.steps import step
     from ._compare.compare import compare
     from ._compare.result import Comparison, Difference
     from ._ffi import library as _library
@@ -55,6 +56,11 @@ with _imports.StandardLibraryFirst():
     )
     from ._job.merge import merge
     from ._job.summary import Imbalance, Job, Rank, Straggler, load_job
+    from ._live import attach as _attach
+    from ._live.attach import allow_attach, attach
+    from ._live.monitor import Monitor
+    from ._live.other_profilers import stand_aside
+    from ._live.series import Series
     from ._report.report import Report, load
 
 __all__ = [
@@ -82,6 +88,7 @@ __all__ = [
     "Kernel",
     "Launch",
     "Metric",
+    "Monitor",
     "Origin",
     "PcSampling",
     "Plan",
@@ -90,6 +97,7 @@ __all__ = [
     "Range",
     "Rank",
     "Report",
+    "Series",
     "SourceLine",
     "Straggler",
     "Track",
@@ -97,6 +105,8 @@ __all__ = [
     "TransferTotal",
     "Value",
     "Verdict",
+    "allow_attach",
+    "attach",
     "compare",
     "describe_metric",
     "detach",
@@ -108,6 +118,8 @@ __all__ = [
     "merge",
     "plan",
     "profile",
+    "stand_aside",
+    "step",
     "watch_graphs",
 ]
 
@@ -119,6 +131,7 @@ _pickles.register_old_modules()
 
 _ranges.enable_nvtx()
 _frames.enable()
+_attach.obey_variable()
 
 if TYPE_CHECKING:
     from . import torch as torch

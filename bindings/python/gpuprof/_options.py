@@ -71,9 +71,17 @@ def as_flag(value: object) -> bool | None:
     return {"on": True, "off": False}.get(normalized("take_over", value) or "")
 
 
-def set_option(profiler: ctypes.c_void_p, name: str, value: object) -> None:
-    """Replaces an option's value. C judges both the name and the value."""
+def set_option(handle: ctypes.c_void_p, name: str, value: object, of: str = "profiler") -> None:
+    """Replaces an option of a profiler or a monitor. C judges both the name and the value."""
     first, *others = as_texts(value) or (b"",)
-    lib.gpuprof_profiler_set(profiler, encode(name), first)
+    getattr(lib, f"gpuprof_{of}_set")(handle, encode(name), first)
     for text in others:
-        lib.gpuprof_profiler_add(profiler, encode(name), text)
+        getattr(lib, f"gpuprof_{of}_add")(handle, encode(name), text)
+
+
+def as_variables(options: dict[str, object]) -> dict[str, str]:
+    """The GPUPROF_* variables that set these options."""
+    return {
+        f"GPUPROF_{name.upper()}": os.fsdecode(b"\n".join(as_texts(value)))
+        for name, value in options.items()
+    }

@@ -193,6 +193,17 @@ static bool start(void *data, gp_refusal *refusal)
     return works;
 }
 
+/* A capture by steps is never resumed, so only the stop has closed a device. */
+static bool resume(void *data, gp_refusal *refusal)
+{
+    gp_exact *self = data;
+
+    (void)refusal;
+    for (size_t i = 0; i < GP_MAX_DEVICES; i++)
+        self->devices[i].closed = false;
+    return true;
+}
+
 void gp_exact_pause(gp_exact *exact, bool for_good)
 {
     for (gp_exact_device *device = exact->devices; device < exact->devices + GP_MAX_DEVICES;
@@ -359,6 +370,7 @@ const gp_collector gp_exact_collector = {
              GP_ON_INSTANTIATION | GP_ON_PAUSE | GP_ON_RUN,
     .create = create,
     .start = start,
+    .resume = resume,
     .before = gp_exact_before,
     .after = gp_exact_after,
     .notice = notice,

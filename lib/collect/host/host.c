@@ -104,13 +104,27 @@ static void notice(void *data, const gp_notice *notice)
         stop_sampling(data);
 }
 
+static void end_sampler(host *self)
+{
+    stop_sampling(self);
+    if (self->has_sampler)
+        pthread_join(self->sampler, NULL);
+}
+
+static bool resume(void *data, gp_refusal *refusal)
+{
+    host *self = data;
+
+    end_sampler(self);
+    self->is_stopping = false;
+    return start(self, refusal);
+}
+
 static void free_host(void *data)
 {
     host *self = data;
 
-    stop_sampling(self);
-    if (self->has_sampler)
-        pthread_join(self->sampler, NULL);
+    end_sampler(self);
     pthread_cond_destroy(&self->wake);
     free(self);
 }
@@ -119,6 +133,7 @@ const gp_collector gp_host_collector = {
     .hears = GP_ON_HOST_CALL | GP_ON_STOP,
     .create = create,
     .start = start,
+    .resume = resume,
     .notice = notice,
     .free = free_host,
 };

@@ -42,6 +42,15 @@ static void *run_reading(void *data)
     }
 }
 
+static bool start_reader(gp_pc_collector *self)
+{
+    self->has_reader = true;
+    if (gp_thread_start(&self->reader, run_reading, self))
+        return true;
+    self->has_reader = false;
+    return false;
+}
+
 static void end_reader(gp_pc_collector *self)
 {
     pthread_mutex_lock(&self->sampler_lock);
@@ -65,11 +74,8 @@ static gpuprof_status create(const gp_collector_spec *spec, void **data)
     for (int device = 0; device < GP_MAX_DEVICES; device++)
         self->devices[device].window = (gp_pc_window){&self->codes, .device = device};
 
-    self->has_reader = true;
-    if (!gp_thread_start(&self->reader, run_reading, self)) {
-        self->has_reader = false;
+    if (!start_reader(self))
         return gp_out_of_memory();
-    }
     return spec->settings->source_counts
                ? gp_collectives_new(&spec->settings->collectives, &self->collectives)
                : GPUPROF_OK;
@@ -161,6 +167,13 @@ static bool start(void *data, gp_refusal *refusal)
                   (!is_wanted_at_once || gp_pc_device_start(self, device, refusal)));
     gp_launch_barrier_open();
     return works;
+}
+
+/* Without the reader, the samples are read when the window closes. */
+static bool resume(void *data, gp_refusal *refusal)
+{
+    (void)start_reader(data);
+    return start(data, refusal);
 }
 
 /* A launch, as the window of its device sees it. */
@@ -443,6 +456,7 @@ const gp_collector gp_pc_sampling_collector = {
     .hears = GP_ON_LAUNCH | GP_ON_MODULE | GP_ON_CONTEXT_END | GP_ON_STREAM_CAPTURE,
     .create = create,
     .start = start,
+    .resume = resume,
     .before = before,
     .after = after,
     .notice = notice,

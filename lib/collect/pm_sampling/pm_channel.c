@@ -212,6 +212,8 @@ void gp_pm_channel_stop(gp_pm_channel *channel)
     gp_cuda_error error;
 
     let_sample_end(channel);
-    if (!stop(channel, &error))
+    if (stop(channel, &error))
+        channel->state = GP_CHANNEL_READY;
+    else
         give_up(channel, &error);
 }

@@ -160,6 +160,20 @@ void gp_pm_join_drain(gp_pm_join *join, const gp_cut *cut, uint64_t sampled_ns,
     pthread_mutex_unlock(&join->lock);
 }
 
+void gp_pm_join_resume(gp_pm_join *join)
+{
+    pthread_mutex_lock(&join->lock);
+    join->delivered_ns = join->settled_ns = join->last_settling_ns = gp_clock_now();
+    for (int device = 0; device < GP_MAX_DEVICES; device++) {
+        gp_pm_channel *channel = channel_of(join, device);
+        if (!channel)
+            continue;
+        gp_estimator_advance(channel->estimator, join->settled_ns);
+        gp_pm_series_coarsen(&channel->series, join->settled_ns);
+    }
+    pthread_mutex_unlock(&join->lock);
+}
+
 bool gp_pm_join_fit(gp_pm_join *join, gp_device_rates *rates)
 {
     bool is_fitted = true;

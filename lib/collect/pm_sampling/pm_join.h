@@ -32,6 +32,9 @@ void gp_pm_join_tend(gp_pm_join *join);
 void gp_pm_join_drain(gp_pm_join *join, const gp_cut *cut, uint64_t sampled_ns,
                       uint64_t delivered_ns);
 
+/* After the last cut, when the window opens again. */
+void gp_pm_join_resume(gp_pm_join *join);
+
 /* As a collector's `fit` and `add_to_report`. */
 bool gp_pm_join_fit(gp_pm_join *join, gp_device_rates *rates);
 bool gp_pm_join_add_tracks(gp_pm_join *join, uint64_t start_ns, gpuprof_report *report);

@@ -7,6 +7,7 @@
 #include "base/thread.h"
 #include "collect/pm_sampling/pm_join.h"
 #include "cuda/activity.h"
+#include "cuda/used_contexts.h"
 
 enum {
     /* Between rounds. The stop of a short capture should find little left to decode. */
@@ -93,10 +94,20 @@ static void end_threads(pm_thread *self)
         pthread_join(self->threads[--self->thread_count], NULL);
 }
 
-/* The threads run even if no device can be sampled, since the records wait for them. */
-static gpuprof_status create(const gp_collector_spec *spec, void **data)
+/* They run even if no device can be sampled, since the records wait for them. */
+static bool start_threads(pm_thread *self)
 {
     static void *(*const runs[THREADS])(void *) = {run_decoding, run_joining};
+
+    self->is_stopping = false;
+    while (self->thread_count < THREADS &&
+           gp_thread_start(&self->threads[self->thread_count], runs[self->thread_count], self))
+        self->thread_count++;
+    return self->thread_count == THREADS;
+}
+
+static gpuprof_status create(const gp_collector_spec *spec, void **data)
+{
     pm_thread *self = *data = calloc(1, sizeof *self);
 
     if (!self)
@@ -111,10 +122,7 @@ static gpuprof_status create(const gp_collector_spec *spec, void **data)
 
     /* An earlier exact capture may have had to leave its hold on the counters behind. */
     gp_resources_release_leftovers(spec->settings->max_wait_ns);
-    while (self->thread_count < THREADS &&
-           gp_thread_start(&self->threads[self->thread_count], runs[self->thread_count], self))
-        self->thread_count++;
-    return self->thread_count == THREADS ? GPUPROF_OK : gp_out_of_memory();
+    return start_threads(self) ? GPUPROF_OK : gp_out_of_memory();
 }
 
 static void free_pm_thread(void *data)
@@ -147,15 +155,45 @@ static bool cover(pm_thread *self, gp_pm_channel *channel, const gp_call *call, 
     return works;
 }
 
-/* Opens the sampler of the device that the program uses already, and touches no other. */
+/* A rank often has an unused context on another rank's GPU, so one of several proves nothing. */
+static bool is_known_to_be_used(int device)
+{
+    return gp_used_contexts_had_device(device) ||
+           (gp_device_count_in_use() == 1 && gp_context_primary(device));
+}
+
+/*
+ * Opens the samplers of the devices that the program uses already, and touches no other. Their
+ * first launches would otherwise wait for that.
+ */
 static bool start(void *data, gp_refusal *refusal)
 {
     pm_thread *self = data;
+    const gp_settings *settings = self->spec->settings;
+    bool works = gp_cupti_load_counters(&refusal->error);
     gp_context context;
 
-    return gp_cupti_load_counters(&refusal->error) &&
-           (!gp_current_context_is_wanted(self->spec->settings, &context) ||
-            cover(self, &self->channels[context.device], NULL, refusal));
+    if (works && gp_current_context_is_wanted(settings, &context))
+        return cover(self, &self->channels[context.device], NULL, refusal);
+    for (int device = 0; works && self->spec->is_off_thread && device < gp_device_count();
+         device++) {
+        if (is_known_to_be_used(device) && gp_device_is_wanted(settings, device))
+            works = cover(self, &self->channels[device], NULL, refusal);
+    }
+    return works;
+}
+
+/* Each sampler starts again with the next launch. */
+static bool resume(void *data, gp_refusal *refusal)
+{
+    pm_thread *self = data;
+
+    gp_pm_join_resume(&self->join);
+    if (start_threads(self))
+        return true;
+    refusal->error =
+        (gp_cuda_error){.attempt = GP_ATTEMPT_ALLOCATE, .call = "pthread_create", .device = -1};
+    return false;
 }
 
 GP_RARE static void start_sampling(pm_thread *self, gp_pm_channel *channel, const gp_call *call)
@@ -224,6 +262,7 @@ const gp_collector gp_pm_sampling_collector = {
     .hears = GP_ON_LAUNCH,
     .create = create,
     .start = start,
+    .resume = resume,
     .before = before,
     .drain = drain,
     .fit = fit,

@@ -169,4 +169,5 @@ void gp_expected_clear(gp_expected *expected)
     gp_map_clear(&expected->calls);
     gp_array_clear(&expected->issues);
     gp_array_clear(&expected->open_ended);
+    *expected = (gp_expected){0};
 }

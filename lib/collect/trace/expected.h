@@ -62,10 +62,4 @@ gp_undelivered gp_expected_count_awaited(const gp_expected *expected, uint32_t a
 
 void gp_expected_clear(gp_expected *expected);
 
-/* Correlations rise in the order of issue, but have only 32 bits. */
-static inline bool gp_correlation_is_up_to(uint32_t correlation, uint32_t last)
-{
-    return (int32_t)(correlation - last) <= 0;
-}
-
 #endif

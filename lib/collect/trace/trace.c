@@ -140,6 +140,7 @@ const gp_collector gp_trace_collector = {
     .hears = GP_ON_LAUNCH | GP_ON_TRANSFER,
     .create = create,
     .start = start,
+    .resume = start,
     .before = before,
     .after = after,
     .await = await,

@@ -8,6 +8,7 @@
 #include "collect/trace/graph_bodies.h"
 #include "collect/trace/node_origins.h"
 #include "cuda/activity.h"
+#include "cuda/unheard.h"
 #include "record/recent.h"
 
 enum {
@@ -230,6 +231,9 @@ static void place_body(gp_tracer *self, const gp_activity_record *activity, gp_r
 /* Whether a record whose call is not known belongs to the capture all the same. */
 static bool keeps_unplaced(gp_tracer *self, const gp_activity_record *activity)
 {
+    if (activity->entry.record.graph && gp_unheard_has_graph(activity->correlation))
+        return false;
+
     /* Before 13.1 the nodes of a graph can carry the wrong correlation. */
     if (activity->entry.record.graph) {
         gp_recorder_tally(self->recorder, GP_TALLY_UNPLACED_NODES, 1);
@@ -383,7 +387,7 @@ static void account_for_missing(gp_tracer *self, uint64_t dropped)
 {
     gp_recorder *recorder = self->recorder;
     uint64_t unrecorded = gp_expected_count_kernels(&self->expected);
-    uint64_t outside_capture = GP_MIN(self->unexpected_kernels, gp_hooks_unheard_launches());
+    uint64_t outside_capture = GP_MIN(self->unexpected_kernels, gp_unheard_kernels());
 
     gp_recorder_lose_unknown(recorder, unrecorded, GP_LOSS_NO_RECORD);
     gp_recorder_lose_unknown(recorder, self->unnoted_kernels, GP_LOSS_MEMORY);
@@ -412,5 +416,8 @@ void gp_tracer_stop(gp_tracer *tracer)
     gp_staging_mark_unfinished(&tracer->staging);
     gp_staging_settle(&tracer->staging, SIZE_MAX, UINT64_MAX);
     account_for_missing(tracer, dropped);
+    gp_expected_clear(&tracer->expected);
+    tracer->unexpected_kernels = tracer->unnoted_kernels = 0;
+    tracer->started = false;
     unlock(tracer);
 }

@@ -59,7 +59,8 @@ static void check_child(gp_capture_check *check)
            "%s (pid %d) has a CUDA context. A capture sees only its own process, so "
            "the overall totals are marked incomplete.",
            child->name, child->id);
-    gp_say(&builder->fix, "Profile inside the worker too, with %%p in the name of its output.");
+    gp_say(&builder->fix, "Use gpuprof run --target-processes all, or profile inside the worker "
+                          "too, with %%p in the name of its output.");
     gp_capture_check_file(check, GPUPROF_CAUSE_CHILD_PROCESS, GPUPROF_SEVERITY_WARNING);
 }
 

@@ -176,6 +176,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
         NAME(cuStreamDestroy_v2),
         NAME(cuStreamSynchronize),
         NAME(cuCtxSynchronize),
+        NAME(cuProfilerStart),
+        NAME(cuProfilerStop),
         NAME(cuGraphInstantiateWithFlags),
         NAME(cuGraphExecUpdate_v2),
         NAME(cuGraphExecKernelNodeSetParams_v2),

@@ -288,6 +288,26 @@ CUresult cuCtxSynchronize(void)
     return sim_call_exit(call, synchronize_context());
 }
 
+/* Their header comes in a package of its own. */
+CUresult cuProfilerStart(void);
+CUresult cuProfilerStop(void);
+
+CUresult cuProfilerStart(void)
+{
+    sim_call *call = SIM_DRIVER_CALL(cuProfilerStart);
+
+    sim_call_enter(call, NULL, NULL);
+    return sim_call_exit(call, sim_check_context(__func__));
+}
+
+CUresult cuProfilerStop(void)
+{
+    sim_call *call = SIM_DRIVER_CALL(cuProfilerStop);
+
+    sim_call_enter(call, NULL, NULL);
+    return sim_call_exit(call, sim_check_context(__func__));
+}
+
 CUstream sim_stream(CUcontext context, CUstream handle, bool per_thread)
 {
     if (handle == CU_STREAM_PER_THREAD || (!handle && per_thread))

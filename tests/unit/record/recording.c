@@ -29,7 +29,7 @@ recording *recording_new(gp_row_limit limit, const gp_criteria *criteria)
     self->cut_ns = 60 * GP_SECOND;
     self->spec.is_traced = true;
     self->ranges = gp_recorder_range_log(self->recorder);
-    gp_recorder_start(self->recorder, self->start_ns);
+    gp_recorder_start(self->recorder, self->start_ns, false);
     self->past = gp_slice_empty(self->columns, limit, self->start_ns);
     return self;
 }

@@ -76,10 +76,14 @@ def _busy(tool: str, remedy: str) -> Error:
     )
 
 
+def open_torch_sessions() -> list[Any]:
+    return list(filter(_is_open, _torch_sessions()))
+
+
 def _torch_records() -> bool:
     # emit_nvtx sets the same flag and does not use CUPTI: only the sessions tell them apart.
     flagged = getattr(sys.modules.get("torch.autograd.profiler"), "_is_profiler_enabled", False)
-    return flagged and any(map(_is_open, _torch_sessions()))
+    return flagged and bool(open_torch_sessions())
 
 
 def _torch_sessions() -> list[Any]:

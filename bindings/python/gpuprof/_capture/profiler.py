@@ -23,6 +23,7 @@ from . import frames, peers
 from .cupti_search import offer_site_packages
 from .progress import ProgressBar, read_progress
 from .ranges import sync_nvtx_variable
+from .steps import hear_optimizers
 from .workload import Workload
 
 
@@ -56,7 +57,11 @@ def _forget_parent() -> None:
     _warm = None
 
 
-os.register_at_fork(after_in_child=_forget_parent)
+os.register_at_fork(
+    before=lib.gpuprof_before_fork,
+    after_in_parent=lib.gpuprof_after_fork,
+    after_in_child=_forget_parent,
+)
 
 
 def _new_handle() -> ctypes.c_void_p:
@@ -112,6 +117,8 @@ class Profiler:
         profiler = cls(progress=progress)
         lib.gpuprof_profiler_read_environment(profiler._handle)
         profiler._take_over = as_flag(os.environ.get("GPUPROF_TAKE_OVER"))
+        if os.environ.get("GPUPROF_STEPS"):
+            hear_optimizers()
         profiler._set({name: value for name, value in options.items() if value is not None})
         return profiler
 
@@ -128,13 +135,13 @@ class Profiler:
 
     @property
     def done(self) -> bool:
-        """Whether another step would add nothing, as after the last pass or after the capture."""
+        """Whether another step would add nothing, as after the last pass, window or capture."""
         if not self._is_running():
             return self._report is not None or self._pid != os.getpid()
         return bool(read_progress(self._handle).done)
 
     def start(self) -> None:
-        """Starts a capture of the launches of every thread."""
+        """Starts a capture of the launches of every thread, or of those within its window."""
         self._prepare()
         bars = self._new_bars(self._shows_progress)
         try:
@@ -209,6 +216,8 @@ class Profiler:
             set_option(self._handle, name, value)
         if "take_over" in options:
             self._take_over = as_flag(options["take_over"])
+        if options.get("steps") is not None:
+            hear_optimizers()
         sync_nvtx_variable()
 
     def _is_running(self) -> bool:

@@ -47,6 +47,7 @@ GPUPROF_OPTION_LIST = 4
 GPUPROF_OPTION_PATTERNS = 5
 
 WORK_FUNCTION = CFUNCTYPE(c_int, c_void_p)
+ACTION = CFUNCTYPE(None)
 
 
 class gpuprof_status(c_int):
@@ -93,6 +94,22 @@ class gpuprof_progress(Structure):
         ("steps", c_uint64),
         ("steps_needed", c_uint64),
         ("done", c_uint32),
+        ("reserved", c_uint32),
+    )
+
+
+class gpuprof_series(Structure):
+    _fields_ = (
+        ("size", c_uint64),
+        ("name", c_char_p),
+        ("help", c_char_p),
+        ("label", c_char_p),
+        ("label_value", c_char_p),
+        ("gpu_uuid", c_char_p),
+        ("value", c_double),
+        ("gpu", c_int32),
+        ("rank", c_int32),
+        ("is_counter", c_uint32),
         ("reserved", c_uint32),
     )
 
@@ -552,6 +569,8 @@ PROTOTYPES: dict[str, tuple[Any, list[Any]]] = {
         [c_void_p, POINTER(gpuprof_workload), POINTER(c_void_p)],
     ),
     "gpuprof_start_from_environment": (gpuprof_status, []),
+    "gpuprof_step": (None, []),
+    "gpuprof_optimizer_step": (None, []),
     "gpuprof_detach": (gpuprof_status, []),
     "gpuprof_kernel_is_collective": (gpuprof_status, [c_char_p, c_char_p, c_void_p]),
     "gpuprof_option_count": (c_size_t, []),
@@ -642,6 +661,26 @@ PROTOTYPES: dict[str, tuple[Any, list[Any]]] = {
     "gpuprof_groups_verdict": (gpuprof_status, [c_void_p, c_size_t, POINTER(gpuprof_verdict)]),
     "gpuprof_groups_note": (c_char_p, [c_void_p]),
     "gpuprof_groups_format": (gpuprof_status, [c_void_p, c_int, POINTER(c_void_p)]),
+    # monitor.h
+    "gpuprof_monitor_new": (gpuprof_status, [POINTER(c_void_p)]),
+    "gpuprof_monitor_free": (None, [c_void_p]),
+    "gpuprof_monitor_set": (gpuprof_status, [c_void_p, c_char_p, c_char_p]),
+    "gpuprof_monitor_add": (gpuprof_status, [c_void_p, c_char_p, c_char_p]),
+    "gpuprof_monitor_start": (gpuprof_status, [c_void_p]),
+    "gpuprof_monitor_stop": (gpuprof_status, [c_void_p]),
+    "gpuprof_monitor_latest": (gpuprof_status, [c_void_p, POINTER(c_void_p)]),
+    "gpuprof_monitor_totals": (gpuprof_status, [c_void_p, POINTER(c_void_p)]),
+    "gpuprof_totals_free": (None, [c_void_p]),
+    "gpuprof_totals_series_count": (c_size_t, [c_void_p]),
+    "gpuprof_totals_series": (gpuprof_status, [c_void_p, c_size_t, POINTER(gpuprof_series)]),
+    "gpuprof_stand_aside_begin": (None, []),
+    "gpuprof_stand_aside_end": (None, []),
+    "gpuprof_allow_attach": (gpuprof_status, []),
+    "gpuprof_attach": (gpuprof_status, [c_int32, c_void_p, POINTER(c_void_p)]),
+    # process.h
+    "gpuprof_before_fork": (None, []),
+    "gpuprof_after_fork": (None, []),
+    "gpuprof_catch_sigterm": (gpuprof_status, [ACTION]),
     # source.h
     "gpuprof_report_source_line_count": (c_size_t, [c_void_p]),
     "gpuprof_report_source_line": (

@@ -76,6 +76,14 @@ def merge(
     return job
 
 
+def merge_processes(paths: list[str]) -> Job:
+    """The summary for the processes of one run. Unless each has a rank of its own, none counts."""
+    ranks = [load(path).capture.rank for path in paths]
+    are_distinct = None not in ranks and len(set(ranks)) == len(ranks)
+    with tempfile.TemporaryDirectory(prefix="gpuprof-") as folder:
+        return _Reader(Path(folder), None, uses_ranks=are_distinct).read_all(paths)
+
+
 def _check_output(output: str, paths: list[str]) -> None:
     if output == "-":
         raise refusal('output takes a path. For "-", write /dev/stdout.')
@@ -117,7 +125,8 @@ def _find_reports(files: Iterable[str | os.PathLike[str]]) -> list[str]:
 
 
 class _Reader:
-    def __init__(self, folder: Path, world_size: int | None) -> None:
+    def __init__(self, folder: Path, world_size: int | None, uses_ranks: bool = True) -> None:
+        self._uses_ranks = uses_ranks
         self.parts: dict[int, _Part] = {}
         self._folder = folder
         self._world_size = world_size
@@ -135,7 +144,7 @@ class _Reader:
     def _read(self, path: str) -> None:
         report = load(path)
         capture = report.capture
-        rank = self._rank_of(path, capture.rank)
+        rank = self._rank_of(path, capture.rank if self._uses_ranks else None)
         copy = os.path.join(self._folder, f"{rank}.json")
         report.save(copy)
         summary = report.to_dict()
@@ -194,7 +203,7 @@ class _Reader:
         if missing:
             option = f" The option ranks was {self._ranks_option}." if self._ranks_option else ""
             yield f"There is no report of {name_ranks(missing)}.{option}"
-        if self._unranked:
+        if self._unranked and self._uses_ranks:
             yield "The reports have no ranks, so they are numbered in the order given."
         first = min(self.parts, key=lambda rank: self.parts[rank].end_unix_ns)
         last = max(self.parts, key=lambda rank: self.parts[rank].start_unix_ns)

@@ -23,11 +23,11 @@ with StandardLibraryFirst():
     from typing import NoReturn
 
     from .._ffi.escape import visible
-    from . import _ncu_commands, compare, doctor, merge, metrics, report, run
+    from . import _ncu_commands, attach, compare, doctor, merge, metrics, report, run
     from ._ncu_words import CommandLine
     from ._output import complain
 
-COMMANDS = (run, doctor, metrics, report, compare, merge)
+COMMANDS = (run, attach, doctor, metrics, report, compare, merge)
 FAILED = 2
 
 

@@ -101,12 +101,7 @@ CAPTURE_FLAGS = (
     Flag("--nvtx-include", option="nvtx_include"),
     Flag("--nvtx-exclude", option="nvtx_exclude"),
     Flag("--nvtx-push-pop-scope", option="range_scope"),
-    Flag(
-        "--profile-from-start",
-        YES_NO,
-        values={True: HONOURED, False: _refuse("Select the part with --nvtx-include.")},
-        option="profile_from_start",
-    ),
+    Flag("--profile-from-start", option="profile_from_start"),
     Flag("--kernel-regex", "REGEX", help="--kernels regex:REGEX", repeats=True),
     Flag("--section", "SECTION", help="our nearest metrics; see --list-sections", repeats=True),
     Flag("--set", "SET", help="our nearest metrics; see --list-sets", repeats=True),
@@ -122,7 +117,13 @@ CAPTURE_FLAGS = (
         help="all follows child processes",
         default="application-only",
     ),
-    Flag("--target-processes-filter", "NAMES", help="which processes to follow", repeats=True),
+    Flag(
+        "--target-processes-filter",
+        "NAMES",
+        _refuse(
+            "Each process that uses a GPU gets a report. Leave it out, or choose with --ranks."
+        ),
+    ),
     Flag(
         "--cache-control",
         values={"all": _sets(cache="cold"), "none": _sets(cache="warm")},

@@ -14,7 +14,7 @@ from importlib.util import find_spec
 from typing import Any, cast
 
 from .._ffi.escape import visible
-from ._modules import hide_imports
+from .._hidden_modules import hide_imports
 
 # What `python -m` itself calls. The public run_module() puts __main__ back when it returns, and
 # the program's threads and exit handlers would then find their globals gone.

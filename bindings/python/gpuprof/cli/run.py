@@ -1,24 +1,26 @@
-"""Profile an unmodified Python script or module.
+"""Profile an unmodified program: a Python script, module or command, or one that links libgpuprof.
 
-It runs in this process, with its own arguments and exit status. The table follows on stderr when
-it ends, also after an exception or Ctrl-C. Flags override the GPUPROF_* variables.
+It runs with its own arguments and exit status. The table follows on stderr when it ends, also after
+an exception, Ctrl-C or SIGTERM. Flags override the GPUPROF_* variables.
 """
 
 from __future__ import annotations
 
 import argparse
 import os
-import shutil
+import signal
 import sys
+import threading
+from collections.abc import Callable
 from contextlib import suppress
-from importlib.machinery import all_suffixes
+from typing import Any
 
 from .._capture.profiler import Profiler
+from .._capture.threads import Ticker
 from .._ffi.errors import Error, refusal
-from .._ffi.library import lib, read_text
+from .._live import attach, endings, worker
 from .._options import normalized
-from .._report.files import check_output, starts_with
-from . import _script
+from . import _command, _program, _script
 from ._flags import add_option_flags, options_of
 from ._output import complain
 from ._printing import (
@@ -28,13 +30,20 @@ from ._printing import (
     print_report,
     prints_data,
 )
+from ._saving import check_saving, with_absolute_output
+from ._workers import Workers, load_gpuprof_in_children
 
 _STDIN = 0
+_FAILED = 2
+_LOOKING_S = 0.2
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [flags] (SCRIPT | -m MODULE) [its arguments]"
+    parser.usage = "%(prog)s [flags] (SCRIPT | -m MODULE | COMMAND) [its arguments]"
     parser.add_argument("-m", dest="is_module", action="store_true", help="run a module")
+    parser.add_argument(
+        "--attachable", action="store_true", help="capture nothing until gpuprof attach asks"
+    )
     add_printing_flags(parser)
     parser.add_argument("--no-progress", action="store_true", help="show no progress bar")
     add_option_flags(parser)
@@ -42,22 +51,94 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    target, *program_arguments = _program(arguments.program, arguments.is_module)
-    progress = not (arguments.quiet or arguments.no_progress)
-    profiler = Profiler.from_environment(progress=progress, **_options(arguments))
-    inputs = _inputs(_script.files_of(target, arguments.is_module), program_arguments)
-    _check_output(profiler, inputs)
+    follows = arguments.target_processes == "all"
+    program = _program.find(arguments.program, arguments.is_module, follows)
+    if arguments.attachable:
+        return _run_attachable(program, arguments, follows)
+
+    options = _options(arguments, follows)
+    progress = not (arguments.quiet or arguments.no_progress or follows)
+    profiler = Profiler.from_environment(progress=progress, **options)
+    inputs = _inputs(program)
+    check_saving(profiler, inputs)
     check_printing(arguments, inputs)
+    if arguments.kill and (follows or program.is_command):
+        complain("--kill: not used, since it ends only a script that runs alone in this process.")
+    if program.is_command:
+        return _run_command(program, Workers(options, follows), arguments)
+
+    script = _prepare(program)
+    if script is None:
+        return 1
+    workers = Workers(options, follows) if follows else None
+    capture = _Capture(Profiler.from_environment() if follows else profiler, workers, arguments)
+    capture.start()
+    if arguments.kill and not follows:
+        Ticker(lambda: _kill_if_complete(profiler, options), _LOOKING_S)
+    return _run_script(script, capture.finish_after_script)
+
+
+def _setting(options: dict[str, Any], name: str) -> str | None:
+    return normalized(name, options.get(name, os.environ.get(f"GPUPROF_{name.upper()}")))
+
+
+def _options(arguments: argparse.Namespace, follows: bool) -> dict[str, Any]:
+    options = with_absolute_output(options_of(arguments), "gpuprof-%p.json" if follows else None)
+    if _setting(options, "replay") == "steps" and not _setting(options, "steps"):
+        options["steps"] = "1-"  # the first also makes the model, and so is like no other
+    return options
+
+
+def _inputs(program: _program.Program) -> list[str | int]:
+    """The files that the program may well read."""
+    target, *words = program.words
+    values = [word.partition("=")[2] for word in words]  # --config=FILE, data=FILE
+    sources = _script.files_of(target, program.is_module)
+    return [*sources, *map(os.path.expanduser, words + values), _STDIN]
+
+
+def _run_attachable(program: _program.Program, arguments: argparse.Namespace, follows: bool) -> int:
+    if options := options_of(arguments):
+        flag = "--" + next(iter(options)).replace("_", "-")
+        raise refusal(f"--attachable captures nothing by itself. Give {flag} to gpuprof attach.")
+    if follows or program.is_command:
+        os.environ[attach.VARIABLE] = "1"
+        load_gpuprof_in_children()
+    if program.is_command:
+        _command.replace_process(program.words)
+    script = _prepare(program)
+    if script is None:
+        return 1
+    attach.allow_attach()
+    if follows:
+        attach.follow_forks()
+    return _run_script(script, lambda: True)
+
+
+def _run_command(program: _program.Program, workers: Workers, arguments: argparse.Namespace) -> int:
     try:
-        program = _script.prepare(target, program_arguments, arguments.is_module)
+        status = _command.run(program.words)
+    except Error:
+        workers.remove()
+        raise
+    succeeded = _print(lambda: workers.finish(arguments), arguments)
+    return _command.end_as(status or (0 if succeeded else _FAILED))
+
+
+def _prepare(program: _program.Program) -> Callable[[], object] | None:
+    """None if it cannot start, which Python's own words then explain."""
+    try:
+        return _script.prepare(program.words[0], program.words[1:], program.is_module)
     except (SyntaxError, ValueError, OSError) as error:
         _script.print_traceback(error)
-        return 1
+        return None
+
+
+def _run_script(script: Callable[[], object], finish: Callable[[], bool]) -> int:
     pid = os.getpid()
-    profiler.start()
     ending: BaseException | None = None
     try:
-        program()
+        script()
     except SystemExit as error:
         ending = error
     except BaseException as error:
@@ -67,62 +148,8 @@ def run(arguments: argparse.Namespace) -> int:
     if os.getpid() == pid:
         if not isinstance(ending, KeyboardInterrupt):
             _wait_for_threads()
-        succeeded = _finish(profiler, arguments)
+        succeeded = finish()
     return _exit_status(ending, succeeded)
-
-
-def _program(words: list[str], is_module: bool) -> list[str]:
-    words = words[1:] if words[:1] == ["--"] else words
-    if not words:
-        problem = "There is nothing to run. Name a script, or a module after -m."
-    elif is_module or (os.path.exists(words[0]) and not starts_with(words[0], b"\x7fELF")):
-        return words
-    elif os.path.basename(words[0]).startswith("python"):
-        problem = f"Leave out {words[0]}: the script runs in gpuprof's own interpreter."
-    elif os.path.exists(words[0]):
-        problem = (
-            f"{words[0]} is a compiled program, and gpuprof run takes Python scripts. Link it with "
-            "libgpuprof and call gpuprof_start_from_environment()."
-        )
-    elif shutil.which(words[0]):
-        problem = (
-            f"{words[0]} is a command, not a script. Name its module after -m, or if it is a "
-            "launcher, put gpuprof inside it: torchrun -m gpuprof run train.py."
-        )
-    else:
-        problem = f"There is no script {words[0]}. For a module, put -m before its name."
-    raise refusal(problem)
-
-
-def _options(arguments: argparse.Namespace) -> dict[str, object]:
-    options = options_of(arguments)
-    if normalized("replay", options.get("replay", os.environ.get("GPUPROF_REPLAY"))) == "steps":
-        raise refusal(
-            "replay=steps needs the program's loop to call step(), which an unmodified script does "
-            "not. Use gpuprof.profile(replay='steps') in the script, or leave --replay out."
-        )
-    output = options.get("output", os.environ.get("GPUPROF_OUTPUT"))
-    if output and output != "-":  # which the library refuses
-        # The script may change directory.
-        output = os.path.expanduser(output)  # the shell leaves --output=~/x as it is
-        options["output"] = os.path.join(os.getcwd().replace("%", "%%"), output)
-    return options
-
-
-def _inputs(sources: list[str], words: list[str]) -> list[str | int]:
-    """The files that the program may well read."""
-    values = [word.partition("=")[2] for word in words]  # --config=FILE, data=FILE
-    return [*sources, *map(os.path.expanduser, words + values), _STDIN]
-
-
-def _check_output(profiler: Profiler, inputs: list[str | int]) -> None:
-    """Refuses an output that cannot be written, or that the program may well read."""
-    output = read_text(lib.gpuprof_profiler_output_path, profiler._handle, decoder=os.fsdecode)
-    if not output:
-        return
-    check_output(output, inputs)
-    if os.path.isfile(output) and os.path.realpath(output).endswith(tuple(all_suffixes())):
-        raise refusal(f"Saving to {output} would replace a Python module. Choose another output.")
 
 
 def _wait_for_threads() -> None:
@@ -134,26 +161,92 @@ def _wait_for_threads() -> None:
             shutdown()
 
 
-def _finish(profiler: Profiler, arguments: argparse.Namespace) -> bool:
-    """Stops the capture and prints its report. False when it could not be saved, or `strict`."""
-    failure = None
-    try:
-        profiler.close()  # unlike stop() it does not warn of the findings, which are printed below
-    except Error as error:
-        failure = error
+def _kill_if_complete(profiler: Profiler, options: dict[str, Any]) -> float | None:
+    has_window = _setting(options, "steps") or _setting(options, "duration")
+    is_complete = bool(has_window) and profiler.done
+    if most := int(_setting(options, "launch_count") or 0):
+        counts = profiler.snapshot().accounting
+        is_complete |= counts.measured + counts.lost >= most
+    if not is_complete:
+        return _LOOKING_S
+    endings.send_signal(os.getpid(), signal.SIGTERM)
+    return None
+
+
+def _print(print_results: Callable[[], bool], arguments: argparse.Namespace) -> bool:
     # The program may have closed or replaced its streams.
     with suppress(AttributeError, OSError, ValueError):
         sys.stdout.flush()
     try:
-        with suppress(BrokenPipeError, ValueError):
-            print_report(profiler.report, arguments)
-            print_driver_trouble(profiler.report)
+        return print_results()
+    except (BrokenPipeError, ValueError):
+        return True
     except Error as error:
         # The table is a courtesy, but a script may be waiting for JSON or CSV.
-        failure = failure or (error if prints_data(arguments) else None)
-    if failure is not None:
-        complain(failure, sys.__stderr__)
-    return failure is None
+        if error.status == "io" and not prints_data(arguments):
+            return True
+        complain(error, sys.__stderr__)
+        return False
+
+
+class _Capture:
+    """That of this process, and the reports of any others."""
+
+    def __init__(
+        self, profiler: Profiler, workers: Workers | None, arguments: argparse.Namespace
+    ) -> None:
+        self._profiler = profiler
+        self._workers = workers
+        self._arguments = arguments
+        self._lock = threading.RLock()  # SIGTERM finishes from another thread
+        self._succeeded: bool | None = None
+
+    def start(self) -> None:
+        try:
+            self._profiler.start()
+        except Error:
+            if self._workers:
+                self._workers.remove()
+            raise
+        if self._workers:
+            worker.follow_forks()
+        endings.finish_with(self.finish, after_sigterm=True)
+
+    def finish_after_script(self) -> bool:
+        endings.catch_sigterm()
+        if self._workers:
+            # Its exit handler ends the daemon processes, and waits for the others.
+            getattr(sys.modules.get("multiprocessing.util"), "_exit_function", bool)()
+        succeeded = self.finish()
+        endings.finish_with(bool, after_sigterm=False)
+        return succeeded
+
+    def finish(self) -> bool:
+        """Stops the capture and prints, once. False when that fails, or saving does, or `strict`."""
+        with self._lock:
+            if self._succeeded is None:
+                self._succeeded = False
+                self._succeeded = self._stop_and_print()
+            return self._succeeded
+
+    def _stop_and_print(self) -> bool:
+        failure = None
+        try:
+            self._profiler.close()  # unlike stop() it does not warn of the findings
+        except Error as error:
+            failure = error
+        has_printed = _print(self._print_results, self._arguments)
+        if failure is not None:
+            complain(failure, sys.__stderr__)
+        return has_printed and failure is None
+
+    def _print_results(self) -> bool:
+        report = self._profiler.report
+        if self._workers:
+            return self._workers.finish(self._arguments, report)
+        print_report(report, self._arguments)
+        print_driver_trouble(report)
+        return True
 
 
 def _exit_status(ending: BaseException | None, succeeded: bool) -> int:
@@ -166,4 +259,4 @@ def _exit_status(ending: BaseException | None, succeeded: bool) -> int:
             raise ending
     elif ending is not None:
         return 1
-    return 0 if succeeded else 2
+    return 0 if succeeded else _FAILED

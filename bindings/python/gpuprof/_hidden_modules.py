@@ -12,14 +12,17 @@ from importlib.machinery import ModuleSpec
 from types import FunctionType, ModuleType
 from typing import Any
 
-from .._imports import search, top_level
+from ._imports import search, top_level
 
 
-def hide_imports(but: str = "") -> None:
-    """Leaves gpuprof itself, what Python loads at start-up, and ``but`` with its own imports."""
+def hide_imports(but: str = "", start_up: Sequence[str] = ()) -> None:
+    """Leaves gpuprof itself, what Python loads at start-up, and ``but`` with its own imports.
+
+    ``start_up`` names those modules, for a caller that runs before the start-up is over.
+    """
     # A module moves to the end of sys.modules when its import is complete.
     names = list(sys.modules)
-    start_up = names[: names.index("__main__" if sys.flags.no_site else "site") + 1]
+    start_up = start_up or names[: names.index("__main__" if sys.flags.no_site else "site") + 1]
     kept = {"__main__", top_level(__name__), *map(top_level, start_up)}
     if sys.warnoptions:
         kept.add("warnings")

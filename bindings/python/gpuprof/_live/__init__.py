@@ -1,0 +1,1 @@
+"""Processes that are profiled as a whole, or while they serve."""

@@ -1,0 +1,122 @@
+"""The other processes of a run: has them profile themselves, and gathers their reports.
+
+lib/session/workers.h describes the folder through which they answer.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from .._job.merge import merge_processes
+from .._live import worker
+from .._options import as_variables
+from .._report.report import Report, load
+from ._output import complain
+from ._printing import print_driver_trouble, print_job, print_report
+
+_SITE = Path(__file__).resolve().parents[1] / "_site"
+_PATIENCE_S = 5.0  # for one that is still saving, as after a signal to the whole group
+
+
+def load_gpuprof_in_children() -> None:
+    """Each Python that starts from now on imports the package before its program."""
+    os.environ["PYTHONPATH"] = os.pathsep.join(
+        filter(None, (str(_SITE), os.environ.get("PYTHONPATH")))
+    )
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        state = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2]
+    except OSError:
+        return False
+    return not state.startswith(b"Z")
+
+
+class Workers:
+    """Sets the variables that the processes inherit."""
+
+    def __init__(self, options: dict[str, object], follows_children: bool) -> None:
+        self._folder = Path(tempfile.mkdtemp(prefix="gpuprof-run-"))
+        self._follows_children = follows_children
+        os.environ.update(as_variables(options))
+        os.environ[worker.FOLDER_VARIABLE] = str(self._folder)
+        os.environ.pop(worker.PARENT_VARIABLE, None)
+        if not follows_children:
+            os.environ[worker.PARENT_VARIABLE] = str(os.getpid())
+        load_gpuprof_in_children()
+
+    def finish(self, arguments: argparse.Namespace, own: Report | None = None) -> bool:
+        """Prints what they have saved, or else ``own``. False if a report is missing."""
+        try:
+            is_whole = self._await_reports()
+            pids = [pid for pid in self._pids("") if self._report_of(pid)]
+            paths = [str(self._report_of(pid)) for pid in pids]
+            is_saved = self._list_files(pids, arguments)
+            if len(paths) > 1 or (paths and self._follows_children and arguments.json):
+                print_job(merge_processes(paths), paths, arguments)
+            elif report := load(paths[0]) if paths else own:
+                print_report(report, arguments)
+                print_driver_trouble(report)
+            elif is_whole:
+                complain(self._why_nothing(), sys.__stderr__)
+                return False
+            return is_whole and is_saved
+        finally:
+            self.remove()
+
+    def remove(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _pids(self, suffix: str) -> list[int]:
+        """In the order in which the processes began."""
+        files = [each for each in self._folder.glob(f"[0-9]*{suffix}") if each.suffix == suffix]
+        files.sort(key=lambda each: (each.lstat().st_mtime_ns, int(each.stem)))
+        return [int(each.stem) for each in files]
+
+    def _report_of(self, pid: int) -> Path | None:
+        paths = (self._folder / f"{pid}{suffix}" for suffix in (".json", ".saved"))
+        return next((path.resolve() for path in paths if path.exists()), None)
+
+    def _owing(self) -> list[int]:
+        return [pid for pid in self._pids(".gpu") if not self._report_of(pid)]
+
+    def _await_reports(self) -> bool:
+        deadline = time.monotonic() + _PATIENCE_S
+        while any(map(_is_alive, self._owing())) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        owing = self._owing()
+        for pid in owing:
+            fate = (
+                "is still running, and saves its report when it ends"
+                if _is_alive(pid)
+                else "was killed or crashed before it could save its report. To have one all the "
+                "same, close the window earlier with --steps or --duration"
+            )
+            complain(f"Process {pid} used a GPU, and is missing here. It {fate}.", sys.__stderr__)
+        return not owing
+
+    def _list_files(self, pids: list[int], arguments: argparse.Namespace) -> bool:
+        """False if a process could not write the file that it was to, and has said so."""
+        links = {pid: self._folder / f"{pid}.saved" for pid in pids}
+        saved = {pid: link.resolve() for pid, link in links.items() if link.exists()}
+        if self._follows_children and not arguments.quiet:
+            for pid, path in saved.items():
+                complain(f"process {pid} saved {os.path.relpath(path)}", sys.__stderr__)
+        return not self._pids(".failed")
+
+    def _why_nothing(self) -> str:
+        if not self._pids(""):
+            return (
+                "Nothing was profiled: no process was a Python of 3.9 or later that kept its "
+                "environment, or loaded libgpuprof 1.1."
+            )
+        if self._follows_children:
+            return "There is no report, since none of the processes that were profiled used a GPU."
+        return "There is no report, since the program ended before it could save one."

@@ -1,0 +1,105 @@
+#include "live/monitor.h"
+
+#include "api/check.h"
+#include "live/attach_client.h"
+#include "live/attach_server.h"
+#include "session/profiler.h"
+
+gpuprof_status gpuprof_monitor_new(gpuprof_monitor **monitor)
+{
+    return monitor ? gp_monitor_new(monitor) : GP_IS_NULL(monitor);
+}
+
+void gpuprof_monitor_free(gpuprof_monitor *monitor)
+{
+    if (monitor)
+        gp_monitor_free(monitor);
+}
+
+gpuprof_status gpuprof_monitor_set(gpuprof_monitor *monitor, const char *option, const char *value)
+{
+    if (!monitor)
+        return GP_IS_NULL(monitor);
+    if (!option)
+        return GP_IS_NULL(option);
+    return value ? gp_monitor_change(monitor, option, value, false) : GP_IS_NULL(value);
+}
+
+gpuprof_status gpuprof_monitor_add(gpuprof_monitor *monitor, const char *option, const char *value)
+{
+    if (!monitor)
+        return GP_IS_NULL(monitor);
+    if (!option)
+        return GP_IS_NULL(option);
+    return value ? gp_monitor_change(monitor, option, value, true) : GP_IS_NULL(value);
+}
+
+gpuprof_status gpuprof_monitor_start(gpuprof_monitor *monitor)
+{
+    return monitor ? gp_monitor_start(monitor) : GP_IS_NULL(monitor);
+}
+
+gpuprof_status gpuprof_monitor_stop(gpuprof_monitor *monitor)
+{
+    if (!monitor)
+        return GP_IS_NULL(monitor);
+    gp_monitor_stop(monitor);
+    return GPUPROF_OK;
+}
+
+gpuprof_status gpuprof_monitor_latest(gpuprof_monitor *monitor, gpuprof_report **report)
+{
+    if (!report)
+        return GP_IS_NULL(report);
+    *report = monitor ? gp_monitor_latest(monitor) : NULL;
+    return monitor ? GPUPROF_OK : GP_IS_NULL(monitor);
+}
+
+gpuprof_status gpuprof_monitor_totals(gpuprof_monitor *monitor, gpuprof_totals **totals)
+{
+    if (!totals)
+        return GP_IS_NULL(totals);
+    *totals = monitor ? gp_monitor_totals(monitor) : NULL;
+    if (!monitor)
+        return GP_IS_NULL(monitor);
+    return *totals ? GPUPROF_OK : gp_out_of_memory();
+}
+
+void gpuprof_totals_free(gpuprof_totals *totals)
+{
+    gp_totals_free(totals);
+}
+
+size_t gpuprof_totals_series_count(const gpuprof_totals *totals)
+{
+    return totals ? totals->series.count : 0;
+}
+
+gpuprof_status gpuprof_totals_series(const gpuprof_totals *totals, size_t index,
+                                     gpuprof_series *series)
+{
+    return totals ? GP_DELIVER_ROW(series, totals->series, index) : GP_IS_NULL(totals);
+}
+
+void gpuprof_stand_aside_begin(void)
+{
+    gp_stand_aside(true);
+}
+
+void gpuprof_stand_aside_end(void)
+{
+    gp_stand_aside(false);
+}
+
+gpuprof_status gpuprof_allow_attach(void)
+{
+    return gp_allow_attach();
+}
+
+gpuprof_status gpuprof_attach(int32_t pid, gpuprof_profiler *profiler, gpuprof_report **report)
+{
+    if (!report)
+        return GP_IS_NULL(report);
+    *report = NULL;
+    return profiler ? gp_attach_to(pid, profiler, report) : GP_IS_NULL(profiler);
+}

@@ -1,0 +1,18 @@
+/* A monitor's sums as time series. docs/live.md lists the same. */
+#ifndef GP_LIVE_SERIES_H
+#define GP_LIVE_SERIES_H
+
+#include <gpuprof/monitor.h>
+
+#include "live/sums.h"
+
+struct gpuprof_totals {
+    GP_ARRAY(gpuprof_series) series;
+    gp_strings strings;
+};
+
+/* NULL when out of memory. */
+gpuprof_totals *gp_totals_new(const gp_sums *sums, int rank);
+void gp_totals_free(gpuprof_totals *totals);
+
+#endif

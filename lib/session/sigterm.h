@@ -1,0 +1,9 @@
+/* The contract is that of gpuprof_catch_sigterm(). */
+#ifndef GP_SESSION_SIGTERM_H
+#define GP_SESSION_SIGTERM_H
+
+#include <gpuprof/status.h>
+
+gpuprof_status gp_catch_sigterm(void (*then)(void));
+
+#endif

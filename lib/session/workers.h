@@ -1,0 +1,36 @@
+/*
+ * The processes of one `gpuprof run`, which each profile themselves. They and the command meet in
+ * the folder that GPUPROF_RUN names, through files that are named after their pids:
+ *
+ *     PID         it profiles itself
+ *     PID.gpu     it has used a GPU, and so owes a report
+ *     PID.saved   a link to the file that it has saved
+ *     PID.json    its report, where it has saved none that can be loaded
+ *     PID.failed  it could not save to the option "output"
+ *     name-HASH   a link to the pid of the process that saves under the name with that hash
+ */
+#ifndef GP_SESSION_WORKERS_H
+#define GP_SESSION_WORKERS_H
+
+#include "model/report.h"
+#include "options/job.h"
+
+/* Whether the command has started this process, or follows the children of those that it has. */
+bool gp_workers_want_this_process(void);
+
+/* For this process, when its capture starts. `pattern` is the option "output", or NULL. */
+void gp_workers_join(const gp_job *job, const char *pattern);
+
+bool gp_workers_include(int pid);
+
+/* Call it now and then, from any thread. It does nothing unless this process has joined. */
+void gp_workers_note_gpu(void);
+
+/*
+ * Where children are followed, one that has used no GPU saves nothing. Where another process has
+ * the name, the pid is added to it.
+ */
+gpuprof_status gp_workers_save(const gpuprof_report *report, const gp_job *job,
+                               const char *pattern);
+
+#endif

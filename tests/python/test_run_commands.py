@@ -1,0 +1,264 @@
+"""gpuprof run takes programs as people type them, and keeps the report however they end."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import pytest
+
+import gpuprof
+
+LAUNCH = "import cuda_driver as cuda, os, signal, sys, time\ncuda.launch('first')\n"
+RUN = ("-m", "gpuprof", "run", "--no-progress")
+LIKE_TORCH = Path(__file__).parent / "like_torch"
+
+LINKED = r"""
+#define _POSIX_C_SOURCE 200809L
+#include <gpuprof/gpuprof.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include "workload.h"
+int main(int count, char **words)
+{
+    const char *how = count > 1 ? words[1] : "";
+    gpuprof_profiler *own;
+    if (strcmp(how, "starts") == 0 && gpuprof_start_from_environment())
+        return 9;
+    for (unsigned step = 0; step < 4; step++) {
+        workload_launch("k", step + 1);
+        gpuprof_step();
+    }
+    if (strcmp(how, "own") == 0)
+        return gpuprof_profiler_new(&own) || gpuprof_profiler_start(own);
+    if (strcmp(how, "term") == 0 && raise(SIGTERM) == 0)
+        puts("survived");
+    return strcmp(how, "fails") == 0 ? 7 : 0;
+}
+"""
+
+
+def write(gpu, source, name="app.py", head=LAUNCH):
+    path = gpu.folder / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(head + textwrap.dedent(source))
+    path.chmod(0o755)
+
+
+def run(gpu, *arguments, **settings):
+    return gpu.python(*RUN, *arguments, **settings)
+
+
+def saved(gpu):
+    return gpuprof.load(gpu.folder / "r.json")
+
+
+def names(report):
+    return [launch.name for launch in report.launches]
+
+
+@pytest.fixture
+def linked(gpu, build_c):
+    (gpu.folder / "linked.c").write_text(LINKED)
+    return build_c(gpu.folder / "linked.c")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["python3", "app.py"],
+        [sys.executable, "app.py"],
+        ["python", "-u", "-X", "utf8", "app.py"],
+        ["python3", "-m", "app"],
+        ["python3", "-um", "app"],
+        ["python3", "-c", "exec(open('app.py').read())"],
+        ["--", "python3", "app.py"],
+        ["ours"],
+        ["by-env"],
+        ["by-shell"],
+    ],
+    ids=" ".join,
+)
+def test_a_python_command_is_profiled_as_it_is_typed(gpu, words):
+    ending = "print(sys.argv[1:]); sys.exit(3)"
+    write(gpu, ending)
+    write(gpu, ending, "bin/ours", f"#!{sys.executable}\n{LAUNCH}")
+    write(gpu, ending, "bin/by-env", f"#!/usr/bin/env python3\n{LAUNCH}")
+    write(gpu, 'exec python3 app.py "$@"', "bin/by-shell", "#!/bin/sh\n")
+    path = os.pathsep.join([str(gpu.folder / "bin"), os.path.dirname(sys.executable), os.defpath])
+
+    process = run(gpu, "-o", "r.json", "-k", "f*", *words, "-k", "x y", env={"PATH": path})
+    assert (process.returncode, process.stdout) == (3, "['-k', 'x y']\n"), process.stderr
+    assert names(saved(gpu)) == ["first"]
+    assert saved(gpu).settings["kernels"] == ["f*"]
+    assert "first" in process.stderr
+
+
+def test_a_python_of_its_own_keeps_its_modules_and_its_sitecustomize(gpu):
+    write(gpu, "MARK = 'site'", "extra/sitecustomize.py", "")
+    write(gpu, "MARK = 'mine'", "html.py", "")
+    write(gpu, "import html, sitecustomize; print(html.MARK, sitecustomize.MARK, sys.path)")
+    variables = gpu.environment()
+    settings = {"env": {"PYTHONPATH": f"{variables['PYTHONPATH']}:{gpu.folder / 'extra'}"}}
+
+    plain = gpu.python("-u", "app.py", **settings)
+    ours = run(gpu, sys.executable, "-u", "app.py", **settings)
+    assert plain.stdout.startswith("mine site")
+    assert (ours.returncode, ours.stdout) == (0, plain.stdout), ours.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["python3", "-I", "app.py"], "With -I, Python would not load gpuprof"),
+        (["true"], "does not link libgpuprof"),
+        (["job.sh"], "add --target-processes all"),
+        (["no-such-thing"], "There is no script or command"),
+        (["--attachable", "-k", "x", "app.py"], "Give --kernels to gpuprof attach"),
+    ],
+)
+def test_what_cannot_be_profiled_is_refused_before_it_runs(gpu, words, message):
+    write(gpu, "print('ran')")
+    write(gpu, "echo ran", "job.sh", "#!/bin/sh\n")
+    process = run(gpu, *words)
+    assert (process.returncode, process.stdout) == (2, "")
+    assert message in process.stderr
+
+
+@pytest.mark.stand_in
+@pytest.mark.parametrize(
+    ("how", "status"), [("", 0), ("starts", 0), ("fails", 7), ("term", -signal.SIGTERM)]
+)
+def test_a_compiled_program_only_has_to_link_the_library(gpu, linked, how, status):
+    process = run(gpu, "--json", "--steps", "2-", linked, how)
+    assert process.returncode == status, process.stderr
+    summary = json.loads(process.stdout)
+    assert (summary["accounting"]["measured"], summary["findings"]) == (2, [])
+    assert not list(gpu.folder.glob("*.json"))
+
+
+@pytest.mark.stand_in
+def test_a_programs_own_capture_comes_first_and_the_report_says_so(gpu, linked):
+    process = run(gpu, "-o", "r.json", linked, "own")
+    assert (process.returncode, len(saved(gpu).launches)) == (0, 4), process.stderr
+    assert "ended early" in saved(gpu).findings[0].message
+
+
+def test_a_command_that_is_killed_is_said_to_be_missing(gpu):
+    write(gpu, "time.sleep(0.5); os.kill(os.getpid(), signal.SIGKILL)")
+    process = run(gpu, sys.executable, "-u", "app.py")
+    assert process.returncode == -signal.SIGKILL
+    assert "was killed or crashed" in process.stderr
+
+
+ENDINGS = {
+    "kill": "os.kill(os.getpid(), signal.SIGTERM)",
+    "raise": "signal.raise_signal(signal.SIGTERM)",
+    "server": """
+        before = signal.signal(signal.SIGTERM, lambda *_: None)
+        assert before == signal.SIG_DFL
+        signal.raise_signal(signal.SIGTERM)
+        signal.signal(signal.SIGTERM, before)
+        signal.raise_signal(signal.SIGTERM)
+    """,
+}
+IN_EITHER_PROCESS = pytest.mark.parametrize("python", [[], [sys.executable, "-u"]], ids=len)
+
+
+@IN_EITHER_PROCESS
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_sigterm_saves_the_report_and_ends_the_program_there(gpu, python, ending):
+    write(gpu, textwrap.dedent(ENDINGS[ending]) + "\nprint('survived', flush=True)")
+    process = run(gpu, "-o", "r.json", *python, "app.py")
+    assert (process.returncode, process.stdout) == (-signal.SIGTERM, "")
+    assert names(saved(gpu)) == ["first"]
+    assert "first" in process.stderr
+
+
+@pytest.mark.stand_in
+@IN_EITHER_PROCESS
+def test_sigterm_from_outside_waits_neither_for_python_nor_for_a_stuck_kernel(gpu, python):
+    write(
+        gpu,
+        """
+        cuda.synchronize()
+        cuda.launch("stuck", (2_000_000_000, 10))
+        print(flush=True)
+        cuda.synchronize()
+        """,
+    )
+    command = [sys.executable, *RUN, "-o", "r.json", "--max-wait", "50ms", *python, "app.py"]
+    with subprocess.Popen(
+        command, env=gpu.environment(), cwd=gpu.folder, stdout=subprocess.PIPE
+    ) as process:
+        process.stdout.readline()
+        process.terminate()
+        time.sleep(0.02)
+        process.terminate()
+        assert process.wait(15) == -signal.SIGTERM
+    assert (saved(gpu).accounting.measured, saved(gpu).accounting.lost) == (1, 1)
+
+
+def test_the_programs_own_handler_of_sigterm_stays(gpu):
+    write(
+        gpu,
+        """
+        signal.signal(signal.SIGTERM, lambda *_: cuda.launch("handled"))
+        os.kill(os.getpid(), signal.SIGTERM)
+        cuda.launch("last")
+        """,
+    )
+    assert run(gpu, "-o", "r.json", "app.py").returncode == 0
+    assert names(saved(gpu)) == ["first", "handled", "last"]
+
+
+def test_a_forked_child_dies_of_sigterm_at_once_and_saves_nothing(gpu):
+    write(
+        gpu,
+        """
+        if os.fork() == 0:
+            os.kill(os.getpid(), signal.SIGTERM)
+        print(os.wait()[1], os.path.exists("r.json"))
+        """,
+    )
+    assert run(gpu, "-o", "r.json", "app.py").stdout == "15 False\n"
+
+
+@IN_EITHER_PROCESS
+def test_os_exit_keeps_the_report(gpu, python):
+    write(gpu, "os._exit(4)")
+    assert run(gpu, "-o", "r.json", *python, "app.py").returncode == 4
+    assert names(saved(gpu)) == ["first"]
+
+
+@pytest.mark.parametrize("limit", [["-c", "3"], ["--duration", "100ms"]], ids=" ".join)
+def test_kill_ends_the_program_when_the_capture_is_complete(gpu, limit):
+    write(gpu, "for _ in range(3000): cuda.launch('k'); time.sleep(0.01)\nprint('whole')")
+    process = run(gpu, "--kill", "yes", *limit, "-o", "r.json", "app.py")
+    assert (process.returncode, process.stdout) == (-signal.SIGTERM, "")
+    assert saved(gpu).launches
+
+
+@pytest.mark.counters
+def test_replay_by_steps_needs_no_change_to_a_training_script(gpu):
+    write(
+        gpu,
+        f"""
+        sys.path.append({str(LIKE_TORCH)!r})
+        import torch
+        optimizer = torch.optim.Optimizer()
+        for _ in range(40):
+            cuda.launch("forward")
+            optimizer.step()
+        """,
+    )
+    process = run(gpu, "--replay", "steps", "--set", "full", "-o", "r.json", "app.py")
+    assert process.returncode == 0, process.stderr
+    report = saved(gpu)
+    assert (names(report), report.accounting.lost) == (["forward", "update"], 0)
+    assert report.capture.passes > 5
