@@ -13,7 +13,7 @@ extern "C" {
 
 typedef enum gpuprof_metric_kind {
     GPUPROF_METRIC_PORTABLE = 0, /* the same name on every chip, such as "dram_read_bytes" */
-    GPUPROF_METRIC_SET = 1,      /* stands for several portable metrics, such as "overview" */
+    GPUPROF_METRIC_SET = 1,      /* stands for several metrics, such as "overview" */
     GPUPROF_METRIC_PERFWORKS = 2 /* NVIDIA's name, such as "dram__bytes_read.sum" */
 } gpuprof_metric_kind;
 

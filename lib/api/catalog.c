@@ -4,7 +4,8 @@
 #include "base/spelling.h"
 #include "diagnose/diagnose.h"
 #include "metrics/formula.h"
-#include "metrics/perfworks.h"
+#include "metrics/launch.h"
+#include "metrics/prefixes.h"
 #include "metrics/table.h"
 
 /* For each pass of a launch, as measured on an H100. One pass needs no replay. */
@@ -16,7 +17,7 @@ enum {
 struct gpuprof_catalog {
     const char *chip;
     gp_catalog catalog;
-    GP_ARRAY(gpuprof_metric) own; /* the sets and the portable metrics */
+    GP_ARRAY(gpuprof_metric) own; /* the sets, and the portable and launch metrics */
     gp_words perfworks;           /* described on demand, as there are thousands */
     gp_strings strings;
 };
@@ -83,18 +84,24 @@ static gpuprof_status open_first_device(gpuprof_catalog *catalog)
     return gp_diagnose_fail(&error);
 }
 
+static gpuprof_metric set_of(const char *name, const char *description)
+{
+    return (gpuprof_metric){sizeof(gpuprof_metric), name, "", description,
+                            .kind = GPUPROF_METRIC_SET};
+}
+
 static bool list_own(gpuprof_catalog *catalog)
 {
     gp_compiler compiler = {&catalog->catalog, catalog->chip, &catalog->strings.arena, false};
     bool listed = true;
 
     for (const gp_set *set = gp_sets; listed && set->name; set++)
-        listed = gp_array_push(&catalog->own,
-                               (gpuprof_metric){sizeof(gpuprof_metric), set->name, "",
-                                                set->description, .kind = GPUPROF_METRIC_SET});
+        listed = gp_array_push(&catalog->own, set_of(set->name, set->description));
     for (const gp_portable *portable = gp_portables; listed && portable->name; portable++)
         if (!portable->exact || gp_formula_compile(&compiler, portable->exact))
             listed = gp_array_push(&catalog->own, gp_portable_metric(portable));
+    for (const gp_launch_metric *row = gp_launch_metrics; listed && row->name; row++)
+        listed = gp_array_push(&catalog->own, gp_launch_metric_describe(row));
     return listed && !compiler.out_of_memory;
 }
 
@@ -192,6 +199,32 @@ gpuprof_status gpuprof_catalog_metric(gpuprof_catalog *catalog, size_t index,
     return status == GPUPROF_OK ? GP_DELIVER(metric, &found) : status;
 }
 
+/* What stands for several metrics is described as a set, by its members. */
+static gpuprof_status describe_resolved(gpuprof_catalog *catalog, const char *item,
+                                        gpuprof_metric *metric)
+{
+    gp_resolver resolver = {catalog->chip, GP_EXACT_COUNTERS, .strings = &catalog->strings};
+    gp_cuda_error error;
+    gp_text members = {0};
+    gpuprof_status status = diagnosed(gp_resolve(&resolver, item, &error), &error);
+
+    if (status == GPUPROF_OK && resolver.metrics.count == 1) {
+        *metric = resolver.metrics.items[0];
+    } else if (status == GPUPROF_OK) {
+        for (size_t i = 0; i < resolver.metrics.count; i++) {
+            gp_text_separate(&members, ", ");
+            gp_text_add(&members, resolver.metrics.items[i].name);
+        }
+        *metric = set_of(gp_strings_intern(&catalog->strings, item),
+                         gp_strings_intern(&catalog->strings, gp_text_string(&members)));
+        if (members.failed || !metric->name || !metric->description)
+            status = gp_out_of_memory();
+    }
+    gp_text_clear(&members);
+    gp_resolver_clear(&resolver);
+    return status;
+}
+
 static gpuprof_status describe(gpuprof_catalog *catalog, const char *name, gpuprof_metric *metric)
 {
     gpuprof_status status = gp_check_metric(name);
@@ -199,8 +232,8 @@ static gpuprof_status describe(gpuprof_catalog *catalog, const char *name, gpupr
     if (status != GPUPROF_OK)
         return status;
     name = gp_metric_translate(name);
-    if (gp_is_perfworks(name))
-        return describe_perfworks(catalog, name, metric);
+    if (gp_has_prefix(name) || (gp_is_perfworks(name) && !gp_launch_metric_find(name)))
+        return describe_resolved(catalog, name, metric);
 
     for (size_t i = 0; i < catalog->own.count; i++) {
         *metric = catalog->own.items[i];
@@ -239,11 +272,12 @@ static gpuprof_status estimate(const char *chip, const gp_words *names, gpuprof_
     gp_columns *columns = NULL;
     gp_plan *plan = NULL;
     gp_cuda_error error;
-    gpuprof_status status = gp_columns_new(names, GP_EXACT_COUNTERS, &columns, &error);
+    gpuprof_status status =
+        gp_columns_new_for_chip(names, GP_EXACT_COUNTERS, chip, &columns, &error);
 
-    if (status == GPUPROF_OK)
+    if (status == GPUPROF_OK && (names->count == 0 || gp_metrics_need_counters(names)))
         status = gp_plan_new(columns, chip, &plan, &error);
-    if (status == GPUPROF_OK) {
+    if (status == GPUPROF_OK && plan) {
         uint64_t passes = gp_plan_counters(plan)->passes;
         cost->passes = (uint32_t)passes;
         cost->counters = (uint32_t)gp_plan_counters(plan)->names.count;
@@ -269,7 +303,7 @@ gpuprof_status gpuprof_catalog_plan(gpuprof_catalog *catalog, const char *metric
 
     if (!gp_metrics_split(metrics, &names))
         status = gp_out_of_memory();
-    else if (names.count == 0 || gp_metrics_need_counters(&names))
+    else
         status = estimate(catalog->chip, &names, &cost);
     gp_words_clear(&names);
     return status == GPUPROF_OK ? GP_DELIVER(plan, &cost) : status;

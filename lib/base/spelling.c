@@ -30,6 +30,15 @@ bool gp_same_word(const char *a, const char *b)
     return *a == *b;
 }
 
+bool gp_starts_with_word(const char *a, const char *b, size_t length)
+{
+    size_t same = 0;
+
+    while (same < length && fold(a[same]) == fold(b[same]))
+        same++;
+    return same == length;
+}
+
 bool gp_starts_with(const char *string, const char *prefix)
 {
     return strncmp(string, prefix, strlen(prefix)) == 0;

@@ -11,6 +11,9 @@ char gp_upper(char character);
 /* Equal but for letter case, and for "-" in place of "_". */
 bool gp_same_word(const char *a, const char *b);
 
+/* The same for the first `length` bytes, which `b` has. */
+bool gp_starts_with_word(const char *a, const char *b, size_t length);
+
 bool gp_starts_with(const char *string, const char *prefix);
 bool gp_ends_with(const char *string, const char *suffix);
 

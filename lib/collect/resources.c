@@ -259,6 +259,37 @@ uint32_t gp_resources_passes(const gp_resources *resources)
     return passes;
 }
 
+/* A device's plan is complete once it has its number of passes. */
+static bool is_foreign(const gp_resources *self, size_t column)
+{
+    bool has_plan = false;
+
+    for (size_t device = 0; device < GP_MAX_DEVICES; device++) {
+        const gp_device_resources *own = &self->devices[device];
+        if (own->passes && !gp_plan_is_foreign(own->plan, column))
+            return false;
+        has_plan |= own->passes > 0;
+    }
+    return has_plan;
+}
+
+bool gp_resources_drop_foreign_metrics(const gp_resources *resources, gpuprof_report *report)
+{
+    bool *unwanted = calloc(report->metrics.count, sizeof *unwanted);
+    bool has_any = false;
+
+    if (!unwanted)
+        return false;
+    for (size_t column = 0; column < report->metrics.count; column++) {
+        unwanted[column] = is_foreign(resources, column);
+        has_any |= unwanted[column];
+    }
+    if (has_any)
+        gp_report_drop_metrics(report, unwanted);
+    free(unwanted);
+    return true;
+}
+
 bool gp_device_is_wanted(const gp_settings *settings, int ordinal)
 {
     const gp_words *wanted = &settings->criteria.devices;

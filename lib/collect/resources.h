@@ -67,6 +67,10 @@ bool gp_resources_can_count_blocks(gp_device_resources *device);
 /* The most that any device's plan takes. */
 uint32_t gp_resources_passes(const gp_resources *resources);
 
+/* Takes out of a report what regex: and the like matched only on other chips. False without memory.
+ */
+bool gp_resources_drop_foreign_metrics(const gp_resources *resources, gpuprof_report *report);
+
 /*
  * As gp_idle_await(), on any thread. Open a range profiler or evict L2 only after this has returned
  * GP_IDLE.

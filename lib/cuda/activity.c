@@ -94,6 +94,17 @@ static gp_shape shape_of(const CUpti_ActivityKernel9 *kernel)
     };
 }
 
+static gp_launch_config config_of(const CUpti_ActivityKernel9 *kernel)
+{
+    return (gp_launch_config){
+        .dynamic_shared_bytes = kernel->dynamicSharedMemory,
+        .configured_shared_bytes = kernel->sharedMemoryExecuted,
+        .cluster = {(uint8_t)kernel->clusterX, (uint8_t)kernel->clusterY,
+                    (uint8_t)kernel->clusterZ},
+        .is_known = true,
+    };
+}
+
 /* These versions of the records are those of 12.0, and every later one begins with them. */
 static bool decode(const void *activity, gp_activity_record *record)
 {
@@ -108,6 +119,7 @@ static bool decode(const void *activity, gp_activity_record *record)
         record->symbol = kernel->name ? kernel->name : "unknown";
         record->entry.shape = shape_of(kernel);
         record->entry.context = kernel->contextId;
+        record->entry.config = config_of(kernel);
         return true;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
         *record = TRANSFER_OF(copy, kind_of_copy(copy->copyKind));

@@ -29,6 +29,33 @@ gp_shape gp_call_full_shape(const gp_call *call)
     return shape;
 }
 
+/* A cluster's size comes with the launch, or else from the kernel's __cluster_dims__. */
+gp_launch_config gp_call_config(const gp_call *call)
+{
+    static const CUfunction_attribute required_size[3] = {
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
+    };
+    const CUlaunchConfig *extended = call->extended;
+    gp_launch_config config = {call->shape.shared_bytes, .is_known = call->work == GP_WORK_KERNEL};
+
+    for (unsigned i = 0; extended && extended->attrs && i < extended->numAttrs; i++) {
+        const CUlaunchAttribute *attribute = &extended->attrs[i];
+        if (attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
+            config.cluster[0] = (uint8_t)attribute->value.clusterDim.x;
+            config.cluster[1] = (uint8_t)attribute->value.clusterDim.y;
+            config.cluster[2] = (uint8_t)attribute->value.clusterDim.z;
+            return config;
+        }
+    }
+    for (size_t axis = 0; config.is_known && axis < GP_COUNT_OF(required_size); axis++) {
+        int blocks = attribute_of(call, required_size[axis]);
+        config.cluster[axis] = (uint8_t)GP_MAX(blocks, 0);
+    }
+    return config;
+}
+
 uint32_t gp_call_stream_number(const gp_call *call)
 {
     bool is_per_thread = call->stream == CU_STREAM_PER_THREAD;

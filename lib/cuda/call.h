@@ -25,6 +25,7 @@ typedef struct gp_call {
     bool in_stream_capture; /* it is being recorded into a graph, and does not run now */
     bool is_untraceable;    /* a graph for which tracing is suspended; see cuda/graph.h */
     gp_shape shape;         /* without registers, and with only the dynamic shared memory */
+    const void *extended;   /* the CUlaunchConfig, if the call has one */
     int result;             /* a CUresult, once it has returned */
 
     /* The listener's own notes, from `before` to `after`. */
@@ -40,6 +41,7 @@ typedef struct gp_call {
 
 /* Each of these asks the driver or CUPTI, so call them only for selected launches. */
 gp_shape gp_call_full_shape(const gp_call *call);
+gp_launch_config gp_call_config(const gp_call *call);
 uint32_t gp_call_stream_number(const gp_call *call);
 
 /* The same number, after noting it and the context's for the names that NVTX gave to them. */

@@ -8,6 +8,12 @@
 /* CUPTI sets itself up, with no lock, in the first call that lists the chips or opens a catalog. */
 static pthread_mutex_t setup_lock = PTHREAD_MUTEX_INITIALIZER;
 
+static const CUpti_MetricType types[GP_BASE_TYPES] = {
+    [GP_BASE_COUNTER] = CUPTI_METRIC_TYPE_COUNTER,
+    [GP_BASE_RATIO] = CUPTI_METRIC_TYPE_RATIO,
+    [GP_BASE_THROUGHPUT] = CUPTI_METRIC_TYPE_THROUGHPUT,
+};
+
 bool gp_catalog_chips(gp_name_list *chips, gp_cuda_error *error)
 {
     CUpti_Profiler_Host_GetSupportedChips_Params params =
@@ -50,11 +56,6 @@ void gp_catalog_close(gp_catalog *catalog)
 bool gp_catalog_bases(const gp_catalog *catalog, gp_base_type type, gp_name_list *bases,
                       gp_cuda_error *error)
 {
-    static const CUpti_MetricType types[GP_BASE_TYPES] = {
-        [GP_BASE_COUNTER] = CUPTI_METRIC_TYPE_COUNTER,
-        [GP_BASE_RATIO] = CUPTI_METRIC_TYPE_RATIO,
-        [GP_BASE_THROUGHPUT] = CUPTI_METRIC_TYPE_THROUGHPUT,
-    };
     CUpti_Profiler_Host_GetBaseMetrics_Params params =
         GP_PARAMS(CUpti_Profiler_Host_GetBaseMetrics_Params, numMetrics,
                   .pHostObject = catalog->object, .metricType = types[type]);
@@ -63,6 +64,18 @@ bool gp_catalog_bases(const gp_catalog *catalog, gp_base_type type, gp_name_list
         return false;
     *bases = (gp_name_list){params.ppMetricNames, params.numMetrics};
     return true;
+}
+
+gp_name_list gp_catalog_suffixes(const gp_catalog *catalog, gp_base_type type, const char *base)
+{
+    CUpti_Profiler_Host_GetSubMetrics_Params params =
+        GP_PARAMS(CUpti_Profiler_Host_GetSubMetrics_Params, ppSubMetrics,
+                  .pHostObject = catalog->object, .metricType = types[type], .pMetricName = base);
+    gp_cuda_error ignored;
+
+    if (!GP_CALL(&ignored, GP_ATTEMPT_COUNT, cuptiProfilerHostGetSubMetrics, &params))
+        return (gp_name_list){0};
+    return (gp_name_list){params.ppSubMetrics, params.numOfSubmetrics};
 }
 
 bool gp_catalog_find(const gp_catalog *catalog, const char *name, gp_properties *properties)

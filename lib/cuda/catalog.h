@@ -38,9 +38,13 @@ bool gp_catalog_open(gp_catalog *catalog, const char *chip, bool sampling, gp_cu
 
 void gp_catalog_close(gp_catalog *catalog);
 
-/* The names without their suffixes. */
+/* The names without their suffixes. The list lasts only until the next call. */
 bool gp_catalog_bases(const gp_catalog *catalog, gp_base_type type, gp_name_list *bases,
                       gp_cuda_error *error);
+
+/* Those that a base can have, each with its dot. Empty if CUPTI refuses. They last until the next
+ * call. */
+gp_name_list gp_catalog_suffixes(const gp_catalog *catalog, gp_base_type type, const char *base);
 
 /*
  * Whether the chip has a metric of this full name. An unknown name does not harm the catalog here.

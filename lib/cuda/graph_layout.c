@@ -137,10 +137,13 @@ bool gp_layout_node_read_kernel(gp_layout_node *node, const void *parameters, in
         return false;
     node->kernel = kernel.kernel;
     node->symbol = kernel.symbol;
-    node->shape = gp_call_full_shape(&(gp_call){.work = GP_WORK_KERNEL,
-                                                .context.device = device,
-                                                .target = kernel.kernel,
-                                                .shape = kernel.shape});
+
+    gp_call call = {.work = GP_WORK_KERNEL,
+                    .context.device = device,
+                    .target = kernel.kernel,
+                    .shape = kernel.shape};
+    node->shape = gp_call_full_shape(&call);
+    node->config = gp_call_config(&call);
     return true;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "cuda/context.h"
+#include "model/record.h"
 #include "model/shape.h"
 
 /* The driver runs some copies and memsets as kernels of its own, which take a range each. */
@@ -24,9 +25,10 @@ typedef struct gp_layout_node {
     uint64_t links;       /* a hash of where its dependencies stand */
     void *kernel;         /* its CUfunction or CUkernel; this and the next three are of a kernel */
     const char *symbol;
-    gp_shape shape;       /* with registers and all shared memory */
-    uint8_t cluster[3];   /* in blocks, or zeros if the launch gave no size */
-    uint32_t descendants; /* the nodes of its child graph, which follow it */
+    gp_shape shape;          /* with registers and all shared memory */
+    gp_launch_config config; /* with the cluster size that the kernel itself requires */
+    uint8_t cluster[3];      /* in blocks, or zeros if the launch gave no size */
+    uint32_t descendants;    /* the nodes of its child graph, which follow it */
     gp_node_kind kind;
     bool is_disabled;
 } gp_layout_node;

@@ -5,4 +5,4 @@ sources += files('activity.c', 'buffers.c', 'call.c', 'callers.c', 'catalog.c', 
                  'loader.c', 'other_calls.c', 'pc_sampler.c', 'pm_sampler.c', 'prepared_graphs.c',
                  'probe.c', 'range_profiler.c', 'range_profiler_12.c', 'right_of_way.c',
                  'sass_counter.c', 'search.c', 'sites.c', 'sm_activity.c', 'stream_captures.c',
-                 'subscriber.c', 'unheard.c', 'used_contexts.c')
+                 'subscriber.c', 'throughputs.c', 'unheard.c', 'used_contexts.c')

@@ -235,7 +235,7 @@ GP_HOT void gp_site_read_work(const gp_site *site, const void *arguments, gp_cal
 
     call->work = GP_WORK_KERNEL;
     call->shape = (gp_shape){.registers = -1, .shared_bytes = -1};
-    call->target = call->stream = NULL;
+    call->extended = call->target = call->stream = NULL;
     if (site->kind == GP_SITE_KERNEL) {
         call->target = plain->f;
         call->stream = resolve(site, plain->hStream);
@@ -251,6 +251,7 @@ GP_HOT void gp_site_read_work(const gp_site *site, const void *arguments, gp_cal
         call->work = GP_WORK_OPAQUE;
     } else if (extended->config) {
         call->target = extended->f;
+        call->extended = extended->config;
         call->stream = resolve(site, extended->config->hStream);
         call->shape = SHAPE_OF(extended->config);
     }

@@ -1,21 +1,29 @@
 #include "metrics/plan.h"
 
-#include "metrics/perfworks.h"
+#include "metrics/prefixes.h"
 
-/* Has nearly every PerfWorks name, so it is asked first. */
-#define USUAL_CHIP "GH100"
+enum {
+    MAX_COLUMNS = 16384
+};
 
+/* A name is static or interned, so its address stands for it. */
 static bool add_column(gp_columns *columns, const gp_column *column)
 {
-    for (size_t i = 0; i < columns->rows.count; i++) {
-        gp_column *known = &columns->rows.items[i];
-        if (strcmp(known->metric.name, column->metric.name) == 0) {
-            known->named |= column->named;
-            known->yields &= column->yields;
-            return true;
-        }
+    gp_map_value *number = gp_map_insert(&columns->by_name, (uintptr_t)column->metric.name);
+
+    if (!number)
+        return false;
+    if (!number->number) {
+        number->number = columns->rows.count + 1;
+        columns->has_launch_metrics |= column->of_launch != NULL;
+        return gp_array_push(&columns->rows, *column);
     }
-    return gp_array_push(&columns->rows, *column);
+
+    gp_column *known = &columns->rows.items[number->number - 1];
+    known->named |= column->named;
+    known->yields &= column->yields;
+    known->is_expanded &= column->is_expanded;
+    return true;
 }
 
 static bool can_measure(gp_counter_source source, const gp_portable *portable)
@@ -40,79 +48,65 @@ static bool add_set(gp_columns *columns, const gp_set *set)
     return added;
 }
 
-static gpuprof_status add_name(gp_columns *columns, const char *name)
+static gpuprof_status add_portable(gp_columns *columns, const gp_portable *portable)
 {
-    gpuprof_status status = gp_check_metric(name);
+    gp_column column = {gp_portable_metric(portable), portable, .named = true};
 
-    if (status != GPUPROF_OK)
-        return status;
-    name = gp_metric_translate(name);
-
-    const gp_set *set = gp_set_find(name);
-    if (set)
-        return add_set(columns, set) ? GPUPROF_OK : gp_out_of_memory();
-
-    gp_column column = {.portable = gp_portable_find(name), .named = true};
-    if (column.portable)
-        column.metric = gp_portable_metric(column.portable);
-    else if (!gp_perfworks_metric(name, &columns->strings, &column.metric))
-        return gp_out_of_memory();
-
-    if (column.portable && columns->source == GP_SAMPLED_COUNTERS &&
-        !can_measure(GP_SAMPLED_COUNTERS, column.portable))
+    if (columns->source == GP_SAMPLED_COUNTERS && !can_measure(GP_SAMPLED_COUNTERS, portable))
         return gp_unknown_metric("The metric \"%s\" cannot be sampled. Use mode=exact.",
-                                 column.metric.name);
+                                 portable->name);
     return add_column(columns, &column) ? GPUPROF_OK : gp_out_of_memory();
 }
 
-/* Looks for a name that the usual chip lacks on all others. */
-static gpuprof_status describe_elsewhere(gp_columns *columns, gpuprof_metric *metric,
-                                         gp_cuda_error *error)
+/* What a prefix stands for is taken as the members of a set are. */
+static gpuprof_status add_resolved(gp_columns *columns, gp_resolver *resolver, const char *item,
+                                   gp_cuda_error *error)
 {
-    gpuprof_status status = GPUPROF_ERROR_NOT_FOUND;
-    gp_name_list chips;
-    gp_cuda_error ignored;
+    gpuprof_status status = gp_resolve(resolver, item, error);
+    bool is_expanded = gp_has_prefix(item);
 
-    if (!gp_catalog_chips(&chips, error))
-        return GPUPROF_ERROR_UNAVAILABLE;
-    for (size_t i = 0; status == GPUPROF_ERROR_NOT_FOUND && i < chips.count; i++) {
-        gp_catalog catalog;
-        if (gp_catalog_open(&catalog, chips.items[i], columns->source == GP_SAMPLED_COUNTERS,
-                            &ignored)) {
-            status = gp_perfworks_describe(&catalog, &columns->strings, metric);
-            gp_catalog_close(&catalog);
-        }
+    for (size_t i = 0; status == GPUPROF_OK && i < resolver->metrics.count; i++) {
+        gp_column column = {
+            .metric = resolver->metrics.items[i],
+            .of_launch = gp_launch_metric_find(resolver->metrics.items[i].name),
+            .is_expanded = is_expanded,
+            .named = !is_expanded,
+            .yields = is_expanded && columns->source == GP_SAMPLED_COUNTERS,
+        };
+        if (!add_column(columns, &column))
+            status = gp_out_of_memory();
     }
+    if (status == GPUPROF_OK && columns->rows.count > MAX_COLUMNS)
+        return gp_unknown_metric(
+            "With \"%.200s\" there are more than 16,384 metrics. Ask for fewer.", item);
     return status;
 }
 
-static gpuprof_status describe_perfworks(gp_columns *columns, gp_cuda_error *error)
+static gpuprof_status add_item(gp_columns *columns, gp_resolver *resolver, const char *item,
+                               gp_cuda_error *error)
 {
-    gpuprof_status status = GPUPROF_OK;
-    gp_catalog catalog = {0};
-    gp_cuda_error ignored;
+    gpuprof_status status = gp_check_metric(item);
 
-    for (size_t i = 0; status == GPUPROF_OK && i < columns->rows.count; i++) {
-        gpuprof_metric *metric = &columns->rows.items[i].metric;
-        if (metric->kind != GPUPROF_METRIC_PERFWORKS)
-            continue;
+    if (status != GPUPROF_OK)
+        return status;
+    item = gp_metric_translate(item);
 
-        /* Without a catalogue there is no plan either, and that error allows a fallback. */
-        if (!catalog.object && !gp_catalog_open(&catalog, USUAL_CHIP,
-                                                columns->source == GP_SAMPLED_COUNTERS, &ignored))
-            break;
-        status = gp_perfworks_describe(&catalog, &columns->strings, metric);
-        if (status == GPUPROF_ERROR_NOT_FOUND)
-            status = describe_elsewhere(columns, metric, error);
-        if (status == GPUPROF_ERROR_NOT_FOUND)
-            status = gp_perfworks_refuse(&catalog, "CUPTI", metric->name, error);
-    }
-    gp_catalog_close(&catalog);
-    return status;
+    const gp_set *set = gp_set_find(item);
+    const gp_portable *portable = gp_portable_find(item);
+    const gp_launch_metric *of_launch = gp_launch_metric_find(item);
+    if (portable)
+        return add_portable(columns, portable);
+    if (!set && !of_launch)
+        return add_resolved(columns, resolver, item, error);
+
+    bool added = set ? add_set(columns, set)
+                     : add_column(columns, &(gp_column){gp_launch_metric_describe(of_launch),
+                                                        .of_launch = of_launch});
+    return added ? GPUPROF_OK : gp_out_of_memory();
 }
 
-gpuprof_status gp_columns_new(const gp_words *names, gp_counter_source source, gp_columns **columns,
-                              gp_cuda_error *error)
+gpuprof_status gp_columns_new_for_chip(const gp_words *names, gp_counter_source source,
+                                       const char *chip, gp_columns **columns, gp_cuda_error *error)
 {
     gp_columns *made = calloc(1, sizeof *made);
 
@@ -120,13 +114,13 @@ gpuprof_status gp_columns_new(const gp_words *names, gp_counter_source source, g
         return gp_out_of_memory();
     made->source = source;
 
-    gpuprof_status status = add_name(made, gp_portables[GP_DURATION].name);
+    gp_resolver resolver = {chip, source, .strings = &made->strings};
+    gpuprof_status status = add_portable(made, &gp_portables[GP_DURATION]);
     if (status == GPUPROF_OK && names->count == 0 && source != GP_NO_COUNTERS)
-        status = add_name(made, "overview");
+        status = add_item(made, &resolver, "overview", error);
     for (size_t i = 0; status == GPUPROF_OK && i < names->count; i++)
-        status = add_name(made, names->items[i]);
-    if (status == GPUPROF_OK && source != GP_NO_COUNTERS)
-        status = describe_perfworks(made, error);
+        status = add_item(made, &resolver, names->items[i], error);
+    gp_resolver_clear(&resolver);
 
     if (status == GPUPROF_OK)
         *columns = made;
@@ -135,11 +129,18 @@ gpuprof_status gp_columns_new(const gp_words *names, gp_counter_source source, g
     return status;
 }
 
+gpuprof_status gp_columns_new(const gp_words *names, gp_counter_source source, gp_columns **columns,
+                              gp_cuda_error *error)
+{
+    return gp_columns_new_for_chip(names, source, NULL, columns, error);
+}
+
 void gp_columns_free(gp_columns *columns)
 {
     if (!columns)
         return;
     gp_array_clear(&columns->rows);
+    gp_map_clear(&columns->by_name);
     gp_strings_clear(&columns->strings);
     free(columns);
 }
@@ -156,7 +157,12 @@ const gpuprof_metric *gp_columns_metric(const gp_columns *columns, size_t column
 
 bool gp_columns_need_counters(const gp_columns *columns, size_t column)
 {
-    const gp_portable *portable = columns->rows.items[column].portable;
+    const gp_column *row = &columns->rows.items[column];
 
-    return !portable || portable->exact;
+    return row->portable ? row->portable->exact != NULL : !row->of_launch;
+}
+
+bool gp_columns_need_config(const gp_columns *columns)
+{
+    return columns->has_launch_metrics;
 }

@@ -71,6 +71,26 @@ static gp_value derive_duration(const gp_plan *plan, const gp_reading *reading)
     return gp_value_missing(reading->reason ? reading->reason : GPUPROF_REASON_LOST);
 }
 
+static gp_term term_of_figure(double figure, double weight)
+{
+    return (gp_term){isnan(figure) ? gp_value_missing(GPUPROF_REASON_UNSUPPORTED)
+                                   : gp_value_of(figure, GPUPROF_QUALITY_EXACT),
+                     .weight = weight};
+}
+
+static void derive_launch_metrics(const gp_columns *columns, const gp_reading *reading,
+                                  double weight, gp_term *terms)
+{
+    gp_facts facts;
+
+    gp_facts_gather(reading->launch, reading->device, &facts);
+    for (size_t i = 0; i < columns->rows.count; i++) {
+        const gp_launch_metric *row = columns->rows.items[i].of_launch;
+        if (row)
+            terms[i] = term_of_figure(gp_launch_metric_value(row, &facts), weight);
+    }
+}
+
 void gp_plan_derive(const gp_plan *plan, const gp_reading *reading, gp_term *terms)
 {
     gp_value duration = derive_duration(plan, reading);
@@ -84,14 +104,13 @@ void gp_plan_derive(const gp_plan *plan, const gp_reading *reading, gp_term *ter
     for (size_t i = GP_DURATION + 1; i < plan->columns->rows.count; i++) {
         const gp_recipe *recipe = &plan->recipes[i];
         if (plan->needs_shape && recipe->figure) {
-            double figure = figures[recipe->figure];
-            terms[i] = (gp_term){isnan(figure) ? gp_value_missing(GPUPROF_REASON_UNSUPPORTED)
-                                               : gp_value_of(figure, GPUPROF_QUALITY_EXACT),
-                                 .weight = weight};
+            terms[i] = term_of_figure(figures[recipe->figure], weight);
         } else if (recipe->formula && reading->counters) {
             terms[i] = derive(recipe, reading, duration.value);
         } else {
             terms[i] = (gp_term){.value = without_counters(plan, reading)};
         }
     }
+    if (plan->columns->has_launch_metrics)
+        derive_launch_metrics(plan->columns, reading, weight, terms);
 }

@@ -20,7 +20,8 @@ bool gp_metrics_split(const char *list, gp_words *names);
 
 /*
  * Checks one item of the option "metrics" as far as that can be done without CUPTI: whatever does
- * not have the form of a PerfWorks name must be a set, a portable metric or one of nvprof's.
+ * not have the form of a PerfWorks name or a prefix must be a set, a portable metric or one of
+ * nvprof's.
  */
 gpuprof_status gp_check_metric(const char *name);
 
@@ -42,6 +43,11 @@ gpuprof_status gp_columns_new(const gp_words *names, gp_counter_source source, g
                               gp_cuda_error *error);
 void gp_columns_free(gp_columns *columns);
 
+/* The same for one chip. Without it, regex: and the like give the metrics of every chip. */
+gpuprof_status gp_columns_new_for_chip(const gp_words *names, gp_counter_source source,
+                                       const char *chip, gp_columns **columns,
+                                       gp_cuda_error *error);
+
 size_t gp_columns_count(const gp_columns *columns);
 
 /* Lasts as long as `columns`. */
@@ -49,6 +55,9 @@ const gpuprof_metric *gp_columns_metric(const gp_columns *columns, size_t column
 
 /* False for the duration, and for what the shape of a launch gives. */
 bool gp_columns_need_counters(const gp_columns *columns, size_t column);
+
+/* Whether any reads the gp_launch_config of a launch, for which the driver may have to be asked. */
+bool gp_columns_need_config(const gp_columns *columns);
 
 /* How to get the columns on one chip. One thread uses it at a time. */
 typedef struct gp_plan gp_plan;
@@ -70,6 +79,9 @@ const gp_counters *gp_plan_counters(const gp_plan *plan);
 /* Adds the counters that give a column its value, if any. False when out of memory. */
 bool gp_plan_list_column(const gp_plan *plan, size_t column, gp_words *names);
 
+/* Whether a column is there only because a prefix matched a metric of another chip. */
+bool gp_plan_is_foreign(const gp_plan *plan, size_t column);
+
 /* Whether a counter grows with time, as a sum does. Otherwise it is a mean. */
 bool gp_plan_counter_adds(const gp_plan *plan, size_t counter);
 
@@ -85,6 +97,7 @@ typedef struct gp_reading {
     gpuprof_reason reason;      /* why there are no counters, or why they are in doubt */
     bool is_dependent;          /* `duration_ns` leaves out its overlap with the launch before */
     const gp_shape *shape;      /* NULL for a graph or a sample */
+    const gp_entry *launch;     /* NULL for a sample, and where only counters are derived */
     const gp_device *device;
 
     /* Of an estimate, for gp_plan_requalify(): what does not rest on time, and what does. */

@@ -1,3 +1,3 @@
-sources += files('columns.c', 'derive.c', 'formula.c', 'names.c', 'occupancy.c', 'perfworks.c',
-                 'plan.c', 'split.c', 'table.c')
-sources += files('extrapolation.c')
+sources += files('by_regex.c', 'columns.c', 'derive.c', 'extrapolation.c', 'formula.c', 'groups.c',
+                 'launch.c', 'launch_table.c', 'names.c', 'nearest.c', 'nvprof.c', 'occupancy.c',
+                 'perfworks.c', 'plan.c', 'prefixes.c', 'resolver.c', 'split.c', 'table.c')

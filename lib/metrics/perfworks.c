@@ -2,6 +2,8 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
+#include "metrics/launch.h"
+#include "metrics/nearest.h"
 
 static const char *const usual_suffixes[GP_BASE_TYPES] = {
     [GP_BASE_COUNTER] = ".sum",
@@ -18,6 +20,24 @@ static const char *const units[][2] = {
 bool gp_is_perfworks(const char *name)
 {
     return strstr(name, "__") != NULL;
+}
+
+bool gp_perfworks_is_listed(const char *base)
+{
+    return gp_is_perfworks(base) && !strchr(base, '.');
+}
+
+bool gp_perfworks_is_of_warp_samples(const char *name)
+{
+    return strcasestr(name, "smsp__pcsamp_") || strcasestr(name, "smsp__pmwarpsamp_");
+}
+
+gpuprof_status gp_perfworks_refuse_warp_samples(const char *name)
+{
+    return gp_unknown_metric("\"%.200s\" comes from samples of the warps, not from counters. Use "
+                             "mode=source for the stalls of each line, or the set \"stalls\" for "
+                             "those of each launch.",
+                             name);
 }
 
 /* From the dot that follows the base; empty when there is none. */
@@ -118,23 +138,21 @@ static const char *shorten_unit(const char *unit, gp_strings *strings)
     return shortened;
 }
 
-/* A few names have capitals, as in "..._size_32B". Leaves `spelled` empty for an unknown base. */
-static void restore_capitals(const gp_catalog *catalog, const char *name, gp_text *spelled)
+/* The base of a name as the catalog spells it, or NULL. A few have capitals, as "..._size_32B". */
+static const char *find_base(const gp_catalog *catalog, const char *name, gp_base_type *type)
 {
-    const char *suffix = suffix_of(name);
-    char *base = strndup(name, (size_t)(suffix - name));
+    size_t length = (size_t)(suffix_of(name) - name);
     gp_name_list bases;
     gp_cuda_error error;
 
-    spelled->failed = !base;
-    for (gp_base_type type = 0; base && type < GP_BASE_TYPES; type++) {
-        if (!gp_catalog_bases(catalog, type, &bases, &error))
-            break;
-        for (size_t i = 0; spelled->count == 0 && i < bases.count; i++)
-            if (gp_same_word(bases.items[i], base))
-                gp_text_printf(spelled, "%s%s", bases.items[i], suffix);
+    for (*type = 0; *type < GP_BASE_TYPES && gp_catalog_bases(catalog, *type, &bases, &error);
+         ++*type) {
+        for (size_t i = 0; i < bases.count; i++) {
+            if (gp_starts_with_word(bases.items[i], name, length) && !bases.items[i][length])
+                return bases.items[i];
+        }
     }
-    free(base);
+    return NULL;
 }
 
 gpuprof_status gp_perfworks_describe(const gp_catalog *catalog, gp_strings *strings,
@@ -143,8 +161,13 @@ gpuprof_status gp_perfworks_describe(const gp_catalog *catalog, gp_strings *stri
     gp_properties properties;
 
     if (!gp_catalog_find(catalog, metric->name, &properties)) {
+        gp_base_type type;
+        const char *base = find_base(catalog, metric->name, &type);
         gp_text spelled = {0};
-        restore_capitals(catalog, metric->name, &spelled);
+
+        if (!base)
+            return GPUPROF_ERROR_NOT_FOUND;
+        gp_text_printf(&spelled, "%s%s", base, suffix_of(metric->name));
 
         const char *name =
             spelled.failed ? NULL : gp_strings_intern(strings, gp_text_string(&spelled));
@@ -172,6 +195,37 @@ static bool add_with_suffix(gp_words *names, const char *base, size_t length, co
     return added;
 }
 
+static size_t count_dots(const char *text)
+{
+    size_t dots = 0;
+
+    for (; *text; text++)
+        dots += *text == '.';
+    return dots;
+}
+
+bool gp_perfworks_complete(const gp_catalog *catalog, const char *name, gp_words *names)
+{
+    const char *given = suffix_of(name);
+    gp_base_type type;
+    const char *base = find_base(catalog, name, &type);
+    gp_name_list suffixes = base ? gp_catalog_suffixes(catalog, type, base) : (gp_name_list){0};
+    size_t fewest = SIZE_MAX;
+
+    for (size_t i = 0; i < suffixes.count; i++) {
+        const char *suffix = suffixes.items[i];
+        if (!gp_starts_with(suffix, given) || suffix[strlen(given)] != '.' ||
+            count_dots(suffix) > fewest)
+            continue;
+        if (count_dots(suffix) < fewest)
+            gp_words_truncate(names, 0);
+        fewest = count_dots(suffix);
+        if (!add_with_suffix(names, base, strlen(base), suffix))
+            return false;
+    }
+    return true;
+}
+
 gpuprof_status gp_perfworks_list(const gp_catalog *catalog, gp_words *names, gp_cuda_error *error)
 {
     for (gp_base_type type = 0; type < GP_BASE_TYPES; type++) {
@@ -182,16 +236,17 @@ gpuprof_status gp_perfworks_list(const gp_catalog *catalog, gp_words *names, gp_
         for (size_t i = 0; i < bases.count; i++) {
             const char *base = bases.items[i];
             const char *suffix = gp_ends_with(base, "_rate") ? ".pct" : usual_suffixes[type];
-            /* A name with a prefix repeats another, for one of NVIDIA's own groups. */
-            if (gp_is_perfworks(base) && !strchr(base, '.') &&
-                !add_with_suffix(names, base, strlen(base), suffix))
+            if (gp_perfworks_is_listed(base) && !add_with_suffix(names, base, strlen(base), suffix))
                 return gp_out_of_memory();
         }
     }
     return GPUPROF_OK;
 }
 
-/* Gives the metric with the nearest base, with the suffix of `name` if it can have that. */
+/*
+ * Gives the metric with the nearest base, if one is near, with the suffix of `name` if it can have
+ * that. True if the base is the same.
+ */
 static bool find_nearest(const gp_catalog *catalog, gp_words *known, const char *name,
                          gp_text *best)
 {
@@ -204,12 +259,21 @@ static bool find_nearest(const gp_catalog *catalog, gp_words *known, const char 
     for (size_t i = 0; base && i < known->count; i++) {
         char *dot = strchr(known->items[i], '.');
         *dot = '\0';
-        if (gp_nearest_offer(&nearest, known->items[i]))
+        if (gp_nearest_metric_offer(&nearest, known->items[i]))
             usual = dot + 1;
     }
+    for (const gp_launch_metric *row = gp_launch_metrics; base && row->name; row++) {
+        if (gp_nearest_metric_offer(&nearest, row->name))
+            usual = NULL;
+    }
+    best->failed = !base;
     free(base);
     if (!nearest.best)
         return false;
+    if (!usual) {
+        gp_text_add(best, nearest.best);
+        return false;
+    }
 
     gp_text_printf(best, "%s%s", nearest.best, suffix);
     if (strcmp(gp_text_string(best), name) == 0 ||
@@ -225,21 +289,25 @@ gpuprof_status gp_perfworks_refuse(const gp_catalog *catalog, const char *owner,
 {
     gp_words known = {0};
     gp_text best = {0};
+    gp_text advice = {0};
     gpuprof_status status = gp_perfworks_list(catalog, &known, error);
 
     if (status == GPUPROF_OK) {
         bool same_base = find_nearest(catalog, &known, name, &best);
-        if (best.failed || best.count == 0)
+        gp_nearest_metric_say(&advice, best.count ? best.items : NULL);
+        if (best.failed || advice.failed)
             status = gp_out_of_memory();
         else if (same_base)
-            status = gp_unknown_metric("The metric \"%.200s\" needs %s suffix. Try \"%s\".", name,
-                                       *suffix_of(name) ? "another" : "a", best.items);
+            status = gp_unknown_metric("The metric \"%.200s\" needs another suffix. Try \"%s\".",
+                                       name, best.items);
         else
-            status = gp_unknown_metric(
-                "%s has no metric \"%.200s\"%s. Nearest: \"%s\". " GP_LIST_ADVICE, owner, name,
-                catalog->sampling ? " for sampling; mode=exact may have it" : "", best.items);
+            status =
+                gp_unknown_metric("%s has no metric \"%.200s\"%s.%s " GP_LIST_ADVICE, owner, name,
+                                  catalog->sampling ? " for sampling; mode=exact may have it" : "",
+                                  gp_text_string(&advice));
     }
     gp_words_clear(&known);
     gp_text_clear(&best);
+    gp_text_clear(&advice);
     return status;
 }

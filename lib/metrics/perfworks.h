@@ -17,6 +17,13 @@
 /* Whether it has the form of one. */
 bool gp_is_perfworks(const char *name);
 
+/* Whether a base is one that users name. A prefix makes it a copy, for a group of NVIDIA's own. */
+bool gp_perfworks_is_listed(const char *base);
+
+/* Nsight Compute gets these from its sampler of warps. The second fails, and says what to use. */
+bool gp_perfworks_is_of_warp_samples(const char *name);
+gpuprof_status gp_perfworks_refuse_warp_samples(const char *name);
+
 /* Whether twice the work gives twice the value. */
 bool gp_perfworks_adds(const char *name);
 
@@ -42,12 +49,18 @@ gpuprof_status gp_perfworks_describe(const gp_catalog *catalog, gp_strings *stri
                                      gpuprof_metric *metric);
 
 /*
+ * For a name in lower case that lacks its suffix, or the end of it: adds the full names that are
+ * the fewest parts longer, if there are any. False when out of memory.
+ */
+bool gp_perfworks_complete(const gp_catalog *catalog, const char *name, gp_words *names);
+
+/*
  * Adds all metrics of a chip, each with its usual suffix. When CUPTI refuses, this and the next
  * function fill `error` and return GPUPROF_ERROR_UNAVAILABLE, with no message.
  */
 gpuprof_status gp_perfworks_list(const gp_catalog *catalog, gp_words *names, gp_cuda_error *error);
 
-/* Fails for a name that `catalog` lacks, and offers the nearest. `owner` is such as "GH100". */
+/* Fails for a name that `catalog` lacks, and offers a near one. `owner` is such as "GH100". */
 gpuprof_status gp_perfworks_refuse(const gp_catalog *catalog, const char *owner, const char *name,
                                    gp_cuda_error *error);
 

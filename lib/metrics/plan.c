@@ -1,6 +1,7 @@
 /* Compiles the columns for a chip and schedules their counters, as a rule on one catalog. */
 #include "metrics/plan.h"
 
+#include "base/spelling.h"
 #include "estimate/sampled_counter.h"
 #include "metrics/perfworks.h"
 #include "model/percent.h"
@@ -9,6 +10,10 @@
 enum {
     NO_GROUP,
     FIRST_GROUP
+};
+
+enum {
+    MOST_GROUPED_COUNTERS = 256 /* each column is tried in each group */
 };
 
 static bool is_sampled(const gp_plan *plan)
@@ -46,7 +51,7 @@ static gpuprof_status compile(gp_plan *plan, gp_cuda_error *error)
         const gp_column *column = &plan->columns->rows.items[i];
         const gp_portable *portable = column->portable;
         gp_recipe *recipe = &plan->recipes[i];
-        if (recipe->figure)
+        if (recipe->figure || column->of_launch)
             continue;
 
         recipe->formula =
@@ -59,6 +64,8 @@ static gpuprof_status compile(gp_plan *plan, gp_cuda_error *error)
             recipe->ratio = recipe->formula->operation == GP_DIVIDE;
         } else if (column->named && !compiler.out_of_memory) {
             return refuse(plan, column, error);
+        } else {
+            recipe->is_foreign = column->is_expanded;
         }
     }
     return compiler.out_of_memory ? gp_out_of_memory() : GPUPROF_OK;
@@ -196,6 +203,23 @@ static gpuprof_status refuse_passes(const gp_plan *plan)
     return status;
 }
 
+/* CUPTI counts the links to the host and to other GPUs only by themselves. NULL if none is mixed
+ * in. */
+static const char *find_link_among_others(const gp_plan *plan)
+{
+    const gp_words *names = &plan->counters.names;
+    const char *link = NULL;
+    bool has_others = false;
+
+    for (size_t i = 0; i < names->count; i++) {
+        if (gp_starts_with(names->items[i], "pcie__") || gp_starts_with(names->items[i], "nvl"))
+            link = names->items[i];
+        else
+            has_others |= strcmp(names->items[i], GP_DURATION_COUNTER) != 0;
+    }
+    return has_others ? link : NULL;
+}
+
 static gpuprof_status prepare(gp_plan *plan, gp_cuda_error *error)
 {
     if (!gp_catalog_open(&plan->counters.catalog, plan->chip, is_sampled(plan), error))
@@ -207,6 +231,14 @@ static gpuprof_status prepare(gp_plan *plan, gp_cuda_error *error)
 
     gp_cuda_error refusal;
     bool scheduled = schedule(plan, &refusal);
+    const char *link = scheduled || is_sampled(plan) || refusal.attempt == GP_ATTEMPT_ALLOCATE
+                           ? NULL
+                           : find_link_among_others(plan);
+    if (link)
+        return gp_unknown_metric("CUPTI cannot collect counters of PCIe or NVLink, such as \"%s\", "
+                                 "together with others. Capture them by themselves.",
+                                 link);
+
     const gp_column *culprit =
         scheduled || refusal.attempt == GP_ATTEMPT_ALLOCATE ? NULL : find_culprit(plan);
     if (culprit)
@@ -270,6 +302,11 @@ bool gp_plan_list_column(const gp_plan *plan, size_t column, gp_words *names)
     return gp_formula_list(plan->recipes[column].formula, names);
 }
 
+bool gp_plan_is_foreign(const gp_plan *plan, size_t column)
+{
+    return plan->recipes[column].is_foreign;
+}
+
 bool gp_plan_counter_adds(const gp_plan *plan, size_t counter)
 {
     return gp_perfworks_adds(plan->counters.names.items[counter]);
@@ -312,9 +349,13 @@ static void add_group(const gp_plan *plan, const uint16_t *groups, uint16_t grou
 
 void gp_plan_describe_groups(const gp_plan *plan, gp_text *text)
 {
+    if (plan->counters.names.count > MOST_GROUPED_COUNTERS) {
+        gp_text_add(text, "far fewer metrics at a time");
+        return;
+    }
+
     uint16_t *groups = new_groups(plan);
     gp_text names = {0};
-
     if (!groups) {
         text->failed = true;
         return;

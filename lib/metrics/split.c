@@ -28,7 +28,7 @@ static size_t regex_length(const char *item)
 bool gp_metrics_split(const char *list, gp_words *names)
 {
     while (*(list += strspn(list, GP_LIST_SEPARATORS))) {
-        size_t length = strncasecmp(list, "regex:", strlen("regex:")) == 0
+        size_t length = gp_starts_with_word(list, "regex:", strlen("regex:"))
                             ? regex_length(list)
                             : strcspn(list, GP_LIST_SEPARATORS);
         if (!gp_words_add_bytes(names, list, length))

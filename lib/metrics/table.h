@@ -27,7 +27,7 @@ typedef struct gp_set {
 
 typedef struct gp_nvprof_name {
     const char *name;
-    const char *successor; /* a portable metric, a set or a PerfWorks name */
+    const char *successor; /* any other item of the option "metrics" */
     bool same;             /* it means the same, so it is taken in place of the old name */
 } gp_nvprof_name;
 

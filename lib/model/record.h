@@ -101,11 +101,20 @@ static inline int gp_record_compare(const gp_record *a, const gp_record *b)
                                 : GP_COMPARE(a->start_ns, b->start_ns);
 }
 
+/* What only the metrics launch__* read of a launch. */
+typedef struct gp_launch_config {
+    int32_t dynamic_shared_bytes;
+    uint32_t configured_shared_bytes; /* of the SM; 0 when unknown */
+    uint8_t cluster[3];               /* in blocks; zeros without clusters */
+    bool is_known;
+} gp_launch_config;
+
 /* A record that has yet to reach the recorder. It carries its shape, which no pool holds so far. */
 typedef struct gp_entry {
     gp_record record;
     gp_shape shape;
     uint32_t context; /* CUPTI's id of it */
+    gp_launch_config config;
 } gp_entry;
 
 /* One call of a range, as the host saw it. */

@@ -50,6 +50,28 @@ gp_value *gp_report_row(const gpuprof_report *report, const gp_values *values, s
     return &values->items[row * report->metrics.count];
 }
 
+void gp_report_drop_metrics(gpuprof_report *report, const bool *unwanted)
+{
+    size_t width = report->metrics.count;
+
+    for (size_t table = 0; table < gp_schema_count; table++) {
+        gp_values *values = gp_table_values(&gp_schema[table], report);
+        size_t kept = 0;
+
+        for (size_t i = 0; values && i < values->count; i++) {
+            if (!unwanted[i % width])
+                values->items[kept++] = values->items[i];
+        }
+        if (values)
+            values->count = kept;
+    }
+    report->metrics.count = 0;
+    for (size_t column = 0; column < width; column++) {
+        if (!unwanted[column])
+            report->metrics.items[report->metrics.count++] = report->metrics.items[column];
+    }
+}
+
 size_t gp_report_column(const gpuprof_report *report, const char *metric)
 {
     size_t column = 0;

@@ -126,6 +126,9 @@ bool gp_report_keep(gpuprof_report *report, const char **string);
 /* The values of one row of `values`, by column. */
 gp_value *gp_report_row(const gpuprof_report *report, const gp_values *values, size_t row);
 
+/* Removes the metrics that are marked in `unwanted`, with their values. */
+void gp_report_drop_metrics(gpuprof_report *report, const bool *unwanted);
+
 /* The column of a metric, or the count of metrics when the report does not have it. */
 size_t gp_report_column(const gpuprof_report *report, const char *metric);
 

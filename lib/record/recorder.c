@@ -358,6 +358,7 @@ static bool add_launch(gp_recorder *self, const gp_entry *launch, const gp_plan 
         return false;
 
     reading.shape = launch->shape.grid[0] ? &launch->shape : NULL;
+    reading.launch = launch;
     reading.device = gp_device_get(record.device);
     gp_plan_derive(plan ? plan : self->spec.plain_plan, &reading, self->terms);
     if (reading.has_exact_counts || reading.has_inflated_times)

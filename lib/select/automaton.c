@@ -125,6 +125,8 @@ bool gp_automaton_search(gp_automaton *automaton, const char *text)
             if (gp_step_takes(automaton, &automaton->steps.items[state.queue[i]], state.after))
                 reach(&state, state.queue[i] + 1);
         }
+        if (!state.queued && automaton->steps.items[0].kind == GP_STEP_START)
+            return false;
         state.before = state.after;
         state.after = gp_next_character(&text);
     }

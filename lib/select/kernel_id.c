@@ -21,17 +21,15 @@ struct gp_kernel_id {
     number_filter parts[GP_ID_PARTS];
 };
 
-/* A demangled name holds colons, so it is whatever the other parts leave. */
-static bool split(gp_kernel_id *id, gp_syntax_error *error)
+/* A demangled name holds colons, so it is whatever the other parts leave. False with too few. */
+static bool split(gp_kernel_id *id)
 {
     char *first = strchr(id->pieces, ':');
     char *second = first ? strchr(first + 1, ':') : NULL;
     char *last = second ? strrchr(second + 1, ':') : NULL;
 
     if (!last)
-        return gp_syntax_reject(error, strchr(id->pieces, '\0'),
-                                "It has too few parts. Write CONTEXT:STREAM:NAME:INVOCATION, of "
-                                "which any may be empty, as in ::NAME:N.");
+        return false;
     *first = *second = *last = '\0';
     id->parts[GP_ID_CONTEXT].text = id->pieces;
     id->parts[GP_ID_STREAM].text = first + 1;
@@ -61,8 +59,6 @@ static bool compile_number(number_filter *filter, gp_syntax_error *error)
 
 static bool compile(gp_kernel_id *id, gp_syntax_error *error)
 {
-    if (!split(id, error))
-        return false;
     for (gp_id_part part = 0; part < GP_ID_PARTS; part++) {
         if (!compile_number(&id->parts[part], error))
             return false;
@@ -88,6 +84,13 @@ gpuprof_status gp_kernel_id_new(const char *text, gp_kernel_id **id)
     gp_kernel_id *self = calloc(1, sizeof *self);
     if (self)
         self->pieces = strdup(text);
+    if (self && self->pieces && !split(self)) {
+        gp_kernel_id_free(self);
+        return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
+                       "The kernel id \"%.200s\" has too few parts. Write "
+                       "CONTEXT:STREAM:NAME:INVOCATION, of which any may be empty, as in ::NAME:N.",
+                       text);
+    }
     if (self && self->pieces && compile(self, &error)) {
         *id = self;
         return GPUPROF_OK;

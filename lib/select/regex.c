@@ -329,19 +329,32 @@ static bool parse_alternatives(parser *p)
     }
 }
 
+/* "(?!a)" holds at the end of every name, so it leaves none out. */
+static bool excludes_nothing(const char *expression, gp_automaton *program)
+{
+    return gp_starts_with(expression, "(?!") && !strchr(expression, '^') &&
+           !strstr(expression, "\\A") && gp_automaton_search(program, "");
+}
+
 static bool compile(parser *p, bool is_whole)
 {
     p->program->ignore_case = accept(p, "(?i)");
+
+    const char *start = p->at;
     bool compiled =
         (!is_whole || add_step(p, (gp_step){.kind = GP_STEP_START})) && parse_alternatives(p);
     if (compiled && *p->at)
         compiled = gp_syntax_reject(p->error, p->at, "This ) closes nothing. For a ), write \\).");
     if (compiled && is_whole)
         compiled = add_step(p, (gp_step){.kind = GP_STEP_END});
-    if (compiled && gp_automaton_prepare(p->program))
-        return true;
-    gp_automaton_clear(p->program);
-    return false;
+    compiled = compiled && gp_automaton_prepare(p->program);
+    if (compiled && !is_whole && excludes_nothing(start, p->program))
+        compiled = gp_syntax_reject(p->error, start,
+                                    "Without a ^ before it, this matches every name. Write "
+                                    "^(?!...), or use exclude_kernels or nvtx_exclude.");
+    if (!compiled)
+        gp_automaton_clear(p->program);
+    return compiled;
 }
 
 bool gp_regex_compile(const char *expression, gp_automaton *automaton, gp_syntax_error *error)

@@ -203,7 +203,8 @@ bool gp_describe_capture(const gp_circumstances *circumstances, const gp_slice *
     const gp_capture_spec *spec = circumstances->spec;
 
     if (!add_header(circumstances, slice, report) || !gp_options_record(spec->options, report) ||
-        !add_devices(report, spec->resources) || !add_plans(report, spec->resources))
+        !add_devices(report, spec->resources) || !add_plans(report, spec->resources) ||
+        !gp_resources_drop_foreign_metrics(spec->resources, report))
         return false;
     if (spec->obstacle)
         return gp_findings_add(&report->findings, spec->obstacle);

@@ -30,7 +30,7 @@ static void after(void *recorder, const gp_call *call)
                         .origin = gp_recorder_origin(recorder, gp_ranges_current(), call->path),
                         .device = (int16_t)call->context.device,
                         .symbol = gp_recorder_symbol(recorder, call->symbol)},
-                       call->shape};
+                       .shape = call->shape};
     gp_reading reading = {.duration_ns = (double)(gp_clock_now() - call_start_ns)};
 
     REQUIRE(call->result == 0 && launch.record.symbol);

@@ -177,6 +177,14 @@ def launch_dependent(name, grid, stream):
     call("cuLaunchKernelEx", byref(config), function(name), arguments, None)
 
 
+def launch_in_clusters(name, grid, cluster):
+    attribute = (c_uint * 18)(4, 0, *_three(cluster))
+    config = _LaunchConfig((*_three(grid), 32, 1, 1, 0), None, ctypes.addressof(attribute), 1)
+    address = c_uint64()
+    arguments = (c_void_p * 1)(ctypes.addressof(address))
+    call("cuLaunchKernelEx", byref(config), function(name), arguments, None)
+
+
 def is_busy(stream):
     return driver().cuStreamQuery(stream) == 600
 

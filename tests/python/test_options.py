@@ -55,7 +55,7 @@ def test_an_unknown_metric_offers_the_nearest(gpu):
         cuda.init()
         return [
             c.error_of(c.capture, lambda: cuda.launch("k"), metrics=name, strict=True)
-            for name in ("dram_red_bytes", "dram__bytes_read")
+            for name in ("dram_red_bytes", "dram__bytes_raed.sum")
         ]
 
     portable, perfworks = gpu.run(scenario)

@@ -187,6 +187,8 @@ static bool decide(gp_exact *self, gp_exact_device *device, const gp_call *call)
         return false;
     add_time_and_stream(record, call);
     device->entry.shape = gp_call_full_shape(call);
+    if (gp_columns_need_config(self->spec->resources->columns))
+        device->entry.config = gp_call_config(call);
     return true;
 }
 

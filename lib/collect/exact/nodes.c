@@ -37,8 +37,11 @@ bool gp_nodes_decide(gp_exact_device *device, const gp_record *whole)
         if (!gp_layout_node_is_launch(node))
             continue;
 
-        gp_node_launch launch = {{*whole, node->shape, device->entry.context}, .node = i};
+        gp_node_launch launch = {{*whole, node->shape, device->entry.context, node->config},
+                                 .node = i};
         gp_record *record = &launch.entry.record;
+        if (node->cluster[0])
+            memcpy(launch.entry.config.cluster, node->cluster, sizeof node->cluster);
         record->order += i;
         record->symbol = gp_recent_symbol(&device->recent, recorder, node->symbol);
         record->origin =

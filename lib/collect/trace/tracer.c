@@ -317,9 +317,10 @@ void gp_tracer_add_patched(gp_tracer *tracer, const gp_call *call)
                         .is_patched = true};
 
     read_records(tracer,
-                 &(gp_activity_record){{record, gp_call_full_shape(call), call->context.id},
-                                       call->symbol,
-                                       .correlation = call->correlation},
+                 &(gp_activity_record){
+                     {record, gp_call_full_shape(call), call->context.id, gp_call_config(call)},
+                     call->symbol,
+                     .correlation = call->correlation},
                  1);
 }
 

@@ -1,13 +1,16 @@
 /* Every portable metric and set, on every desktop and server chip from Turing on that CUPTI has. */
 #include "base/spelling.h"
 #include "metrics/plan.h"
+#include "metrics/prefixes.h"
 #include "planned.h"
 
 /* What chips lack, by the start of their names and of the metrics'. */
 static const char *const gaps[][2] = {
-    {"TU11", "tensor_f"},  {"TU11", "peak_tensor"}, {"TU", "tensor_bf16"}, {"TU", "tensor_tf32"},
-    {"TU", "tensor_fp64"}, {"TU", "tensor_fp8"},    {"GA", "tensor_fp8"},  {"TU", "stall_gmma"},
-    {"GA", "stall_gmma"},  {"AD", "stall_gmma"},    {"GB", "stall_gmma"},  {"GB", "stall_imc_miss"},
+    {"TU11", "tensor_f"},     {"TU11", "peak_tensor"}, {"TU", "tensor_bf16"},
+    {"TU", "tensor_tf32"},    {"TU", "tensor_fp64"},   {"TU", "tensor_fp8"},
+    {"GA", "tensor_fp8"},     {"TU", "stall_gmma"},    {"GA", "stall_gmma"},
+    {"AD", "stall_gmma"},     {"GB", "stall_gmma"},    {"GB", "stall_imc_miss"},
+    {"GB", "stall_constant"}, {"GB", "sysmem_"},
 };
 
 static bool lacks(const char *chip, const char *metric)
@@ -39,12 +42,25 @@ static void test_all_metrics_together(const char *chip)
         }
     }
     for (const gp_nvprof_name *row = gp_nvprof_names; row->name; row++)
-        gp_text_printf(&names, "%s,", row->same ? row->name : row->successor);
+        if (!lacks(chip, row->name))
+            gp_text_printf(&names, "%s,", row->same ? row->name : row->successor);
 
     planned all = plan_for(gp_text_string(&names), GP_EXACT_COUNTERS, chip);
     check_at(all.status == GPUPROF_OK, chip, 0, "has every metric", gp_error_message());
     planned_free(all);
     gp_text_clear(&names);
+}
+
+static void test_groups(const char *chip)
+{
+    for (const gp_metric_group *group = gp_metric_groups; group->name; group++) {
+        planned made = plan_for(group->name, GP_EXACT_COUNTERS, chip);
+        bool is_lacking = gp_starts_with(chip, "TU") && strstr(group->name, "evict");
+
+        check_at((made.status == GPUPROF_OK) != is_lacking, chip, 0, group->name,
+                 gp_error_message());
+        planned_free(made);
+    }
 }
 
 static void test_sampled_metrics_together(const char *chip)
@@ -150,6 +166,7 @@ int main(void)
         if (!strstr("TU GA AD GH GB", family) || gp_ends_with(chip, "B"))
             continue;
         test_all_metrics_together(chip);
+        test_groups(chip);
         test_sampled_metrics_together(chip);
         test_overview(chip, GP_EXACT_COUNTERS);
         test_overview(chip, GP_SAMPLED_COUNTERS);

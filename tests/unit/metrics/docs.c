@@ -1,5 +1,7 @@
 /* The tables of docs/metrics.md are those of the code. A failure prints the row to put there. */
 #include "../check.h"
+#include "metrics/launch.h"
+#include "metrics/prefixes.h"
 #include "metrics/table.h"
 
 static char page[1 << 16];
@@ -50,6 +52,18 @@ int main(int argc, char **argv)
     for (const gp_nvprof_name *old = gp_nvprof_names; old->name; old++) {
         if (old->same) {
             gp_text_printf(&row, "| `%s` | `%s` |", old->name, old->successor);
+            expect_row(&row);
+        }
+    }
+
+    for (const gp_metric_group *group = gp_metric_groups; group->name; group++) {
+        gp_text_printf(&row, "| `%s` | %s |", group->name, group->description);
+        expect_row(&row);
+    }
+    for (const gp_launch_metric *metric = gp_launch_metrics; metric->name; metric++) {
+        if (metric->fact != GP_FACT_NONE) {
+            gp_text_printf(&row, "| `%s` | %s | %s |", metric->name, metric->unit,
+                           metric->description);
             expect_row(&row);
         }
     }

@@ -47,8 +47,8 @@ static inline planned plan_for(const char *metrics, gp_counter_source source, co
     gp_words names = {0};
     gp_cuda_error error = {0};
 
-    REQUIRE(gp_words_split(&names, metrics, GP_LIST_SEPARATORS));
-    made.status = gp_columns_new(&names, source, &made.columns, &error);
+    REQUIRE(gp_metrics_split(metrics, &names));
+    made.status = gp_columns_new_for_chip(&names, source, chip, &made.columns, &error);
     if (made.status == GPUPROF_OK)
         made.status = gp_plan_new(made.columns, chip, &made.plan, &error);
     CHECK(error.attempt == GP_ATTEMPT_NONE);

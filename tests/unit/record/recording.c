@@ -42,7 +42,7 @@ gp_entry recording_kernel(recording *self, const char *name, uint64_t start_ns,
                        .order = self->launches++,
                        .is_timed = true,
                        .symbol = gp_recorder_symbol(self->recorder, name)},
-                      {{1000, 1, 1}, {256, 1, 1}, -1, -1, 0}};
+                      .shape = {{1000, 1, 1}, {256, 1, 1}, -1, -1, 0}};
 }
 
 void recording_add(recording *self, gp_entry launch)

@@ -70,6 +70,7 @@ static const struct {
     {"regex:[[:digits:]]", "character 8. There is no such class."},
     {"regex:a{3,2}", "character 8. These counts run backwards."},
     {"regex:a\\", "character 8. Nothing follows the backslash."},
+    {"regex:(?!nccl).*", "character 7. Without a ^ before it"},
     {"regex:(?<!nccl)", "character 7. Lookbehind"},
     {"regex:^(?!nccl", "character 8. This ( is never closed."},
     {"regex:(a)\\1", "character 10. Back-references"},

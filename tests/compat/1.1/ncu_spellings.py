@@ -1,4 +1,4 @@
-"""The option kernel_id, from Python and from the environment, on the stand-in GPU."""
+"""The option kernel_id, and the metrics launch__*, on the stand-in GPU."""
 
 import json
 import os
@@ -23,3 +23,9 @@ command = [sys.executable, "-m", "gpuprof", "run", "--json", "twice.py"]
 environment = {**os.environ, "GPUPROF_KERNEL_ID": ":::2"}
 summary = json.loads(subprocess.check_output(command, env=environment))
 assert summary["accounting"]["measured"] == 2, summary
+
+metrics = "launch__grid_size,regex:^launch__block_dim_[xy]$"
+with gpuprof.profile(metrics=metrics) as profiler:
+    cuda.launch("gemm", 6, (8, 4))
+values = profiler.report.launches[0].metrics
+assert [values[f"launch__{name}"] for name in ("grid_size", "block_dim_y")] == [6, 4], values
