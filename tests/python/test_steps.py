@@ -53,6 +53,27 @@ def test_a_launch_that_differs_between_steps_has_no_value(gpu, sim):
     c.check_counts(gpu, [rows["a"], rows["c"]])
 
 
+def test_ranges_may_be_numbered_by_step_but_not_renamed(gpu):
+    def scenario():
+        with gpuprof.profile(metrics=c.MANY_PASSES, replay="steps") as p:
+            step = 8
+            while not p.done:
+                with gpuprof.range(f"batch {step}"):
+                    for layer in range(2):
+                        with gpuprof.range(f"layer {layer}, seq = {2 * step + layer}"):
+                            cuda.launch("a", 4)
+                    with gpuprof.range("first" if step == 8 else "later"):
+                        cuda.launch("b", 5)
+                step += 1
+                p.step()
+        return p.report
+
+    report = gpu.run(scenario)
+    counted = [row for row in report.launches if row.metrics["instructions"] is not None]
+    assert [row.range for row in counted] == [f"batch 8/layer {n}, seq = {16 + n}" for n in (0, 1)]
+    c.check_counts(gpu, counted)
+
+
 @pytest.mark.stand_in
 def test_an_extra_launch_never_shifts_values_to_its_neighbours(gpu):
     def scenario():

@@ -1,12 +1,28 @@
 #include "collect/exact/tracked.h"
 
+#define DIGITS "0123456789"
+
+/* Without the digits, since programs number their ranges: "batch 10", or "aten::mm, seq = 731". */
+static uint64_t hash_path(const gp_range_node *range, uint64_t hash)
+{
+    for (; range; range = range->parent) {
+        for (const char *rest = range->label.name; *rest; rest += strspn(rest, DIGITS)) {
+            size_t length = strcspn(rest, DIGITS);
+
+            hash = gp_hash(rest, length, hash);
+            rest += length;
+        }
+    }
+    return hash;
+}
+
 /* The stack does not count: each step may be called from another line. */
 gp_tracked_launch *gp_tracked_find(gp_tracked *tracked, gp_recorder *recorder,
                                    const gp_entry *entry)
 {
     const gp_range_node *range = gp_recorder_range_of(recorder, entry->record.origin);
-    uint64_t kind = gp_hash(&entry->shape, sizeof entry->shape,
-                            (uint64_t)entry->record.symbol->id << 32 | (range ? range->id + 1 : 0));
+    uint64_t kind =
+        gp_hash(&entry->shape, sizeof entry->shape, hash_path(range, entry->record.symbol->id));
     bool is_full = tracked->launches.count == GP_MOST_TRACKED;
     gp_map_value *repeats = tracked->repeats.count < GP_MOST_TRACKED
                                 ? gp_map_insert(&tracked->repeats, kind)

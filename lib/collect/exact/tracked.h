@@ -39,8 +39,9 @@ typedef struct gp_tracked {
 } gp_tracked;
 
 /*
- * A launch is known by its range, its kernel, its shape, and how many such came before it in the
- * step. One that is new is added. NULL if there is no room. The pointer lasts until the next call.
+ * A launch is known by its range's path less any digits, its kernel, its shape, and how many such
+ * came before it in the step. One that is new is added. NULL if there is no room. The pointer lasts
+ * until the next call.
  */
 gp_tracked_launch *gp_tracked_find(gp_tracked *tracked, gp_recorder *recorder,
                                    const gp_entry *entry);
