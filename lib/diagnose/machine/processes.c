@@ -82,9 +82,17 @@ static bool may_count(gp_process *process)
     return has_loaded(process->pid, "/libnvperf_") && !is_our_child(process->pid);
 }
 
+/* A launcher such as torchrun has the libraries too, but no context, which is what maps this. */
+static bool may_count_in_context(gp_process *process)
+{
+    return may_count(process) && has_loaded(process->pid, "/dev/nvidia-uvm");
+}
+
 gp_process gp_evidence_holder(void)
 {
-    gp_process known = find_process(is_known_user);
+    gp_process holder = find_process(is_known_user);
 
-    return known.pid ? known : find_process(may_count);
+    if (!holder.pid)
+        holder = find_process(may_count_in_context);
+    return holder.pid ? holder : find_process(may_count);
 }

@@ -128,6 +128,10 @@ static void test_processes(void)
     gather();
     CHECK(found.holder.pid == 9000002 && !found.holder.release);
 
+    put("proc/9000004/comm", "rank\n");
+    put("proc/9000004/maps", "0-1 r-xp /lib/libnvperf_host.so\n1-2 rw-s /dev/nvidia-uvm\n");
+    CHECK(gp_evidence_holder().pid == 9000004);
+
     put("proc/9000003/comm", "nv-hostengine\n");
     gather();
     CHECK_STRING(found.holder.name, "nv-hostengine");
