@@ -5,6 +5,10 @@
 #include "cuda/graph.h"
 #include "model/resource_names.h"
 
+enum {
+    LEAST_REGISTERS = 16 /* that a launch takes, as CUPTI's records and Nsight Compute have it */
+};
+
 /* The runtime passes a CUkernel where the driver's prototype says CUfunction. */
 static int attribute_of(const gp_call *call, CUfunction_attribute attribute)
 {
@@ -23,8 +27,10 @@ gp_shape gp_call_full_shape(const gp_call *call)
 
     if (call->work == GP_WORK_KERNEL) {
         int static_bytes = attribute_of(call, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+        int registers = attribute_of(call, CU_FUNC_ATTRIBUTE_NUM_REGS);
+
         shape.shared_bytes = static_bytes < 0 ? -1 : shape.shared_bytes + static_bytes;
-        shape.registers = (int16_t)attribute_of(call, CU_FUNC_ATTRIBUTE_NUM_REGS);
+        shape.registers = (int16_t)(registers < 0 ? -1 : GP_MAX(registers, LEAST_REGISTERS));
     }
     return shape;
 }

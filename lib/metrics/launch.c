@@ -74,7 +74,9 @@ static void gather_occupancy(const gp_shape *shape, const gp_device *device, dou
     values[GP_FACT_SCHEDULER_WARPS] = values[GP_FACT_SM_WARPS] / GP_SM_SCHEDULERS;
     values[GP_FACT_BLOCKS_BY_WARPS] = limits.by_warps;
     if (shape->registers >= 0) {
-        values[GP_FACT_REGISTERS_ALLOCATED] = limits.thread_registers;
+        /* As in Nsight Compute, those of a warp's unused lanes are shared out. */
+        values[GP_FACT_REGISTERS_ALLOCATED] =
+            limits.thread_registers * limits.warps * GP_WARP_THREADS / values[GP_FACT_BLOCK_SIZE];
         values[GP_FACT_BLOCKS_BY_REGISTERS] = limits.by_registers;
     }
     if (shape->shared_bytes >= 0) {

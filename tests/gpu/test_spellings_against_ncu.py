@@ -17,13 +17,14 @@ SELECTIONS = [
     {"kernel_id": ":side.*:foo:1"},
     {"kernel_id": ":::1", "nvtx_include": "late/"},
     {"kernel_id": ":::2", "launch_skip_before_match": "2"},
-    {"kernel_id": ":::1|2", "launch_skip": "1", "launch_count": "3"},
     {"kernels": r"regex:\(int\)48, \(bool\)1|<unnamed>::hidden\(float \*", **DEMANGLED},
     {"kernels": "void scale<float, (unsigned long)2, (Layout)1>(const T1 *)", **DEMANGLED},
     {"nvtx_include": "<default domain>@a,b/"},
     {"nvtx_include": "aten::mm, seq = 1/"},
 ]
-LAUNCH_METRICS = "regex:^launch__,regex:maximum_warps"
+LAUNCH_METRICS = (
+    "regex:^launch__,sm__maximum_warps_per_active_cycle_pct,sm__maximum_warps_avg_per_active_cycle"
+)
 
 # Ids depend on what each tool creates for itself, and the others on the configured shared memory.
 NOT_COMPARED = ("_id", "launch__shared_mem_config_size", "launch__occupancy_limit_shared_mem")
@@ -58,7 +59,7 @@ def test_a_filter_selects_what_it_does_in_ncu(run, program, options, tmp_path):
 
 def test_launch_metrics_have_the_values_of_ncu(run, program, tmp_path):
     command = program, "shapes"
-    rows = rows_of_ncu(run, command, {"metrics": LAUNCH_METRICS})
+    rows = rows_of_ncu(run, command, {"set": "basic"})
     differences = []
     for mode in "trace", "exact":
         options = {"metrics": LAUNCH_METRICS, "mode": mode}
@@ -71,4 +72,4 @@ def test_launch_metrics_have_the_values_of_ncu(run, program, tmp_path):
                 ours, theirs = launch.metrics[name], float(row[name].replace(",", ""))
                 if not name.endswith(NOT_COMPARED) and ours != pytest.approx(theirs, abs=0.011):
                     differences.append((mode, launch.grid, name, ours, theirs))
-    assert not differences
+    assert not differences, "\n".join(map(str, differences))

@@ -16,6 +16,7 @@ OF_THE_LAUNCH = {
     "launch__cluster_size": 0,
     "launch__thread_count": 660 * 70,
     "launch__registers_per_thread": 32,
+    "launch__registers_per_thread_allocated": 32 * 96 / 70,
     "launch__shared_mem_per_block_static": 0,
     "launch__shared_mem_per_block_dynamic": 40_000,
     "launch__shared_mem_per_block": 41_024,
