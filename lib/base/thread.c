@@ -86,7 +86,7 @@ bool gp_thread_is_runnable(int id)
         return false;
 
     const char *name_end = strrchr(text, ')');
-    return name_end && gp_starts_with(name_end, ") R");
+    return name_end && (gp_starts_with(name_end, ") R") || gp_starts_with(name_end, ") D"));
 }
 
 static bool read_name(int process, gp_thread *thread)

@@ -36,7 +36,7 @@ int gp_thread_id(void);
 
 /* Of a thread of this process. Both are false once it has ended. */
 bool gp_thread_read_cpu_time(int id, uint64_t *nanoseconds);
-bool gp_thread_is_runnable(int id); /* it is on a CPU, or waits for one */
+bool gp_thread_is_runnable(int id); /* it is on a CPU, or waits for one or for a page */
 
 /* Visits each thread of a process. False if they cannot be listed. */
 bool gp_threads_visit(int process, void (*visit)(void *data, const gp_thread *thread), void *data);

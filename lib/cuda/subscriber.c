@@ -1,11 +1,24 @@
 #include "cuda/subscriber.h"
 
+#include <semaphore.h>
+
+#include "base/clock.h"
 #include "base/thread.h"
 #include "cuda/callers.h"
+#include "cuda/deputy.h"
 #include "cuda/gate.h"
 #include "cuda/sites.h"
 
+typedef struct request {
+    CUpti_CallbackFunc callback;
+    gp_cuda_error *error;
+    bool has_slot;
+    sem_t is_done;
+} request;
+
 static CUpti_SubscriberHandle subscriber;
+static request pending; /* only one thread joins at a time */
+static _Thread_local gp_alarm *deputy;
 
 static bool take_slot(CUpti_CallbackFunc callback, gp_cuda_error *error)
 {
@@ -21,13 +34,38 @@ static bool take_slot(CUpti_CallbackFunc callback, gp_cuda_error *error)
     return false;
 }
 
-bool gp_subscriber_join(CUpti_CallbackFunc callback, gp_cuda_error *error)
+static uint64_t serve_request(void *unused)
 {
     gp_spawning spawning = gp_thread_spawning_begin();
-    bool has_slot = take_slot(callback, error);
 
+    (void)unused;
+    pending.has_slot = take_slot(pending.callback, pending.error);
     gp_thread_spawning_end(&spawning);
-    return has_slot;
+    sem_post(&pending.is_done);
+    return 0;
+}
+
+gp_alarm *gp_subscriber_new_deputy(void)
+{
+    return gp_alarm_new(serve_request, NULL);
+}
+
+void gp_subscriber_use_deputy(gp_alarm *thread)
+{
+    deputy = thread;
+}
+
+bool gp_subscriber_join(CUpti_CallbackFunc callback, gp_cuda_error *error)
+{
+    pending = (request){.callback = callback, .error = error};
+    sem_init(&pending.is_done, 0, 0);
+    if (deputy)
+        gp_alarm_set(deputy, gp_clock_now());
+    else
+        serve_request(NULL);
+    while (sem_wait(&pending.is_done) != 0)
+        continue;
+    return pending.has_slot;
 }
 
 static bool enable_resources(gp_cuda_error *error)
@@ -74,6 +112,8 @@ void gp_subscriber_disable_launched_modules(void)
  */
 void gp_subscriber_leave(void)
 {
+    /* The driver goes on calling into CUPTI for each callback that was not disabled singly. */
+    gp_sites_disable(subscriber);
     gp_cuda.cuptiEnableAllDomains(0, subscriber);
     gp_callers_let_any_run();
     gp_gate_await_nobody();

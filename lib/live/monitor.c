@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/spelling.h"
 #include "base/thread.h"
+#include "cuda/deputy.h"
 #include "live/attach_server.h"
 #include "live/background.h"
 #include "model/names.h"
@@ -27,10 +28,11 @@ typedef struct own_options {
 struct gpuprof_monitor {
     int pid; /* a forked child has the rest as the parent's threads left it */
 
-    pthread_mutex_t control; /* for these four, while the thread does not run */
+    pthread_mutex_t control; /* for these five, while the thread does not run */
     own_options options;
     gpuprof_profiler *profiler;
     gp_alarm *alarm; /* NULL unless it runs */
+    gp_alarm *deputy;
     bool holds_server;
 
     bool is_capturing; /* for the thread */
@@ -210,6 +212,7 @@ static void begin_window(gpuprof_monitor *self)
 {
     if (!gp_driver_is_initialized())
         return;
+    gp_subscriber_use_deputy(self->deputy);
 
     gpuprof_status status = gp_profiler_start(self->profiler);
     self->is_capturing = status == GPUPROF_OK;
@@ -279,6 +282,7 @@ static gpuprof_status start(gpuprof_monitor *self)
     self->alarm = gp_alarm_new(on_alarm, self);
     if (!self->alarm)
         return gp_out_of_memory();
+    self->deputy = gp_subscriber_new_deputy();
 
     /* Monitoring goes on where there can be no socket, as on a read-only /tmp. */
     self->holds_server = self->options.attachable && gp_attach_server_hold() == GPUPROF_OK;
@@ -303,7 +307,8 @@ void gp_monitor_stop(gpuprof_monitor *monitor)
         return;
     pthread_mutex_lock(&monitor->control);
     gp_alarm_free(monitor->alarm);
-    monitor->alarm = NULL;
+    gp_alarm_free(monitor->deputy);
+    monitor->alarm = monitor->deputy = NULL;
     if (monitor->is_capturing)
         end_window(monitor);
     if (monitor->holds_server)
