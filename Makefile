@@ -84,7 +84,7 @@ sanitize-%:
 bench: all
 	@if command -v valgrind >/dev/null; then tests/bench/ranges.sh $(BUILD); fi
 	python3 tests/bench/scale.py $(BUILD)
-	python3 tests/bench/bench.py
+	python3 tests/bench/bench.py; status=$$?; python3 tests/bench/live.py && exit $$status
 
 abi-baseline: TARGETS = lib/libgpuprof.so.1
 abi-baseline: all
