@@ -23,6 +23,8 @@ COMMANDS_RUN_ELSEWHERE = {
     "make demo": ".ci/run runs it",
     "make test": ".ci/run runs it, and it runs this",
     "pip install .": "tests/install runs it",
+    "gpuprof attach": "it needs a server: tests/python/test_attach.py",
+    "gpuprof run --target-processes all -o step.json -m torch": "tests/gpu/test_workers_on_gpu.py",
     "make MESON_FLAGS=": "tests/install builds with a prefix",
     "PATH=$PWD/.venv/bin:$PATH meson install": "tests/install runs it",
 }
@@ -32,6 +34,7 @@ OTHER_BLOCKS = {
     ("README.md", "324 launches"): "output: test_the_readme_shows_the_recorded_report",
     ("docs/from-ncu.md", "ncu "): "two commands side by side, of which COMMANDS has ours",
     ("docs/idle.md", "idle: "): "output of tests/gpu/programs/faulty_training.py",
+    ("docs/live.md", "# The busy share"): "queries: tests/python/test_prometheus.py runs them",
     ("docs/tuning.md", "naive, "): "output: test_the_guide_shows_the_recorded_report",
     ("docs/tuning.md", "tiled, "): "the same",
     ("docs/tuning.md", "padded, "): "the same",
@@ -40,7 +43,12 @@ OTHER_BLOCKS = {
 }
 
 # What a snippet needs installed, by a word in it.
-NEEDS = {"to_pandas": "pandas", "plot_roofline": "matplotlib", "torch": "torch"}
+NEEDS = {
+    "prometheus_client": "prometheus_client",
+    "to_pandas": "pandas",
+    "plot_roofline": "matplotlib",
+    "torch": "torch",
+}
 
 PRELUDE = "import gpuprof\nfrom train import fn, train_step, x\n"
 
@@ -66,8 +74,11 @@ SHELL_LINES = [
     if line and not line.startswith("#")
 ]
 COMMANDS = sorted(
-    {line for line in SHELL_LINES if not line.startswith(tuple(COMMANDS_RUN_ELSEWHERE))}
-    | {line for line in README_SNIPPETS if line.startswith("gpuprof ")}
+    {
+        line
+        for line in SHELL_LINES + [each for each in README_SNIPPETS if each.startswith("gpuprof ")]
+        if not line.startswith(tuple(COMMANDS_RUN_ELSEWHERE))
+    }
     | {line for b in blocks("text") for line in re.findall(r"^gpuprof run .*", b.text, re.M)}
 )
 

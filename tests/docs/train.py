@@ -22,4 +22,8 @@ x = Tensor()
 fn = train_step
 
 if __name__ == "__main__":
-    train_step()
+    for step in range(40):
+        if step == 2:
+            cuda.call("cuProfilerStart")
+        train_step()
+        gpuprof.step()
