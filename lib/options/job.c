@@ -7,6 +7,7 @@
 
 #include "base/spelling.h"
 #include "format/save.h"
+#include "options/quantities.h"
 
 /* Room for the name in %q{NAME}. */
 #define VARIABLE_SIZE 256
@@ -175,12 +176,13 @@ bool gp_job_has_peers(const gp_job *job)
 
 static bool read_ranks(const char *item, int *first, int *last)
 {
-    *first = *last = read_number(&item);
-    if (*item == '-') {
-        item++;
-        *last = read_number(&item);
-    }
-    return !*item && *first >= 0 && *last >= *first;
+    gp_number_span span;
+
+    if (!gp_parse_span(item, &span) || span.last > INT_MAX)
+        return false;
+    *first = (int)span.first;
+    *last = (int)span.last;
+    return true;
 }
 
 gpuprof_status gp_check_ranks(const char *item)

@@ -53,6 +53,7 @@ def ctype(declared):
         "char *const *": ctypes.POINTER(ctypes.c_char_p),
         "gpuprof_status": binding.gpuprof_status,
         "int (*)(void *data)": binding.WORK_FUNCTION,
+        "void (*)(void)": binding.ACTION,
         "size_t": ctypes.c_size_t,
     }
     if name in special:

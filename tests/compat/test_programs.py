@@ -23,6 +23,7 @@ from gpuprof._options import option_table
 HERE = Path(__file__).parent
 C_PROGRAMS = sorted(HERE.glob("*/*.c"))
 SCRIPTS = sorted(HERE.glob("[0-9]*/*.py"))
+BUILT_BY_USERS = gpuprof.Profiler, gpuprof.Monitor
 
 
 def short_name(path):
@@ -66,7 +67,7 @@ def test_all_of_the_c_api_is_used():
 def with_parameters(name, member):
     """Such as "report.save" and "report.save(path)"."""
     yield name
-    if callable(member) and (not inspect.isclass(member) or member is gpuprof.Profiler):
+    if callable(member) and (not inspect.isclass(member) or member in BUILT_BY_USERS):
         for parameter in inspect.signature(member).parameters.values():
             if parameter.name != "self" and parameter.kind != parameter.VAR_KEYWORD:
                 yield f"{name}({parameter.name})"
@@ -99,13 +100,22 @@ def test_all_of_the_python_api_is_used():
     assert sorted(set(python_api()) - used) == []
 
 
-@pytest.mark.parametrize("command", [module.__name__.split(".")[-1] for module in cli.COMMANDS])
+def flags_of(gpu, command):
+    usage = gpu.python("-m", "gpuprof", command, "--help", env={"NO_COLOR": 1}).stdout
+    spellings = " ".join(re.findall(r"^  (-.*?)(?:  |$)", usage, re.MULTILINE))
+    return set(re.findall(r"(?<!\S)--?[a-z][\w-]*", spellings))
+
+
+def test_attach_has_the_flags_of_run(gpu):
+    only_of_one = flags_of(gpu, "attach") ^ flags_of(gpu, "run")
+    assert only_of_one == {"-m", "--attachable", "--no-progress"}
+
+
+@pytest.mark.parametrize(
+    "command", [each.__name__.split(".")[-1] for each in cli.COMMANDS if each is not cli.attach]
+)
 def test_all_flags_are_used(gpu, command):
     nodes = ast.walk(ast.parse(text_of(HERE.glob("*/cli*.py"))))
     lines = [str(node.value) for node in nodes if isinstance(node, ast.Constant)]
     used = {word for line in lines if line.startswith(f"{command} ") for word in line.split()}
-
-    usage = gpu.python("-m", "gpuprof", command, "--help", env={"NO_COLOR": 1}).stdout
-    spellings = " ".join(re.findall(r"^  (-.*?)(?:  |$)", usage, re.MULTILINE))
-    flags = set(re.findall(r"(?<!\S)--?[a-z][\w-]*", spellings))
-    assert flags - used == {"-h", "--help"}
+    assert flags_of(gpu, command) - used == {"-h", "--help"}

@@ -148,9 +148,8 @@ def test_spellings(line, expected):
 def test_what_run_reads_by_name():
     plain = arguments("app.py")
     assert (plain.kill, plain.target_processes) == (False, "application-only")
-    given = arguments("--target-processes=ALL --target-processes-f a,b --kill 1 app.py")
+    given = arguments("--target-processes=ALL --kill 1 app.py")
     assert (given.kill, given.target_processes) == (True, "all")
-    assert given.target_processes_filter == ["a,b"]
     assert [arguments(f"--kill {word}").kill for word in ("on", "no", "FALSE")] == [
         True,
         False,

@@ -87,8 +87,9 @@ def test_the_bar_is_gone_during_a_fork_and_returns_in_the_parent(gpu):
         threads = lambda: len(os.listdir("/proc/self/task"))
         at_fork = []
         os.register_at_fork(before=lambda: at_fork.append(threads()))  # runs after gpuprof's
-        import gpuprof
+        import cuda_driver, gpuprof
 
+        cuda_driver.launch("k")  # or a fork would suspend the whole capture
         sys.stderr = io.StringIO()
         with gpuprof.profile(progress=True):
             with_bar = threads()

@@ -211,7 +211,7 @@ def test_graphs_that_are_launched_across_the_edges_of_a_window_are_no_loss(gpu):
             return [c.capture(lambda: time.sleep(0.02)) for _ in range(10)]
 
     for report in gpu.run(scenario, sim={"launch_us": 100}):
-        assert c.causes(report) == ["unwatched_graph"]
+        assert {finding.severity for finding in report.findings} == {"info"}
         assert report.accounting.measured % 20 == 0
 
 

@@ -142,11 +142,15 @@ def test_a_child_that_is_not_followed_still_gets_its_finding(gpu):
     process = run(
         gpu,
         """
-        if not sys.argv[1:]:
-            variables = {**os.environ, "GPUPROF_RUN": ""}
-            subprocess.run([sys.executable, "app.py", "worker"], env=variables, check=True)
         work("k")
-        time.sleep(0.3)
+        if sys.argv[1:]:
+            print(flush=True)
+            sys.stdin.read()
+        else:
+            os.unsetenv("GPUPROF_RUN")
+            command = [sys.executable, "app.py", "worker"]
+            child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            child.stdout.readline()
         """,
     )
     assert "A child process uses a GPU" in process.stderr

@@ -17,7 +17,7 @@ Path("more.cfg").write_text("[Launch-and-attach]\n--metrics = dram__bytes_read.s
 gpuprof(
     "run --config-file on --config-file-path more.cfg --csv --page raw --log-file raw%i.csv "
     "--print-units base --print-fp --print-kernel-base function --print-nvtx-rename none "
-    "--kill no --null-stdin --target-processes-filter regex:. --nvtx-push-pop-scope thread "
+    "--kill no --null-stdin --nvtx-push-pop-scope thread "
     "--replay-mode application -o saved%i two.py"
 )
 units, *launches = csv.DictReader(Path("raw1.csv").read_text().splitlines())

@@ -46,7 +46,11 @@ def _catch_after(module: Any, name: str) -> None:
 
     @wraps(function)
     def wrapper(*arguments: object) -> object:
-        result = function(*arguments)
+        try:
+            result = function(*arguments)
+        except BaseException as error:
+            error.__traceback__ = None  # so that the program's traceback lacks this frame
+            raise
         catch_sigterm()
         return result
 

@@ -83,7 +83,10 @@ _RANGE_REPLAY = _refuse(
 # The values of ncu's --mode. All others are those of our option of the same name.
 MODES = {
     "launch-and-attach": HONOURED,
-    **_each("launch attach", _refuse("ncu's user interface cannot connect. Leave it out.")),
+    **_each(
+        "launch attach",
+        _refuse("ncu's user interface cannot connect. Leave it out, or see gpuprof attach."),
+    ),
 }
 
 # Rows without an effect of their own are read by name in _flags.py and run.py.
