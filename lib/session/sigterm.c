@@ -84,7 +84,7 @@ static void in_child(void)
     if (sigaction(SIGTERM, NULL, &current) == 0 && current.sa_sigaction == on_signal)
         (void)signal(SIGTERM, SIG_DFL);
     has_thread = is_caught = false;
-    afterwards = NULL;
+    afterwards = (void (*)(void))NULL;
 }
 
 static void add_handlers(void)

@@ -1,7 +1,7 @@
 """What a monitor and attach cost a decode loop: live.py [PART...]
 
 What CUPTI leaves behind stays with a process, so each tool gets a process of its own. They take
-short turns, first all without a tool and then each with its own. docs/performance.md has the method.
+short turns, first all without a tool and then each with its own. See docs/performance.md.
 """
 
 import ctypes

@@ -45,11 +45,12 @@ for name, token in ("graph", graph.replay), ("eager", llama.step):
         print(monitor.latest)
         series = monitor.series()
         print(*(f"{each.name} {each.labels} {each.value}" for each in series[:30]), sep="\\n")
+        in_ranges = value(monitor, "range_seconds_total")
         results[name] = {
             "busy": value(monitor, "busy_seconds_total") / value(monitor, "observed_seconds_total"),
             "skipped": value(monitor, "skipped_windows_total"),
             "causes": [each.cause for each in monitor.latest.findings if each.severity != "info"],
-            "ranges": value(monitor, "range_seconds_total") / value(monitor, "kernel_seconds_total"),
+            "ranges": in_ranges / value(monitor, "kernel_seconds_total"),
             "metrics": [each.labels["metric"] for each in series if "metric" in each.labels],
         }
 print(json.dumps(results))
@@ -92,11 +93,12 @@ def test_attach_gives_a_report_in_each_mode(run_python):
 gpuprof.allow_attach()
 results = {}
 for mode in "trace", "sampled", "exact", "source":
-    command = ["-m", "gpuprof", "attach", str(os.getpid()), "--mode", mode, "-o", f"{sys.path[0]}/r.json"]
+    path = f"{sys.path[0]}/r.json"
+    command = ["-m", "gpuprof", "attach", str(os.getpid()), "--mode", mode, "-o", path]
     client = subprocess.Popen([sys.executable, *command, "--duration", "500ms", "-q"])
     while client.poll() is None:
         llama.step()[0, 0, 0].item()
-    report = gpuprof.load(f"{sys.path[0]}/r.json")
+    report = gpuprof.load(path)
     print(mode, report.accounting, *report.findings, sep="\\n")
     results[mode] = client.returncode, report.capture.mode, report.accounting.measured > 0
 print(json.dumps(results))

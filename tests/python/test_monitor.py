@@ -123,10 +123,10 @@ def test_metrics_are_sampled_and_give_utilizations(gpu):
             cuda.synchronize()
 
         work()
-        with gpuprof.Monitor(metrics="overview", every="400ms", window="50ms") as monitor:
-            with c.repeating(work, pause_s=0):
-                work_for_windows(monitor, 2, lambda: time.sleep(0.001))
-                monitor.stop()
+        monitor = gpuprof.Monitor(metrics="overview", every="400ms", window="50ms")
+        with monitor, c.repeating(work, pause_s=0):
+            work_for_windows(monitor, 2, lambda: time.sleep(0.001))
+            monitor.stop()
         return monitor.latest, values(monitor, "utilization_ratio", "metric")
 
     latest, utilizations = gpu.run(scenario)

@@ -107,7 +107,8 @@ def test_prometheus_scrapes_and_aggregates_a_fleet(fleet):
     assert len({labels["uuid"] for labels, _ in busy}) == 2
 
     idle = "sum by (rank) (gpuprof_idle_seconds_total)"
-    whole = f"({idle} + on (rank) gpuprof_busy_seconds_total) / on (rank) gpuprof_observed_seconds_total"
+    both = f"{idle} + on (rank) gpuprof_busy_seconds_total"
+    whole = f"({both}) / on (rank) gpuprof_observed_seconds_total"
     assert [value for _, value in await_rows(port, whole, 2)] == pytest.approx([1, 1])
 
     kernels = await_rows(port, "count by (kernel) (gpuprof_kernel_seconds_total)", 3)

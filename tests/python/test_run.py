@@ -2,7 +2,6 @@
 
 import json
 import signal
-import sys
 import textwrap
 
 import pytest

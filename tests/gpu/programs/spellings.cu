@@ -34,7 +34,7 @@ __global__ void with_shared(float *out)
     __shared__ float fixed[1001];
     extern __shared__ float more[];
 
-    fixed[threadIdx.x] = more[threadIdx.x] = threadIdx.x;
+    fixed[threadIdx.x] = more[threadIdx.x] = static_cast<float>(threadIdx.x);
     __syncthreads();
     if (out)
         *out = fixed[3] + more[5];

@@ -60,6 +60,7 @@ def request(pid: int, profiler: Profiler) -> Report:
 def attach(pid: int, **options: object) -> Report:
     """Has another process, which has opted in, run a capture with these options.
 
-    Unless ``duration`` or ``steps`` says otherwise it lasts 2 seconds. This process saves ``output``.
+    Unless ``duration`` or ``steps`` says otherwise it lasts 2 seconds. It is the calling process
+    that saves ``output``.
     """
     return request(pid, Profiler(progress=False, **options))

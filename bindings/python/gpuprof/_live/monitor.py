@@ -19,9 +19,9 @@ from .series import Collector, Series
 class Monitor:
     """Runs a capture of ``window`` once in ``every``, from a thread of its own, and adds them up.
 
-    A time is a number of seconds, or text such as "100ms". The defaults are 10 s and 100 ms. At most
-    ``max_labels`` kernels and as many ranges get a series on each GPU. Unless ``attachable`` is
-    false, ``gpuprof attach`` can reach the process while it runs. The other options are those of
+    A time is a number of seconds, or text such as "100ms". The defaults are 10 s and 100 ms. At
+    most ``max_labels`` kernels and as many ranges get a series on each GPU. Unless ``attachable``
+    is false, ``gpuprof attach`` can reach the process while it runs. The other options are those of
     docs/options.md, and metrics are sampled.
 
     It runs until it is stopped or the process ends, whether or not the program keeps it.

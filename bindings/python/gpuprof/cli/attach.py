@@ -1,7 +1,7 @@
 """Capture from a process that is already running.
 
 The process must have opted in: with a gpuprof.Monitor, with GPUPROF_ATTACHABLE=1, or under
-`gpuprof run --attachable`. Unless --duration or --steps says otherwise, the capture lasts 2 seconds.
+`gpuprof run --attachable`. Unless --duration or --steps says otherwise, the capture lasts 2 s.
 """
 
 from __future__ import annotations

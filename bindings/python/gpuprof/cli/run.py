@@ -222,7 +222,7 @@ class _Capture:
         return succeeded
 
     def finish(self) -> bool:
-        """Stops the capture and prints, once. False when that fails, or saving does, or `strict`."""
+        """Stops the capture and prints, once. False if that, saving or `strict` fails."""
         with self._lock:
             if self._succeeded is None:
                 self._succeeded = False
