@@ -29,7 +29,7 @@ class Model:
 
     @torch.no_grad()
     def answer(self, length):
-        with gpuprof.range("request"):
+        with gpuprof.range("request"):  # with an id in its name, memory would grow
             prompt = torch.randn(1, length, 1024, device="cuda", dtype=torch.bfloat16)
             return self.layers(prompt)[0, -1].argmax().item()
 

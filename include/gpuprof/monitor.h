@@ -100,7 +100,7 @@ gpuprof_status gpuprof_allow_attach(void);
  * the calling process that saves it to "output". *report is as for gpuprof_profiler_stop().
  *
  * GPUPROF_ERROR_NOT_FOUND if that process does not listen. GPUPROF_ERROR_CANCELLED if a signal's
- * handler interrupts the wait, which ends the capture too.
+ * handler interrupts the wait. That ends the capture too, and *report has it so far.
  */
 gpuprof_status gpuprof_attach(int32_t pid, gpuprof_profiler *profiler, gpuprof_report **report);
 

@@ -378,6 +378,11 @@ uint64_t gp_collectors_step(gp_collectors *collectors)
     return steps_left;
 }
 
+bool gp_collectors_have_heard_launch(const gp_collectors *collectors)
+{
+    return collectors->has_heard_launch;
+}
+
 void gp_collectors_await(gp_collectors *collectors, const gp_cut *cut)
 {
     for (const member *each = collectors->members + collectors->count;

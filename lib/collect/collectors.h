@@ -38,4 +38,6 @@ bool gp_collectors_fell_back(const gp_collectors *collectors, const gp_outcome *
 /* Sets the thread's error to the refusal, and returns the status for it. */
 gpuprof_status gp_refusal_fail(const gp_refusal *refusal);
 
+bool gp_collectors_have_heard_launch(const gp_collectors *collectors);
+
 #endif

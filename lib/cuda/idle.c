@@ -115,6 +115,21 @@ bool gp_idle_is_near(uint64_t max_wait_ns, bool if_unseen)
     return true;
 }
 
+bool gp_idle_legacy_stream_is_busy(void)
+{
+    gp_context contexts[GP_MAX_DEVICES + 1];
+    bool is_busy = false;
+
+    for (size_t i = 0, count = list_contexts(contexts); !is_busy && i < count; i++) {
+        gp_event queued = {0};
+
+        is_busy = gp_event_record_aside(&queued, &contexts[i], GP_LEGACY_STREAM) == CUDA_SUCCESS &&
+                  !await(&queued, SHORTEST_WAIT_NS / 4);
+        gp_event_destroy(&queued);
+    }
+    return is_busy;
+}
+
 /* cuMemFree waits for the context. Unlike cuCtxSynchronize, it invalidates no stream capture. */
 void gp_idle_block(void)
 {

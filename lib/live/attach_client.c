@@ -6,12 +6,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "format/load.h"
 #include "format/save.h"
 #include "live/attach_socket.h"
 #include "session/profiler.h"
 #include "session/profiler_state.h"
+
+#define PATIENCE_AFTER_SIGNAL_NS (10 * GP_SECOND)
 
 static gpuprof_status explain_silence(int pid)
 {
@@ -48,18 +51,29 @@ static gpuprof_status connect_to(int pid, int descriptor)
     return GPUPROF_OK;
 }
 
-/* A process that refuses a request need not read it all, so its answer is read in any case. */
-static gpuprof_status exchange(const gp_connection *connection, const gp_text *request,
-                               gp_text *answer)
+/* False if a signal or the deadline comes first. */
+static bool receive_all(const gp_connection *connection, gp_text *answer)
 {
-    bool has_ended = false;
-
-    (void)gp_connection_send(connection, request->items, request->count);
-    while (!has_ended) {
+    for (bool has_ended = false; !has_ended;) {
         if (gp_connection_receive(connection, answer, &has_ended) != GP_IS_READY)
-            return gp_fail(GPUPROF_ERROR_CANCELLED, "A signal has interrupted the capture.");
+            return false;
     }
-    return answer->failed ? gp_out_of_memory() : GPUPROF_OK;
+    return true;
+}
+
+/*
+ * A process that refuses a request need not read it all, so its answer is read in any case. False
+ * after a signal, upon which the process is asked for what it has so far.
+ */
+static bool exchange(gp_connection *connection, const gp_text *request, gp_text *answer)
+{
+    (void)gp_connection_send(connection, request->items, request->count);
+    if (receive_all(connection, answer))
+        return true;
+    shutdown(connection->socket.descriptor, SHUT_WR);
+    connection->deadline_ns = gp_clock_now() + PATIENCE_AFTER_SIGNAL_NS;
+    (void)receive_all(connection, answer);
+    return false;
 }
 
 static gpuprof_status read_answer(int pid, const gp_text *answer, gpuprof_report **report)
@@ -96,17 +110,45 @@ static gpuprof_status read_answer(int pid, const gp_text *answer, gpuprof_report
 
 static gpuprof_status ask(int pid, const gp_text *request, gpuprof_report **report)
 {
-    gp_connection connection = {socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), -1, 0};
-    gpuprof_status status = connect_to(pid, connection.socket);
+    int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    gpuprof_status status = connect_to(pid, descriptor);
+    gp_connection connection = {gp_socket_of(descriptor), NULL, 0};
     gp_text answer = {0};
 
+    bool is_cancelled = status == GPUPROF_OK && !exchange(&connection, request, &answer);
+    gp_socket_close(&connection.socket);
     if (status == GPUPROF_OK)
-        status = exchange(&connection, request, &answer);
-    if (connection.socket >= 0)
-        close(connection.socket);
-    if (status == GPUPROF_OK)
-        status = read_answer(pid, &answer, report);
+        status = answer.failed ? gp_out_of_memory() : read_answer(pid, &answer, report);
     gp_text_clear(&answer);
+    return is_cancelled ? gp_fail(GPUPROF_ERROR_CANCELLED, "A signal has interrupted the capture.")
+                        : status;
+}
+
+static void spell_output(const gp_options *options, gp_text *pattern)
+{
+    gp_settings settings;
+
+    (void)gp_options_resolve(options, &settings);
+    gp_text_add(pattern, settings.output.count ? settings.output.items[0] : "");
+}
+
+/* The marks in the name stand for the process that has made the report. */
+static gpuprof_status save(const gpuprof_profiler *profiler, const gpuprof_report *report)
+{
+    gp_job job = gp_job_detect();
+    gp_text pattern = {0};
+    gp_text path = {0};
+    gpuprof_status status = gp_profiler_spell_options(profiler, spell_output, &pattern);
+
+    job.rank = report->capture.rank;
+    job.pid = report->capture.pid;
+    job.needs_own_name = false;
+    if (status == GPUPROF_OK && pattern.count) {
+        gp_job_name_output(&job, gp_text_string(&pattern), &path);
+        status = path.failed ? gp_out_of_memory() : gp_report_save(report, gp_text_string(&path));
+    }
+    gp_text_clear(&pattern);
+    gp_text_clear(&path);
     return status;
 }
 
@@ -122,10 +164,6 @@ gpuprof_status gp_attach_to(int pid, gpuprof_profiler *profiler, gpuprof_report 
         status = ask(pid, &request, report);
     gp_text_clear(&request);
 
-    char *path = NULL;
-    gpuprof_status saved = *report ? gp_profiler_output_path(profiler, &path) : GPUPROF_OK;
-    if (path && *path)
-        saved = gp_report_save(*report, path);
-    free(path);
+    gpuprof_status saved = *report ? save(profiler, *report) : GPUPROF_OK;
     return saved != GPUPROF_OK ? saved : status;
 }

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -26,18 +25,11 @@ static unsigned holders;
 static pthread_t thread;
 static int leader;
 
+static atomic_bool is_ending;
+
 /* A forked child closes them, or a client would wait for it. */
-static atomic_int listener = -1;
-static atomic_int interrupt = -1;
-static atomic_int client = -1;
-
-static void close_descriptor(atomic_int *descriptor)
-{
-    int number = atomic_exchange(descriptor, -1);
-
-    if (number >= 0)
-        close(number);
-}
+static gp_socket listener;
+static gp_socket client;
 
 static gpuprof_status read_request(gp_connection *connection, gp_options *options)
 {
@@ -65,12 +57,15 @@ static gpuprof_status give_an_end(gp_options *options)
     return status;
 }
 
-/* It ends early if the client hangs up, or the server is to end. */
+/* It ends early if the client asks for that or hangs up, or the server is to end. */
 static void await_window(gp_connection *connection, gpuprof_profiler *profiler)
 {
-    while (gp_profiler_is_running(profiler) && !profiler->progress.is_past_window) {
+    const gp_progress *progress = &profiler->progress;
+
+    while (gp_profiler_is_running(profiler) && progress->awaits_window &&
+           !progress->is_past_window) {
         connection->deadline_ns = gp_clock_now() + LOOKING_NS;
-        if (gp_connection_await(connection, 0) != GP_HAS_TIMED_OUT)
+        if (gp_connection_await(connection, POLLRDHUP) != GP_HAS_TIMED_OUT)
             return;
     }
 }
@@ -116,7 +111,7 @@ static void answer(gp_connection *connection, gpuprof_status status, const gpupr
 
 static void serve(void)
 {
-    gp_connection connection = {client, interrupt, 0};
+    gp_connection connection = {client, &is_ending, 0};
     gpuprof_profiler *profiler = NULL;
     gpuprof_report *report = NULL;
     gpuprof_status status = gp_profiler_new(&profiler);
@@ -132,32 +127,29 @@ static void serve(void)
 /* A program that closes every descriptor, as a daemon does, ends it too. */
 static void *run(void *unused)
 {
-    const gp_connection door = {listener, interrupt, 0};
+    const gp_connection door = {listener, &is_ending, 0};
 
     while (gp_connection_await(&door, POLLIN) == GP_IS_READY) {
-        client = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-        if (client < 0 && (errno == EBADF || errno == ENOTSOCK || errno == EINVAL))
-            break;
-        if (client < 0)
+        client = gp_socket_of(accept4(listener.descriptor, NULL, NULL, SOCK_CLOEXEC));
+        if (!client.inode)
             gp_clock_sleep(LOOKING_NS);
-        else if (gp_socket_peer(client) >= 0)
+        else if (gp_socket_peer(client.descriptor) >= 0)
             serve();
-        close_descriptor(&client);
+        gp_socket_close(&client);
     }
     return unused;
 }
 
 static void remove_socket(void)
 {
-    if (listener >= 0)
+    if (listener.inode)
         unlink(gp_socket_address(getpid()).sun_path);
 }
 
 static void close_all(void)
 {
-    close_descriptor(&listener);
-    close_descriptor(&interrupt);
-    close_descriptor(&client);
+    gp_socket_close(&listener);
+    gp_socket_close(&client);
 }
 
 static void in_child(void)
@@ -183,11 +175,14 @@ static gpuprof_status start(void)
         return status;
     unlink(address.sun_path);
     leader = gp_thread_id();
-    listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    interrupt = eventfd(0, EFD_CLOEXEC);
-    if (listener >= 0 && interrupt >= 0 &&
-        bind(listener, (const struct sockaddr *)&address, sizeof address) == 0 &&
-        listen(listener, SOMAXCONN) == 0 && gp_thread_start(&thread, run, NULL))
+    is_ending = false;
+
+    int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (descriptor >= 0)
+        listener = gp_socket_of(descriptor);
+    if (descriptor >= 0 &&
+        bind(descriptor, (const struct sockaddr *)&address, sizeof address) == 0 &&
+        listen(descriptor, SOMAXCONN) == 0 && gp_thread_start(&thread, run, NULL))
         return GPUPROF_OK;
 
     status = gp_fail(GPUPROF_ERROR_IO, "Cannot listen on %s, for gpuprof attach: %s.",
@@ -213,7 +208,9 @@ void gp_attach_server_release(void)
 {
     pthread_mutex_lock(&lock);
     if (holders && --holders == 0) {
-        (void)eventfd_write(interrupt, 1);
+        is_ending = true;
+        if (gp_socket_is_open(listener))
+            shutdown(listener.descriptor, SHUT_RDWR); /* which wakes the thread */
         pthread_join(thread, NULL);
         remove_socket();
         close_all();

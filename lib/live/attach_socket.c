@@ -13,6 +13,10 @@
 
 #define FOLDER "/tmp/gpuprof-%u"
 
+enum {
+    LONGEST_POLL_MS = 250
+};
+
 struct sockaddr_un gp_socket_address(int pid)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -52,26 +56,53 @@ int gp_socket_peer(int socket)
     return is_known && peer.uid == geteuid() ? peer.pid : -1;
 }
 
+gp_socket gp_socket_of(int descriptor)
+{
+    struct stat found;
+    bool is_socket = fstat(descriptor, &found) == 0 && S_ISSOCK(found.st_mode);
+
+    return (gp_socket){descriptor, is_socket ? found.st_ino : 0};
+}
+
+bool gp_socket_is_open(gp_socket socket)
+{
+    return socket.inode && gp_socket_of(socket.descriptor).inode == socket.inode;
+}
+
+void gp_socket_close(gp_socket *socket)
+{
+    if (gp_socket_is_open(*socket))
+        close(socket->descriptor);
+    socket->inode = 0;
+}
+
 gp_readiness gp_connection_await(const gp_connection *connection, short events)
 {
-    struct pollfd watched[] = {{connection->socket, events, 0}, {connection->interrupt, POLLIN, 0}};
-    uint64_t now_ns = gp_clock_now();
-    uint64_t left_ms = (connection->deadline_ns - now_ns) / GP_MILLISECOND + 1;
+    for (;;) {
+        struct pollfd watched = {connection->socket.descriptor, events, 0};
+        uint64_t now_ns = gp_clock_now();
+        uint64_t left_ns = connection->deadline_ns ? connection->deadline_ns - now_ns : UINT64_MAX;
 
-    if (connection->deadline_ns && now_ns >= connection->deadline_ns)
-        return GP_HAS_TIMED_OUT;
+        if (connection->deadline_ns && now_ns >= connection->deadline_ns)
+            return GP_HAS_TIMED_OUT;
 
-    int count = poll(watched, GP_COUNT_OF(watched),
-                     connection->deadline_ns ? (int)GP_MIN(left_ms, INT32_MAX) : -1);
-    if (count < 0 || watched[1].revents)
-        return GP_WAS_INTERRUPTED;
-    return count ? GP_IS_READY : GP_HAS_TIMED_OUT;
+        int count = poll(&watched, 1, (int)GP_MIN(left_ns / GP_MILLISECOND + 1, LONGEST_POLL_MS));
+        if (count < 0 || (connection->is_ending && *connection->is_ending) ||
+            !gp_socket_is_open(connection->socket))
+            return GP_WAS_INTERRUPTED;
+        if (count)
+            return GP_IS_READY;
+    }
 }
 
 bool gp_connection_send(const gp_connection *connection, const char *bytes, size_t length)
 {
     while (length) {
-        ssize_t sent = send(connection->socket, bytes, length, MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (!gp_socket_is_open(connection->socket))
+            return false;
+
+        ssize_t sent =
+            send(connection->socket.descriptor, bytes, length, MSG_NOSIGNAL | MSG_DONTWAIT);
 
         if (sent < 0 &&
             (errno != EAGAIN || gp_connection_await(connection, POLLOUT) != GP_IS_READY))
@@ -90,7 +121,7 @@ gp_readiness gp_connection_receive(const gp_connection *connection, gp_text *tex
     if (readiness != GP_IS_READY)
         return readiness;
 
-    ssize_t length = recv(connection->socket, bytes, sizeof bytes, MSG_DONTWAIT);
+    ssize_t length = recv(connection->socket.descriptor, bytes, sizeof bytes, MSG_DONTWAIT);
     if (length > 0)
         gp_text_add_bytes(text, bytes, (size_t)length);
     *has_ended = length == 0 || (length < 0 && errno != EAGAIN) || text->failed;

@@ -5,11 +5,14 @@
  * A request is a list of strings, each ended by a NUL: GP_REQUEST_MARK, then a name and a value for
  * each item of an option, then an empty one. The answer is a line with the numbers of a status and
  * a cause and the lengths of a message and a report; then that message, and the report as JSON.
+ * A client that shuts down its sending side gets the answer at once, with what there is so far.
  */
 #ifndef GP_LIVE_ATTACH_SOCKET_H
 #define GP_LIVE_ATTACH_SOCKET_H
 
+#include <stdatomic.h>
 #include <stdint.h>
+#include <sys/types.h>
 #include <sys/un.h>
 
 #include "base/text.h"
@@ -29,20 +32,31 @@ gpuprof_status gp_socket_check_folder(bool makes);
 /* The pid at the other end, or -1 if it is another user's. */
 int gp_socket_peer(int socket);
 
+/* A daemon closes every descriptor, ours too, and its next file then gets the same number. */
+typedef struct gp_socket {
+    int descriptor;
+    ino_t inode; /* 0 for no socket */
+} gp_socket;
+
+/* `descriptor` may be -1. */
+gp_socket gp_socket_of(int descriptor);
+bool gp_socket_is_open(gp_socket socket);
+void gp_socket_close(gp_socket *socket);
+
 /* Whether a wait was ended by data or room, or else by what. */
 typedef enum gp_readiness {
     GP_IS_READY,
     GP_HAS_TIMED_OUT,
-    GP_WAS_INTERRUPTED, /* by a signal's handler, or because `interrupt` became readable */
+    GP_WAS_INTERRUPTED, /* by a signal's handler, by `is_ending`, or as the socket was closed */
 } gp_readiness;
 
 typedef struct gp_connection {
-    int socket;
-    int interrupt;        /* a descriptor, or -1 */
-    uint64_t deadline_ns; /* by gp_clock_now(); 0 for none */
+    gp_socket socket;
+    const atomic_bool *is_ending; /* may be NULL */
+    uint64_t deadline_ns;         /* by gp_clock_now(); 0 for none */
 } gp_connection;
 
-/* `events` is as for poll(). With 0, ready means that the other end has hung up. */
+/* `events` is as for poll(). */
 gp_readiness gp_connection_await(const gp_connection *connection, short events);
 
 /* False unless all was sent in time. It raises no signal. */

@@ -7,6 +7,7 @@
 #include "base/spelling.h"
 #include "base/thread.h"
 #include "cuda/deputy.h"
+#include "format/save.h"
 #include "live/attach_server.h"
 #include "live/background.h"
 #include "model/names.h"
@@ -203,6 +204,8 @@ static void end_window(gpuprof_monitor *self)
     gpuprof_report *earlier = self->latest;
     self->latest = report;
     gp_sums_add_report(&self->sums, report, self->options.max_labels);
+    if (status == GPUPROF_ERROR_IO)
+        gp_sums_add_finding(&self->sums, "not_saved");
     pthread_mutex_unlock(&self->results);
     gp_report_free(earlier);
 }
@@ -249,15 +252,28 @@ static gpuprof_status choose_mode(gpuprof_monitor *self)
     return GPUPROF_OK;
 }
 
-/* Refuses unknown metrics now, which a window could only count as skipped. */
-static gpuprof_status check_metrics(const gpuprof_monitor *self)
+/* Refuses now what a window could only count as a failure, or what would falsify the series. */
+static gpuprof_status check_options(const gpuprof_monitor *self)
 {
-    gp_resources *resources = NULL;
     gp_settings settings;
+    const gp_criteria *criteria = &settings.criteria;
+    gp_resources *resources = NULL;
+    char *output = NULL;
 
     (void)gp_options_resolve(&self->profiler->options, &settings);
+    if (criteria->launch_count || criteria->per_kernel_limit || criteria->launch_skip ||
+        criteria->launch_skip_before_match || criteria->kernel_id.count) {
+        return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
+                       "A monitor adds up all launches of a kernel, and so takes no skip, limit or "
+                       "kernel_id. To capture less, shorten the window.");
+    }
 
-    gpuprof_status status = gp_resources_new(&settings, &resources);
+    gpuprof_status status = gp_profiler_output_path(self->profiler, &output);
+    if (status == GPUPROF_OK && *output)
+        status = gp_report_check_path(output);
+    free(output);
+    if (status == GPUPROF_OK)
+        status = gp_resources_new(&settings, &resources);
     gp_resources_free(resources, 0);
     return status;
 }
@@ -274,7 +290,7 @@ static gpuprof_status start(gpuprof_monitor *self)
     if (status == GPUPROF_OK)
         status = gp_background_attach_cupti(self->profiler);
     if (status == GPUPROF_OK)
-        status = check_metrics(self);
+        status = check_options(self);
     if (status != GPUPROF_OK)
         return status;
 
@@ -332,7 +348,7 @@ gpuprof_totals *gp_monitor_totals(gpuprof_monitor *monitor)
     int rank = gp_job_detect().lowest_rank;
 
     if (monitor->pid != getpid())
-        return gp_totals_new(&(gp_sums){0}, rank);
+        return gp_totals_new(NULL, rank);
     pthread_mutex_lock(&monitor->results);
     gpuprof_totals *totals = gp_totals_new(&monitor->sums, rank);
     pthread_mutex_unlock(&monitor->results);

@@ -34,10 +34,20 @@ static void add_windows(builder *self)
     add(self, "", (double)self->sums->windows);
 }
 
+static void add_counts(builder *self, const gp_reason_counts *counts)
+{
+    for (size_t i = 0; i < counts->count; i++)
+        add(self, counts->items[i].reason, (double)counts->items[i].count);
+}
+
 static void add_skips(builder *self)
 {
-    for (size_t i = 0; i < self->sums->skips.count; i++)
-        add(self, self->sums->skips.items[i].reason, (double)self->sums->skips.items[i].count);
+    add_counts(self, &self->sums->skips);
+}
+
+static void add_findings(builder *self)
+{
+    add_counts(self, &self->sums->findings);
 }
 
 static void add_observed(builder *self)
@@ -111,6 +121,8 @@ static const struct {
     {"gpuprof_windows_total", "", add_windows, false, "Captures that the totals are made of."},
     {"gpuprof_skipped_windows_total", "reason", add_skips, false,
      "Captures that were due, and were not made or not counted."},
+    {"gpuprof_findings_total", "cause", add_findings, false,
+     "Warnings and errors of the captures that were counted."},
     {"gpuprof_observed_seconds_total", "", add_observed, true,
      "The time that the captures covered. Divide other times by it."},
     {"gpuprof_busy_seconds_total", "", add_busy, true,
@@ -133,7 +145,7 @@ gpuprof_totals *gp_totals_new(const gp_sums *sums, int rank)
 {
     builder self = {calloc(1, sizeof *self.totals), sums, .device = NULL};
 
-    for (size_t i = 0; self.totals && i < GP_COUNT_OF(families); i++) {
+    for (size_t i = 0; self.totals && sums && i < GP_COUNT_OF(families); i++) {
         self.next = (gpuprof_series){
             sizeof self.next, families[i].name,
             families[i].help, families[i].label,

@@ -11,7 +11,7 @@ struct gpuprof_totals {
     gp_strings strings;
 };
 
-/* NULL when out of memory. */
+/* NULL when out of memory. Without `sums` it has no series. */
 gpuprof_totals *gp_totals_new(const gp_sums *sums, int rank);
 void gp_totals_free(gpuprof_totals *totals);
 

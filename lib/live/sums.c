@@ -12,21 +12,42 @@ enum {
     SHORTEST_ID = 8 /* of hexadecimal digits and dashes */
 };
 
-void gp_sums_add_skip(gp_sums *sums, const char *reason)
+static void count(gp_reason_counts *counts, const char *reason)
 {
     size_t i = 0;
 
-    while (i < sums->skips.count && strcmp(sums->skips.items[i].reason, reason) != 0)
+    while (i < counts->count && strcmp(counts->items[i].reason, reason) != 0)
         i++;
-    if (i < sums->skips.count || gp_array_push(&sums->skips, ((gp_skips){reason, 0})))
-        sums->skips.items[i].count++;
+    if (i < counts->count || gp_array_push(counts, ((gp_reason_count){reason, 0})))
+        counts->items[i].count++;
+}
+
+void gp_sums_add_skip(gp_sums *sums, const char *reason)
+{
+    count(&sums->skips, reason);
     sums->is_stale = true;
+}
+
+void gp_sums_add_finding(gp_sums *sums, const char *cause)
+{
+    count(&sums->findings, cause);
+}
+
+/* That a server is idle is nothing to warn of. */
+static void add_findings(gp_sums *sums, const gp_findings *findings)
+{
+    for (size_t i = 0; i < findings->rows.count; i++) {
+        const gpuprof_finding *each = &findings->rows.items[i];
+
+        if (each->severity != GPUPROF_SEVERITY_INFO && each->cause != GPUPROF_CAUSE_NO_LAUNCHES)
+            gp_sums_add_finding(sums, gp_name_of(&gp_cause_names, each->cause));
+    }
 }
 
 /* The length of the number or the id that is the word at `at`, or 0. */
 static size_t serial_length(const char *at)
 {
-    size_t hexadecimal = strspn(at, DIGITS "abcdefABCDEF-");
+    size_t hexadecimal = strspn(at, DIGITS "abcdefABCDEFx-");
     size_t length = hexadecimal >= SHORTEST_ID && strcspn(at, DIGITS) < hexadecimal
                         ? hexadecimal
                         : strspn(at, DIGITS);
@@ -179,6 +200,7 @@ void gp_sums_add_report(gp_sums *sums, const gpuprof_report *report, size_t most
     }
     sums->windows++;
     sums->is_stale = false;
+    add_findings(sums, &report->findings);
     for (size_t i = 0; i < report->devices.count; i++) {
         const gpuprof_device *device = &report->devices.items[i];
 
@@ -206,4 +228,5 @@ void gp_sums_clear(gp_sums *sums)
     }
     gp_array_clear(&sums->devices);
     gp_array_clear(&sums->skips);
+    gp_array_clear(&sums->findings);
 }

@@ -25,15 +25,18 @@ typedef struct gp_device_sums {
     GP_ARRAY(gp_utilization) utilizations;
 } gp_device_sums;
 
-typedef struct gp_skips {
+typedef struct gp_reason_count {
     const char *reason; /* static */
     uint64_t count;
-} gp_skips;
+} gp_reason_count;
+
+typedef GP_ARRAY(gp_reason_count) gp_reason_counts;
 
 /* All zero is empty. */
 typedef struct gp_sums {
     uint64_t windows;
-    GP_ARRAY(gp_skips) skips;
+    gp_reason_counts skips;
+    gp_reason_counts findings;        /* by cause */
     bool is_stale;                    /* the latest window was skipped */
     GP_ARRAY(gp_device_sums) devices; /* by ordinal */
 } gp_sums;
@@ -42,6 +45,7 @@ typedef struct gp_sums {
 void gp_sums_add_report(gp_sums *sums, const gpuprof_report *report, size_t most_labels);
 
 void gp_sums_add_skip(gp_sums *sums, const char *reason);
+void gp_sums_add_finding(gp_sums *sums, const char *cause);
 
 void gp_sums_clear(gp_sums *sums);
 

@@ -166,6 +166,7 @@ gp_job gp_job_detect(void)
         job.needs_own_name = job.size > 1;
     }
     gethostname(job.host, sizeof job.host - 1);
+    job.pid = getpid();
     return job;
 }
 
@@ -270,7 +271,7 @@ static void add_rank(const gp_job *job, gp_text *path)
     else if (job->local_rank >= 0)
         gp_text_printf(path, "-%s-local%d", job->host, job->local_rank);
     else
-        gp_text_printf(path, "-%s-pid%d", job->host, (int)getpid());
+        gp_text_printf(path, "-%s-pid%d", job->host, job->pid);
 }
 
 static bool holds_rank(const gp_job *job, const char *variable)
@@ -308,7 +309,7 @@ static bool expand(const gp_job *job, const char *pattern, const char *end, int 
         else if (mark == 'h')
             gp_text_add(path, job->host);
         else if (mark == 'p')
-            gp_text_printf(path, "%d", (int)getpid());
+            gp_text_printf(path, "%d", job->pid);
         else if (mark == 'i')
             gp_text_printf(path, "%d", number);
         else

@@ -17,6 +17,7 @@ typedef struct gp_job {
 
     bool needs_own_name; /* another process of the job may be given the same output */
     char host[256];
+    int pid;
 } gp_job;
 
 /* The answer can change: Lightning's first process sets its variables when training begins. */

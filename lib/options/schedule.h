@@ -20,6 +20,7 @@ typedef struct gp_schedule {
     /* For the findings. */
     bool was_profiler_started;
     bool has_reached_steps;
+    bool has_cut_first_step; /* since an optimizer's steps were taken for the program's */
 } gp_schedule;
 
 typedef enum gp_schedule_verdict {

@@ -3,6 +3,7 @@
 #include "analysis/judge.h"
 #include "base/clock.h"
 #include "collect/collectors.h"
+#include "cuda/idle.h"
 #include "cuda/used_contexts.h"
 #include "origins/symbolizer.h"
 #include "record/build_report.h"
@@ -212,6 +213,13 @@ gpuprof_status gp_capture_snapshot(gp_capture *capture, bool since_last, gpuprof
     return *report ? GPUPROF_OK : gp_out_of_memory();
 }
 
+/* A host that is far ahead launches nothing for long, while the GPU works off its queue. */
+static bool has_seen_only_earlier_work(const gp_capture *self)
+{
+    return self->spec.is_off_thread && gp_driver_is_initialized() &&
+           !gp_collectors_have_heard_launch(self->collectors) && gp_idle_legacy_stream_is_busy();
+}
+
 void gp_capture_suspend(gp_capture *capture)
 {
     gp_circumstances *now = &capture->at_suspension;
@@ -227,10 +235,13 @@ void gp_capture_suspend(gp_capture *capture)
     gp_hooks_quiet();
     gp_collectors_await(capture->collectors, &cut);
     now->sync_error = gp_used_contexts_error();
+    bool was_busy = has_seen_only_earlier_work(capture);
 
     gp_ranges_stop();
     gp_call_paths_stop();
     capture->suspended_ns = gp_clock_now();
+    if (was_busy)
+        gp_recorder_note_earlier_work(capture->recorder, capture->suspended_ns);
     gp_recorder_add_pause(capture->recorder, cut.until_ns, capture->suspended_ns);
     drain(capture, &cut, now);
     gp_hooks_hand_over();

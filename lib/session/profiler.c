@@ -96,6 +96,18 @@ static gpuprof_status stop(gpuprof_report **report, const gpuprof_finding *why)
     return status;
 }
 
+/* One whose window has closed for good may not be stopped for days, and has its report already. */
+static bool gives_way(const gpuprof_profiler *self, gp_precedence to)
+{
+    return self->precedence > to || (to >= GP_ON_REQUEST && self->progress.is_past_window);
+}
+
+/* Its owner is not to notice. */
+static bool has_given_way_after_window(const gpuprof_profiler *self)
+{
+    return self->has_given_way && self->progress.is_past_window;
+}
+
 /* Ends the running capture if it gives way to one of that kind. Its profiler keeps the report. */
 static void make_way_for(gp_precedence precedence)
 {
@@ -109,8 +121,10 @@ static void make_way_for(gp_precedence precedence)
     };
     gpuprof_profiler *ousted = running;
 
-    if (ousted && !is_measuring && ousted->precedence > precedence)
-        (void)stop(&ousted->ousted, &why);
+    if (ousted && !is_measuring && gives_way(ousted, precedence)) {
+        ousted->has_given_way = true;
+        gp_error_keep(&ousted->ousted_error, stop(&ousted->ousted, &why));
+    }
 }
 
 static gpuprof_status claim(gpuprof_profiler *self, bool measures)
@@ -134,6 +148,8 @@ static gpuprof_status claim(gpuprof_profiler *self, bool measures)
     }
     gp_report_free(self->ousted);
     self->ousted = NULL;
+    self->has_given_way = false;
+    gp_kept_error_clear(&self->ousted_error);
     gp_profiler_freeze_options(self, true);
     gp_profiler_reset_progress(self);
     is_measuring = measures;
@@ -252,12 +268,14 @@ gpuprof_status gp_profiler_start(gpuprof_profiler *profiler)
 
 gpuprof_status gp_profiler_step(gpuprof_profiler *profiler)
 {
-    gpuprof_status status = lock_claim(profiler, false);
+    gpuprof_status status = lock_process();
 
     if (status != GPUPROF_OK)
         return status;
-    gp_scheduled_step(GP_STEP_BY_CALL);
-    return gp_process_unlock(GPUPROF_OK);
+    if (!has_given_way_after_window(profiler) &&
+        (status = check_claim(profiler, false)) == GPUPROF_OK)
+        gp_scheduled_step(GP_STEP_BY_CALL);
+    return gp_process_unlock(status);
 }
 
 /* A monitor has no steps, and its start and stop hold the lock for longer than a step should wait.
@@ -274,19 +292,28 @@ void gp_step_running_capture(bool is_optimizers)
 gpuprof_status gp_profiler_snapshot(gpuprof_profiler *profiler, bool since_last,
                                     gpuprof_report **report)
 {
-    gpuprof_status status = lock_claim(profiler, false);
+    gpuprof_status status = lock_process();
 
     *report = NULL;
-    return status == GPUPROF_OK ? gp_process_unlock(gp_scheduled_snapshot(since_last, report))
-                                : status;
+    if (status != GPUPROF_OK)
+        return status;
+    if (has_given_way_after_window(profiler) && !since_last)
+        *report = gp_report_share(profiler->ousted);
+    else if ((status = check_claim(profiler, false)) == GPUPROF_OK)
+        status = gp_scheduled_snapshot(since_last, report);
+    return gp_process_unlock(status);
 }
 
-static gpuprof_report *take_ousted(gpuprof_profiler *self)
+/* Gives what stopping would have, if the capture has ended early. */
+static gpuprof_status take_ousted(gpuprof_profiler *self, gpuprof_report **report)
 {
-    gpuprof_report *report = self->ousted;
+    gpuprof_status status = gp_error_raise(&self->ousted_error);
 
+    *report = self->ousted;
     self->ousted = NULL;
-    return report;
+    self->has_given_way = false;
+    gp_kept_error_clear(&self->ousted_error);
+    return status;
 }
 
 gpuprof_status gp_profiler_stop(gpuprof_profiler *profiler, gpuprof_report **report)
@@ -296,8 +323,8 @@ gpuprof_status gp_profiler_stop(gpuprof_profiler *profiler, gpuprof_report **rep
     *report = NULL;
     if (status != GPUPROF_OK)
         return status;
-    *report = take_ousted(profiler);
-    if (!*report && (status = check_claim(profiler, false)) == GPUPROF_OK)
+    status = take_ousted(profiler, report);
+    if (status == GPUPROF_OK && !*report && (status = check_claim(profiler, false)) == GPUPROF_OK)
         status = stop(report, NULL);
     return gp_process_unlock(status);
 }
@@ -310,9 +337,8 @@ gpuprof_status gp_profiler_close(gpuprof_profiler *profiler, gpuprof_report **re
         return GPUPROF_OK;
     if (running != profiler)
         gp_holdings_release_counters_of(profiler);
-    *report = take_ousted(profiler);
     return gp_process_unlock(running == profiler && !is_measuring ? stop(report, NULL)
-                                                                  : GPUPROF_OK);
+                                                                  : take_ousted(profiler, report));
 }
 
 void gp_profiler_free(gpuprof_profiler *profiler)
@@ -329,6 +355,7 @@ void gp_profiler_free(gpuprof_profiler *profiler)
     }
     gp_report_free(report);
     gp_report_free(profiler->ousted);
+    gp_kept_error_clear(&profiler->ousted_error);
     gp_options_clear(&profiler->options);
     free(profiler);
 }
@@ -377,7 +404,7 @@ gpuprof_status gp_profiler_end_measuring(gpuprof_profiler *profiler, const gpupr
 
 bool gp_profiler_is_running(const gpuprof_profiler *profiler)
 {
-    return running == profiler;
+    return running == profiler || has_given_way_after_window(profiler);
 }
 
 bool gp_profiler_any_running(void)

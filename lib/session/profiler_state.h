@@ -25,7 +25,10 @@ struct gpuprof_profiler {
     gp_precedence precedence;
     int leader; /* if one of our threads starts it: the program's thread that it stands for */
 
-    gpuprof_report *ousted; /* of a capture that ended early; under the process's lock */
+    /* Of a capture that ended early; under the process's lock. */
+    gpuprof_report *ousted;
+    gp_kept_error ousted_error;
+    atomic_bool has_given_way; /* may be read without the lock */
 };
 
 /* While the options are frozen, setting one fails, and they can be read without a lock. */

@@ -34,6 +34,7 @@ static struct state {
     gp_capture *capture; /* from when the window first opens until it closes for good */
     uint64_t next_save_ns;
     bool is_save_due;
+    bool has_paused;
 
     bool is_closed;
     gpuprof_report *report; /* these three are for the end */
@@ -211,6 +212,7 @@ static void save_if_due(void)
 static void stand_by(void)
 {
     if (self.listener != STANDBY) {
+        self.has_paused |= self.listener == CAPTURE;
         self.is_save_due |= self.listener == CAPTURE && gp_profiler_saves_to_file(self.owner);
         end_listening();
         gp_standby_begin(self.spec, !self.capture);
@@ -374,11 +376,18 @@ static bool disown_optimizer_steps(void)
 {
     bool had_any = self.schedule.step > 0;
     bool wants_first = gp_schedule_lists_step(&self.spec->settings, 0);
+    bool is_cut = had_any && wants_first && (self.has_paused || self.is_closed);
 
     self.has_called_steps = true;
     self.schedule.step = 0;
-    if (had_any && !wants_first && (self.capture || self.is_closed))
+    self.schedule.has_cut_first_step = is_cut;
+    if (is_cut && gp_schedule_last_step(&self.spec->settings) == 0) {
+        if (self.report)
+            (void)gp_window_findings_add_cut(&self.report->findings);
+        self.is_saved = false;
+    } else if (had_any && (is_cut || !wants_first) && (self.capture || self.is_closed)) {
         start_over();
+    }
     return had_any && wants_first;
 }
 

@@ -52,11 +52,26 @@ static void explain_shut(const gp_schedule *schedule, gp_finding_builder *builde
     }
 }
 
+bool gp_window_findings_add_cut(gp_findings *findings)
+{
+    static const gpuprof_finding cut = {
+        .cause = GPUPROF_CAUSE_WINDOW,
+        .severity = GPUPROF_SEVERITY_WARNING,
+        .message = "Step 0 is missing, in part or whole.",
+        .evidence = "Until the program first called step(), its optimizer's steps were counted.",
+        .fix = "Begin with step 1, or name a range that ends each step with step_range.",
+    };
+
+    return gp_findings_add(findings, &cut);
+}
+
 bool gp_window_findings_add(const gp_schedule *schedule, bool is_snapshot, gp_findings *findings)
 {
     gp_finding_builder builder = {.cause = GPUPROF_CAUSE_WINDOW};
     uint64_t last_step = gp_schedule_last_step(schedule->settings);
 
+    if (schedule->has_cut_first_step && !gp_window_findings_add_cut(findings))
+        return false;
     if (!schedule->opened_ns) {
         gp_say(&builder.message, is_snapshot ? "The window has not opened yet."
                                              : "Nothing was captured: the window never opened.");

@@ -64,6 +64,36 @@ print(json.dumps(results))
         assert "dram_utilization" in result["metrics"]
 
 
+def test_a_host_that_is_far_ahead_does_not_make_the_gpu_seem_idle(run_python):
+    busy, observed, idle_ratio = run_python(
+        """
+        import json, time
+        import torch
+        import gpuprof
+
+        def value(name):
+            return sum(row.value for row in monitor.series() if row.name == f"gpuprof_{name}")
+
+        def step():
+            for _ in range(30):
+                matrix @ matrix
+            torch.cuda.synchronize()
+
+        matrix = torch.randn(8192, 8192, device="cuda")
+        step()
+        with gpuprof.Monitor(every=0.13, window=0.1) as monitor:
+            for _ in range(6):
+                step()
+            times = value("busy_seconds_total"), value("observed_seconds_total")
+            time.sleep(0.7)
+            ratios = [row.value for row in monitor.series() if row.name == "gpuprof_busy_ratio"]
+        print(json.dumps([*times, ratios]))
+        """
+    )
+    assert busy > 0.85 * observed > 0
+    assert idle_ratio == [0]
+
+
 @pytest.mark.shares_gpu
 def test_torch_profiler_and_recordings_work_beside_a_monitor_that_never_rests(run_python):
     counts, is_same = run_python(

@@ -3,10 +3,12 @@
 import contextlib
 import json
 import os
+import signal
 import socket
 import stat
 import subprocess
 import sys
+import textwrap
 import time
 from pathlib import Path
 
@@ -79,7 +81,7 @@ def test_a_process_that_has_opted_in_gives_a_report(gpu, way):
     (path,) = gpu.folder.glob("now-*.json")
     report = gpuprof.load(path)
     assert (kernels(report), report.capture.pid) == ({"decode"}, pid)
-    assert path.name != f"now-{pid}.json"
+    assert path.name == f"now-{pid}.json"
     assert report.launches[0].origin.file is not None
     assert json.loads(process.stdout)["accounting"]["rejected_by_kernel"] > 0
 
@@ -137,6 +139,42 @@ def test_a_client_that_hangs_up_ends_its_capture(gpu):
             client.sendall(MARK + b"duration\0" + b"1h\0\0")
             time.sleep(0.1)
         assert gpuprof.attach(pid, duration=0.05).launches
+
+
+def test_ctrl_c_gives_the_report_so_far(gpu):
+    with serving(gpu) as pid:
+        command = ["-m", "gpuprof", "attach", str(pid), "--steps", "1-2", "-o", "r.json"]
+        options = {"env": gpu.environment(), "cwd": gpu.folder, "stderr": subprocess.PIPE}
+        with subprocess.Popen([sys.executable, *command], text=True, **options) as client:
+            while "poll" not in Path(f"/proc/{client.pid}/wchan").read_text():
+                assert client.poll() is None
+                time.sleep(0.05)
+            client.send_signal(signal.SIGINT)
+            assert "No step ended" in client.communicate(timeout=30)[1]
+    assert client.returncode == 130
+    assert gpuprof.load(gpu.folder / "r.json").findings[0].cause == "window"
+
+
+def test_ranks_and_the_marks_of_the_output_are_those_of_the_process(gpu):
+    way = ("import gpuprof; gpuprof.allow_attach()", [], {"RANK": 1, "WORLD_SIZE": 2})
+    with serving(gpu, way) as pid:
+        gpuprof.attach(pid, duration=0.05, ranks=1, output=gpu.folder / "%r-%p.json")
+        assert gpuprof.attach(pid, duration="1h", ranks=0).capture.mode == "off"
+    assert gpuprof.load(gpu.folder / f"1-{pid}.json").launches
+
+
+def test_a_run_whose_window_has_closed_gives_way(gpu):
+    source = """
+        import cuda_driver as cuda, gpuprof, os
+        cuda.launch("first")
+        gpuprof.step()
+        gpuprof.allow_attach()
+        print(gpuprof.attach(os.getpid(), duration=0.01).capture.mode)
+    """
+    (gpu.folder / "app.py").write_text(textwrap.dedent(source))
+    process = gpu.python("-m", "gpuprof", "run", "--steps", "0", "app.py")
+    assert (process.returncode, process.stdout) == (0, "trace\n")
+    assert "first" in process.stderr
 
 
 def test_a_process_may_end_during_a_request(gpu):

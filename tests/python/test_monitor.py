@@ -87,6 +87,64 @@ def test_an_idle_server_is_idle_and_not_missing(gpu):
 
 
 @pytest.mark.stand_in
+def test_a_gpu_that_works_off_a_long_queue_is_not_idle(gpu):
+    def scenario():
+        cuda.launch("k")
+        with gpuprof.Monitor(every="70ms", window="30ms", max_wait="10ms") as monitor:
+            work_until(lambda: values(monitor, "busy_ratio"), launch_and_rest)
+            with gpuprof.stand_aside():
+                cuda.launch("long", 500_000_000)  # five seconds
+            work_for_windows(monitor, 2, lambda: time.sleep(0.01))
+            before = values(monitor, "observed_seconds_total")
+            work_for_windows(monitor, 2, lambda: time.sleep(0.01))
+            growth = values(monitor, "observed_seconds_total") - before
+            return growth, values(monitor, "busy_ratio"), str(monitor.latest)
+
+    growth, ratio, text = gpu.run(scenario)
+    assert (growth, ratio) == (0, None)
+    assert "still working off" in text
+
+
+@pytest.mark.counters
+def test_counters_that_are_refused_show_in_the_series(gpu):
+    def scenario():
+        with gpuprof.Monitor(metrics="overview", **QUICK) as monitor:
+            work_until(lambda: values(monitor, "busy_ratio"), launch_and_rest)
+        return values(monitor, "findings_total", "cause")
+
+    assert gpu.run(scenario, sim={"counters_error": 26})["counters_busy"] >= 1
+
+
+def test_a_capture_whose_window_has_closed_gives_way_unnoticed(gpu):
+    def scenario():
+        with gpuprof.profile(steps="0") as p, gpuprof.Monitor(**QUICK) as monitor:
+            cuda.launch("first")
+            p.step()
+            work_for_windows(monitor, 2, lambda: (launch_and_rest(), p.step()))
+            assert p.done and c.names(p.snapshot()) == ["first"]
+        return p.report
+
+    assert c.names(gpu.run(scenario)) == ["first"]
+
+
+def test_files_that_take_the_numbers_of_its_descriptors_are_left_alone(gpu):
+    source = """
+        import os, gpuprof
+        monitor = gpuprof.Monitor().start()
+        os.closerange(3, 256)
+        files = [open(f"{n}.bin", "wb", buffering=0) for n in range(4)]
+        if os.fork() == 0:
+            os._exit(sum(file.write(b"x") for file in files) - 4)
+        assert os.wait()[1] == 0 and monitor.series()
+        monitor.stop()
+        for file in files:
+            file.write(b"y")
+    """
+    assert gpu.script(source, timeout=30).returncode == 0
+    assert [path.read_bytes() for path in gpu.folder.glob("*.bin")] == [b"xy"] * 4
+
+
+@pytest.mark.stand_in
 def test_labels_are_bounded_and_go_to_what_is_heavy_and_comes_again(gpu):
     def scenario():
         def warm_up():
@@ -126,8 +184,7 @@ def test_metrics_are_sampled_and_give_utilizations(gpu):
         monitor = gpuprof.Monitor(metrics="overview", every="400ms", window="50ms")
         with monitor, c.repeating(work, pause_s=0):
             work_for_windows(monitor, 2, lambda: time.sleep(0.001))
-            monitor.stop()
-        return monitor.latest, values(monitor, "utilization_ratio", "metric")
+            return monitor.latest, values(monitor, "utilization_ratio", "metric")
 
     latest, utilizations = gpu.run(scenario)
     assert latest.capture.mode == "sampled"
@@ -257,6 +314,8 @@ def test_memory_does_not_grow_with_the_windows(gpu):
         ({"every": "often"}, "every takes a time"),
         ({"windw": 1}, 'The nearest is "window"'),
         ({"max_labels": 10**6}, "at most 1000"),
+        ({"per_kernel_limit": 1}, "takes no skip, limit"),
+        ({"output": "/absent/r.json"}, "no folder /absent"),
         ({"steps": 3}, "a monitor has its own"),
         pytest.param({"metrics": "sm__nope.sum"}, "sm__nope", marks=pytest.mark.counters),
     ],

@@ -274,6 +274,29 @@ def test_a_program_that_calls_step_is_not_stepped_by_its_optimizer(gpu, first):
     assert steps_in(report) == [step for step in range(first, 3) for _ in range(3)]
 
 
+@pytest.mark.parametrize(
+    ("steps", "wanted"), [("0", [0, 0]), ("0-1", [1] * 5), ("0,2", [2] * 5), ("0-9", None)]
+)
+def test_step_0_of_such_a_program_is_whole_or_said_not_to_be(gpu, steps, wanted):
+    def scenario():
+        sys.path.insert(0, LIKE_TORCH)
+        with gpuprof.profile(steps=steps) as p:
+            import torch
+
+            optimizer = torch.optim.Optimizer("update")
+            for step in range(10):
+                for _ in range(2):
+                    cuda.launch("forward", step + 1)
+                    optimizer.step(step + 1)
+                cuda.launch("log", step + 1)
+                gpuprof.step()
+        return p.report
+
+    report = gpu.run(scenario)
+    assert steps_in(report) == (wanted or sorted([*range(10)] * 5))
+    assert ("Step 0 is missing" in str(report)) == bool(wanted)
+
+
 @pytest.mark.counters
 def test_passes_are_spread_over_the_steps_of_the_window(gpu):
     def scenario():

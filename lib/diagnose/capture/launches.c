@@ -103,10 +103,16 @@ static void say_where_the_work_went(const gp_capture_check *check, gp_finding_bu
     if (child->id)
         gp_say(&builder->evidence, "Its child %s (pid %d) uses a GPU.", child->name, child->id);
 
+    if (check->report->capture.wall_ns == 0 && evidence->initialized) {
+        gp_say(&builder->message, "The GPU was still working off what was launched before.");
+        gp_say(&builder->fix, "Capture for longer than a step of the program takes.");
+        return;
+    }
     if (forks || child->id) {
         gp_say(&builder->message, "Likely the work ran in a child process.");
         gp_say(&builder->fix,
-               "A capture sees only its own process: profile inside the worker. If the "
+               "A capture sees only its own process: profile inside the worker, or use gpuprof run "
+               "--target-processes all, and let the worker keep PYTHONPATH. If the "
                "children only load data, check that the tensors are not on the CPU.");
         return;
     }

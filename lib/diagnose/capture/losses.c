@@ -80,7 +80,8 @@ static const struct {
     [GP_LOSS_STEPS_CUT_SHORT] = {GPUPROF_CAUSE_STEPS_DIFFER,
                                  "the capture stopped before the last pass",
                                  "Call step after each iteration, and go on until the profiler is "
-                                 "done: `while not p.done`."},
+                                 "done: `while not p.done`. With the option steps, list one "
+                                 "unbroken span that is long enough, such as `10-`."},
     [GP_LOSS_STEP_TOO_LONG] = {GPUPROF_CAUSE_RECORDS_LOST,
                                "a step may have 65,536 selected launches on a device",
                                "Call step after each iteration, or select fewer launches with "

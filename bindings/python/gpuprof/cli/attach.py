@@ -32,11 +32,11 @@ def run(arguments: argparse.Namespace) -> int:
     check_printing(arguments)
     try:
         report = request(arguments.pid, profiler)
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
-    except Error:
+    except (Error, KeyboardInterrupt) as error:
         with suppress(Error):
             print_report(profiler.report, arguments)
-        raise
+        if isinstance(error, Error):
+            raise
+        return 128 + signal.SIGINT
     print_report(report, arguments)
     return 0
