@@ -90,6 +90,8 @@ def test_a_python_command_is_profiled_as_it_is_typed(gpu, words):
     write(gpu, ending, "bin/ours", f"#!{sys.executable}\n{LAUNCH}")
     write(gpu, ending, "bin/by-env", f"#!/usr/bin/env python3\n{LAUNCH}")
     write(gpu, 'exec python3 app.py "$@"', "bin/by-shell", "#!/bin/sh\n")
+    for namesake in "python", "python3", "ours":
+        (gpu.folder / namesake).mkdir()
     path = os.pathsep.join([str(gpu.folder / "bin"), os.path.dirname(sys.executable), os.defpath])
 
     process = run(gpu, "-o", "r.json", "-k", "f*", *words, "-k", "x y", env={"PATH": path})

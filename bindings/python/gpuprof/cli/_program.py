@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from importlib.machinery import PathFinder
 from typing import NamedTuple
 
 from .._ffi.errors import refusal
@@ -29,13 +30,13 @@ def find(words: list[str], is_module: bool, follows_children: bool) -> Program:
     if not words:
         raise refusal("There is nothing to run. Name a script, a command, or a module after -m.")
     name = words[0]
-    if is_module or (os.path.exists(name) and _is_script(name)):
+    if is_module or (os.path.exists(name) and _is_script(name) and not _is_mere_folder(name)):
         return Program(words, is_module)
 
     path = shutil.which(name) or shutil.which(os.path.join(os.curdir, name))
     if path is None and _PYTHON.fullmatch(name):
         path = sys.executable  # as on a system that has only python3
-    if path is None and os.path.exists(name):
+    if path is None and os.path.isfile(name):
         raise refusal(f"{name} is no Python script, and is not executable. Try chmod +x.")
     if path is None:
         raise refusal(
@@ -65,6 +66,13 @@ def _head(path: str) -> bytes:
             with open(path, "rb") as file:
                 return file.read(256)
     return b""
+
+
+def _is_mere_folder(name: str) -> bool:
+    """A checkout often has a folder with the name of its command."""
+    return (
+        os.sep not in name and os.path.isdir(name) and not PathFinder.find_spec("__main__", [name])
+    )
 
 
 def _is_script(path: str) -> bool:
