@@ -81,6 +81,9 @@ def linked(gpu, build_c):
         ["ours"],
         ["by-env"],
         ["by-shell"],
+        ["bin/by-shell"],
+        ["by-pip"],
+        ["bin/by-pip"],
     ],
     ids=" ".join,
 )
@@ -90,6 +93,8 @@ def test_a_python_command_is_profiled_as_it_is_typed(gpu, words):
     write(gpu, ending, "bin/ours", f"#!{sys.executable}\n{LAUNCH}")
     write(gpu, ending, "bin/by-env", f"#!/usr/bin/env python3\n{LAUNCH}")
     write(gpu, 'exec python3 app.py "$@"', "bin/by-shell", "#!/bin/sh\n")
+    polyglot = f"#!/bin/sh\n'''exec' {sys.executable} \"$0\" \"$@\"\n' '''\n"
+    write(gpu, ending, "bin/by-pip", polyglot + LAUNCH)
     for namesake in "python", "python3", "ours":
         (gpu.folder / namesake).mkdir()
     path = os.pathsep.join([str(gpu.folder / "bin"), os.path.dirname(sys.executable), os.defpath])
@@ -126,7 +131,7 @@ def test_a_python_of_its_own_keeps_its_modules_and_its_sitecustomize(gpu):
 )
 def test_what_cannot_be_profiled_is_refused_before_it_runs(gpu, words, message):
     write(gpu, "print('ran')")
-    write(gpu, "echo ran", "job.sh", "#!/bin/sh\n")
+    write(gpu, "echo ran\npython3 app.py", "job.sh", "#!/bin/sh\n")
     process = run(gpu, *words)
     assert (process.returncode, process.stdout) == (2, "")
     assert message in process.stderr

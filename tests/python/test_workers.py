@@ -195,3 +195,12 @@ def test_a_fork_before_cuda_harms_neither_the_child_nor_the_capture(gpu, options
     measured, report = gpu.run(scenario)
     assert (measured, [launch.name for launch in report.launches]) == (1, ["parent"])
     assert len(report.ranges) == ("profile_from_start" not in options)
+
+
+def test_a_shell_script_that_names_python_is_still_a_shell_script(gpu):
+    write(gpu, "work('k')")
+    (gpu.folder / "job").write_text(f"#!/bin/sh\n{sys.executable} app.py\n")
+    (gpu.folder / "job").chmod(0o755)
+    process = gpu.python(*RUN, "./job")
+    assert process.returncode == 0, process.stderr
+    assert list(kernels_by_file(gpu).values()) == [["k"]]

@@ -16,6 +16,10 @@ from .._ffi.errors import refusal
 
 _PYTHON = re.compile(r"python[0-9.]*t?")
 _IGNORES_SITE = re.compile(r"-[bBdiOPqsuvx]*[EIS]")  # Python then does not load gpuprof
+# pip's console scripts begin so where the interpreter's path does not fit a shebang.
+_SHELL_POLYGLOT = re.compile(rb"#!.*\n'''exec'")
+_PYTHON_SHEBANG = re.compile(rb"#!.*python[^/\s]*(\s|$)")
+_BECOMES_PYTHON = re.compile(rb"(?s:#!.*)\n\s*exec\s.*python")  # a wrapper, which keeps its process
 _TAKES_VALUE = ("-W", "-X")
 
 
@@ -50,7 +54,7 @@ def find(words: list[str], is_module: bool, follows_children: bool) -> Program:
         os.fsdecode(head[2:].partition(b"\n")[0]).strip()
     ):
         return Program([path, *words[1:]])
-    if follows_children or (head.startswith(b"#!") and b"python" in head) or _links_us(path):
+    if follows_children or _is_for_python(head) or _BECOMES_PYTHON.match(head) or _links_us(path):
         return Program([path, *words[1:]], is_command=True)
     raise refusal(
         f"{name} is no Python program, and does not link libgpuprof. If it starts such programs, "
@@ -68,6 +72,10 @@ def _head(path: str) -> bytes:
     return b""
 
 
+def _is_for_python(head: bytes) -> bool:
+    return bool(_PYTHON_SHEBANG.match(head) or _SHELL_POLYGLOT.match(head))
+
+
 def _is_mere_folder(name: str) -> bool:
     """A checkout often has a folder with the name of its command."""
     return (
@@ -77,7 +85,7 @@ def _is_mere_folder(name: str) -> bool:
 
 def _is_script(path: str) -> bool:
     head = _head(path)
-    is_of_another_language = head.startswith(b"#!") and b"python" not in head
+    is_of_another_language = head.startswith(b"#!") and not _is_for_python(head)
     return not head.startswith(b"\x7fELF") and (path.endswith(".py") or not is_of_another_language)
 
 
