@@ -106,6 +106,13 @@ def test_a_python_command_is_profiled_as_it_is_typed(gpu, words):
     assert "first" in process.stderr
 
 
+@pytest.mark.parametrize("word", ["-mapp", "-umapp", "-cimport app"])
+def test_a_module_or_a_command_ends_pythons_own_flags(gpu, word):
+    write(gpu, "print(sys.argv[1:])")
+    process = run(gpu, sys.executable, word, "-I")
+    assert (process.returncode, process.stdout) == (0, "['-I']\n"), process.stderr
+
+
 def test_a_python_of_its_own_keeps_its_modules_and_its_sitecustomize(gpu):
     write(gpu, "MARK = 'site'", "extra/sitecustomize.py", "")
     write(gpu, "MARK = 'mine'", "html.py", "")
@@ -123,6 +130,7 @@ def test_a_python_of_its_own_keeps_its_modules_and_its_sitecustomize(gpu):
     ("words", "message"),
     [
         (["python3", "-I", "app.py"], "With -I, Python would not load gpuprof"),
+        (["python3", "-uW", "ignore", "-I", "app.py"], "With -I, Python would not"),
         (["true"], "does not link libgpuprof"),
         (["job.sh"], "add --target-processes all"),
         (["no-such-thing"], "There is no script or command"),

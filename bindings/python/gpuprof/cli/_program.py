@@ -15,12 +15,17 @@ from typing import NamedTuple
 from .._ffi.errors import refusal
 
 _PYTHON = re.compile(r"python[0-9.]*t?")
-_IGNORES_SITE = re.compile(r"-[bBdiOPqsuvx]*[EIS]")  # Python then does not load gpuprof
+_SWITCHES = (
+    "-[bBdiOPqRsuvx]*"  # Python's flags without a value, which others may follow in one word
+)
+_IGNORES_SITE = re.compile(f"{_SWITCHES}[EIS]")  # Python then does not load gpuprof
+_TAKES_VALUE = re.compile(f"{_SWITCHES}[WX]|--check-hash-based-pycs")
+_ENDS_FLAGS = re.compile(f"{_SWITCHES}[cm]|--?$|(?!-)")
+
 # pip's console scripts begin so where the interpreter's path does not fit a shebang.
 _SHELL_POLYGLOT = re.compile(rb"#!.*\n'''exec'")
 _PYTHON_SHEBANG = re.compile(rb"#!.*python[^/\s]*(\s|$)")
 _BECOMES_PYTHON = re.compile(rb"(?s:#!.*)\n\s*exec\s.*python")  # a wrapper, which keeps its process
-_TAKES_VALUE = ("-W", "-X")
 
 
 class Program(NamedTuple):
@@ -104,11 +109,11 @@ def _python(path: str, arguments: list[str]) -> Program:
     if _is_this_python(path) and arguments and os.path.exists(arguments[0]):
         return Program(arguments)
     for before, word in zip(["", *arguments], arguments):
-        if before in _TAKES_VALUE:
+        if _TAKES_VALUE.fullmatch(before):
             continue
         if _IGNORES_SITE.match(word):
             raise refusal(f"With {word}, Python would not load gpuprof. Leave it out.")
-        if word in ("-", "-c", "-m") or not word.startswith("-"):
+        if _ENDS_FLAGS.match(word):
             break
     return Program([path, *arguments], is_command=True)
 
