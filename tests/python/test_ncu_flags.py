@@ -180,6 +180,13 @@ def test_response_files_are_put_in_their_place():
         options("@outer")
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_response_file_has_the_comments_and_continued_lines_of_a_shell(end):
+    lines = ["# it's a comment \\", "-k a#b \\", "-k 'c #d' -k e\\", "f # -k g", "-k h\\ #i", ""]
+    Path("flags").write_bytes(end.join(lines).encode())
+    assert options("@flags") == {"kernels": ["a#b", "c #d", "ef", "h #i"]}
+
+
 @pytest.mark.parametrize("flag", ["-o", "--log-file"])
 def test_no_output_replaces_a_response_file(flag, capsys):
     Path("flags").write_text("-c 1")

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import shlex
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -26,6 +27,9 @@ _CONFIG_PARTS = {"--import": "import", "--list-": "list", "--query-": "query"}
 
 # The command line adds to these flags of a configuration file, and overrides all others.
 _ADDING = ("--section", "--rule", "--nvtx-include", "--nvtx-exclude")
+
+# As in a shell, a comment begins only where a word would. shlex also begins one within a word.
+_KEPT_OR_COMMENT = re.compile(r"""(?P<kept>'[^']*'|"(\\[\s\S]|[^"\\])*"|\\.#?)|(?<!\S)#.*""")
 
 _NAME_OF = {spelling: flag.name for flag in FLAGS for spelling in flag.names}
 
@@ -88,9 +92,10 @@ class CommandLine:
         return os.fsdecode(data).removeprefix("\ufeff")
 
     def _response(self, path: str) -> list[str]:
-        text = self._read(os.path.expanduser(path))
+        text = self._read(os.path.expanduser(path)).replace("\r\n", "\n")
+        text = _KEPT_OR_COMMENT.sub(lambda match: match["kept"] or "", text)
         try:
-            return shlex.split(text.replace("\\\n", " "))
+            return shlex.split(text.replace("\\\n", ""))
         except ValueError as error:
             raise refusal(f"Cannot read flags from {path}: {error}.") from None
 
