@@ -204,3 +204,21 @@ def test_a_shell_script_that_names_python_is_still_a_shell_script(gpu):
     process = gpu.python(*RUN, "./job")
     assert process.returncode == 0, process.stderr
     assert list(kernels_by_file(gpu).values()) == [["k"]]
+
+
+def test_workers_that_take_turns_are_of_one_run_and_their_findings_keep_the_cause(gpu):
+    write(gpu, "work('k')")
+    job = f"{sys.executable} app.py; {sys.executable} app.py"
+    printed = gpu.python(*RUN, "--steps", "0-3", "sh", "-c", job).stderr
+    assert "2 ranks" in printed
+    assert "different runs" not in printed
+    assert "No step ended" in printed
+
+
+@pytest.mark.counters
+@pytest.mark.stand_in
+def test_a_fix_of_several_lines_is_merged_into_one(gpu):
+    main = "os.fork() or (work('child'), sys.exit()); os.wait(); work('parent')"
+    printed = run(gpu, main, "--set", "basic", sim={"counters_error": 35}).stderr
+    assert "on ranks 0-1" in printed
+    assert "\\x0a" not in printed

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from .._ffi.errors import Error, refusal
+from .._ffi.rows import Finding
 from .._report.files import check_output, check_size, is_stream, kind_of, replacing
 from .._report.report import load
 from .events import Event, read_events
@@ -81,7 +82,7 @@ def merge_processes(paths: list[str]) -> Job:
     ranks = [load(path).capture.rank for path in paths]
     are_distinct = None not in ranks and len(set(ranks)) == len(ranks)
     with tempfile.TemporaryDirectory(prefix="gpuprof-") as folder:
-        return _Reader(Path(folder), None, uses_ranks=are_distinct).read_all(paths)
+        return _Reader(Path(folder), None, uses_ranks=are_distinct, is_one_run=True).read_all(paths)
 
 
 def _check_output(output: str, paths: list[str]) -> None:
@@ -124,8 +125,21 @@ def _find_reports(files: Iterable[str | os.PathLike[str]]) -> list[str]:
     return list(found.values())
 
 
+def _in_one_line(finding: Finding) -> str:
+    fix, *commands = finding.fix.split("\n  ")
+    parts = (finding.message, finding.evidence, fix, *(f"`{each}`" for each in commands))
+    return " ".join(filter(None, parts)).replace("\n", " ")
+
+
 class _Reader:
-    def __init__(self, folder: Path, world_size: int | None, uses_ranks: bool = True) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        world_size: int | None,
+        uses_ranks: bool = True,
+        is_one_run: bool = False,
+    ) -> None:
+        self._is_one_run = is_one_run
         self._uses_ranks = uses_ranks
         self.parts: dict[int, _Part] = {}
         self._folder = folder
@@ -158,7 +172,7 @@ class _Reader:
         self._ranks_option = str(report.settings.get("ranks", self._ranks_option))
         for finding in report.findings:
             if finding.severity != "info":
-                first = f"On rank {rank}: {finding.message} {finding.fix}"
+                first = f"On rank {rank}: {_in_one_line(finding)}"
                 self._findings.setdefault(finding.cause, (first, []))[1].append(rank)
 
     def _save_sections(self, rank: int, summary: dict[str, Any]) -> str | None:
@@ -207,7 +221,7 @@ class _Reader:
             yield "The reports have no ranks, so they are numbered in the order given."
         first = min(self.parts, key=lambda rank: self.parts[rank].end_unix_ns)
         last = max(self.parts, key=lambda rank: self.parts[rank].start_unix_ns)
-        if self.parts[first].end_unix_ns < self.parts[last].start_unix_ns:
+        if not self._is_one_run and self.parts[first].end_unix_ns < self.parts[last].start_unix_ns:
             yield (
                 f"The capture of rank {first} ended before that of rank {last} began. The files "
                 "are of different runs, or the hosts' clocks disagree."
