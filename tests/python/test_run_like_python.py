@@ -199,3 +199,21 @@ def test_no_function_imports_a_standard_module():
                 late.add(node.module)
     standard = Path(ast.__file__).parent
     assert [name for name in late if {*standard.glob(name), *standard.glob(name + ".py")}] == []
+
+
+@pytest.mark.parametrize("python", [[], [sys.executable, "-u"]], ids=len)
+def test_the_functions_that_gpuprof_replaces_behave_as_the_built_in_ones(gpu, python):
+    source = """
+        import copy, os, pickle, signal, traceback, cuda_driver
+        for each in os.kill, os.killpg, os._exit, os.execv, os.execve, signal.raise_signal:
+            holder = type("Holder", (), {"function": each})()
+            print(each, each.__name__, holder.function is each, each in os.supports_fd)
+            print(pickle.loads(pickle.dumps(each)) is each, copy.deepcopy(each) is each)
+            try:
+                each("wrong")
+            except TypeError as error:
+                print(error, len(traceback.extract_tb(error.__traceback__)))
+        cuda_driver.launch("last")
+    """
+    write(gpu, "app.py", source)
+    assert "1 launch of 1 kernel" in same_output(gpu, "app.py", python).stderr

@@ -11,8 +11,8 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, wraps
-from typing import Any, NoReturn
+from functools import cache, update_wrapper
+from typing import Any
 
 from .._ffi import abi
 from .._ffi.library import lib
@@ -41,37 +41,67 @@ def catch_sigterm() -> None:
         lib.unchecked("gpuprof_catch_sigterm")(_after_sigterm)
 
 
-def _catch_after(module: Any, name: str) -> None:
-    function = getattr(module, name)
+class _StandIn:
+    """Replaces a built-in function of a module, and has ``around`` make each call.
 
-    @wraps(function)
-    def wrapper(*arguments: object) -> object:
+    Like the built-in, and unlike a function of Python's, it does not become a method in a class.
+    """
+
+    def __init__(self, module: Any, name: str, around: Callable[..., object]) -> None:
+        self._function, self._around, self._name = getattr(module, name), around, name
+        update_wrapper(self, self._function)
+        self.__module__ = module.__name__  # where pickle finds this very object
+        setattr(module, name, self)
+
+    def __call__(self, *arguments: object, **keywords: object) -> object:
         try:
-            result = function(*arguments)
+            return self._around(self._function, *arguments, **keywords)
         except BaseException as error:
-            error.__traceback__ = None  # so that the program's traceback lacks this frame
+            frames = error.__traceback__
+            while frames and frames.tb_frame.f_globals is globals():
+                frames = frames.tb_next
+            error.__traceback__ = frames  # so that the program's traceback lacks ours
             raise
-        catch_sigterm()
-        return result
 
-    setattr(module, name, wrapper)
+    def __reduce__(self) -> str:
+        return self._name
+
+    def __repr__(self) -> str:
+        return repr(self._function)
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is self._function
+
+    def __hash__(self) -> int:
+        return hash(self._function)
+
+
+def _catch_after(function: Callable[..., object], *arguments: object, **keywords: object) -> object:
+    result = function(*arguments, **keywords)
+    catch_sigterm()
+    return result
+
+
+def _finish_before_exit(
+    leave: Callable[..., object], *arguments: object, **keywords: object
+) -> object:
+    # Any other call raises, and the program goes on.
+    if [isinstance(each, int) for each in (*arguments, *keywords.values())] == [True]:
+        _finish_by(_finish)
+    return leave(*arguments, **keywords)
+
+
+def _finish_by(finish: Callable[[], object]) -> None:
+    if _owner == os.getpid():
+        catch_sigterm()
+        with suppress(BaseException):
+            finish()
 
 
 @cache
 def _wrap_functions() -> None:
     # A server puts the default back after its own shutdown, and then sends itself the signal again.
-    _catch_after(sys.modules["_signal"], "signal")
+    _StandIn(sys.modules["_signal"], "signal", _catch_after)
     for module, name in ((signal, "raise_signal"), (os, "kill"), (os, "killpg")):
-        _catch_after(module, name)
-
-    leave = os._exit
-
-    @wraps(leave)
-    def finish_and_leave(status: int) -> NoReturn:
-        if _owner == os.getpid():
-            catch_sigterm()
-            with suppress(BaseException):
-                _finish()
-        leave(status)
-
-    vars(os)["_exit"] = finish_and_leave
+        _StandIn(module, name, _catch_after)
+    _StandIn(os, "_exit", _finish_before_exit)
