@@ -251,6 +251,34 @@ def test_os_exit_keeps_the_report(gpu, python):
     assert names(saved(gpu)) == ["first"]
 
 
+AGAIN = """
+    if not sys.argv[1:]:
+        try:
+            os.execv("absent", ["absent"])
+        except OSError:
+            cuda.launch("second")
+        os.execl(sys.executable, sys.executable, "app.py", "again")
+    cuda.launch("again")
+    sys.exit(5)
+"""
+
+
+@pytest.mark.parametrize("flags", [[], ["--target-processes", "all"]], ids=len)
+def test_an_exec_in_gpuprofs_own_process_ends_the_capture_and_says_so(gpu, flags):
+    write(gpu, AGAIN)
+    process = run(gpu, *flags, "-o", "r.json", "app.py", env={"TMPDIR": gpu.folder})
+    assert (process.returncode, names(saved(gpu))) == (5, ["first", "second"])
+    assert "second" in process.stderr
+    assert "gpuprof run python -u" in process.stderr
+    assert not [*gpu.folder.glob("gpuprof-run-*"), *gpu.folder.glob("r.pid*")]
+
+
+def test_a_process_of_its_own_is_followed_through_an_exec(gpu):
+    write(gpu, AGAIN)
+    process = run(gpu, "-o", "r.json", sys.executable, "-u", "app.py")
+    assert (process.returncode, names(saved(gpu))) == (5, ["first", "again"])
+
+
 @pytest.mark.parametrize("limit", [["-c", "3"], ["--duration", "100ms"]], ids=" ".join)
 def test_kill_ends_the_program_when_the_capture_is_complete(gpu, limit):
     write(gpu, "for _ in range(3000): cuda.launch('k'); time.sleep(0.01)\nprint('whole')")

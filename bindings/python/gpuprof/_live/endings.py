@@ -19,16 +19,19 @@ from .._ffi.library import lib
 
 send_signal = os.kill  # for a thread of ours, which the wrapper below would hold up
 
-_owner = 0  # the pid of the process that the next two are for
+_owner = 0  # the pid of the process that the next three are for
 _finish: Callable[[], object] = bool
+_before_exec: Callable[[], object] = bool
 _after_sigterm = abi.ACTION()
 _callbacks: list[Any] = []  # C's thread may be about to call one that has been replaced
 
 
-def finish_with(finish: Callable[[], object], *, after_sigterm: bool) -> None:
+def finish_with(
+    finish: Callable[[], object], *, after_sigterm: bool, before_exec: Callable[[], object] = bool
+) -> None:
     """``finish`` is called before os._exit, and if asked once SIGTERM has saved the report."""
-    global _owner, _finish, _after_sigterm
-    _owner, _finish = os.getpid(), finish
+    global _owner, _finish, _before_exec, _after_sigterm
+    _owner, _finish, _before_exec = os.getpid(), finish, before_exec
     _after_sigterm = abi.ACTION(finish) if after_sigterm else abi.ACTION()
     _callbacks.append(_after_sigterm)
     _wrap_functions()
@@ -91,6 +94,15 @@ def _finish_before_exit(
     return leave(*arguments, **keywords)
 
 
+def _finish_before_exec(execute: Callable[..., object], *arguments: Any, **keywords: Any) -> object:
+    # os.execvp() tries each folder of PATH, and a program may go on after a failure.
+    with suppress(LookupError, TypeError, ValueError):
+        path = arguments[0] if arguments else keywords["path"]
+        if isinstance(path, int) or (os.path.isfile(path) and os.access(path, os.X_OK)):
+            _finish_by(_before_exec)
+    return execute(*arguments, **keywords)
+
+
 def _finish_by(finish: Callable[[], object]) -> None:
     if _owner == os.getpid():
         catch_sigterm()
@@ -105,3 +117,5 @@ def _wrap_functions() -> None:
     for module, name in ((signal, "raise_signal"), (os, "kill"), (os, "killpg")):
         _StandIn(module, name, _catch_after)
     _StandIn(os, "_exit", _finish_before_exit)
+    for name in ("execv", "execve"):  # the rest of the family calls these
+        _StandIn(os, name, _finish_before_exec)

@@ -210,7 +210,7 @@ class _Capture:
             raise
         if self._workers:
             worker.follow_forks()
-        endings.finish_with(self.finish, after_sigterm=True)
+        endings.finish_with(self.finish, after_sigterm=True, before_exec=self._finish_before_exec)
 
     def finish_after_script(self) -> bool:
         endings.catch_sigterm()
@@ -228,6 +228,15 @@ class _Capture:
                 self._succeeded = False
                 self._succeeded = self._stop_and_print()
             return self._succeeded
+
+    def _finish_before_exec(self) -> None:
+        self.finish()
+        os.environ.pop(worker.FOLDER_VARIABLE, None)  # nobody is left to gather reports
+        complain(
+            "The program replaces itself by exec, and what follows is not profiled. To follow an "
+            "exec, give it a process of its own: gpuprof run python -u SCRIPT.",
+            sys.__stderr__,
+        )
 
     def _stop_and_print(self) -> bool:
         failure = None
