@@ -37,6 +37,18 @@ static bool is_loaded_by_python(void)
     return is_initialized && is_initialized();
 }
 
+/* The program cannot yet see the symbols of a library that dlopen() is still initialising. */
+static bool is_before_main(void)
+{
+    void *program = dlopen(NULL, RTLD_LAZY);
+    bool is_linked = program && dlsym(program, "gpuprof_catch_sigterm");
+
+    if (program)
+        dlclose(program);
+    (void)dlerror();
+    return is_linked;
+}
+
 /* Both variables are requests to profile this process, so a refusal is printed. */
 __attribute__((constructor)) static void obey_variables(void)
 {
@@ -53,6 +65,12 @@ __attribute__((constructor)) static void obey_variables(void)
     if (status == GPUPROF_OK && gp_workers_want_this_process() &&
         (status = gp_start_from_environment()) == GPUPROF_OK)
         status = gp_catch_sigterm(NULL);
-    if (status != GPUPROF_OK)
-        dprintf(STDERR_FILENO, "gpuprof: %s\n", gp_error_message());
+    if (status == GPUPROF_OK)
+        return;
+    if (gp_workers_want_this_process()) {
+        gp_workers_note_failure(gp_error_message());
+        if (gp_workers_is_command() && is_before_main())
+            _exit(2);
+    }
+    dprintf(STDERR_FILENO, "gpuprof: %s\n", gp_error_message());
 }

@@ -34,12 +34,26 @@ static entry entry_of(int pid, const char *suffix)
 }
 
 /* If the command has ended and removed its folder, nobody is left to tell. */
-static void create(const char *suffix)
+static void create(int pid, const char *suffix, const char *text)
 {
-    int descriptor = open(entry_of(getpid(), suffix).path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    int descriptor =
+        open(entry_of(pid, suffix).path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
-    if (descriptor >= 0)
-        close(descriptor);
+    if (descriptor < 0)
+        return;
+    (void)!write(descriptor, text, strlen(text));
+    close(descriptor);
+}
+
+static bool find_folder(void)
+{
+    const char *named = secure_getenv(FOLDER_VARIABLE);
+
+    if (named && !*folder) {
+        snprintf(folder, sizeof folder, "%s", named);
+        follows_children = !secure_getenv(PARENT_VARIABLE);
+    }
+    return *folder;
 }
 
 bool gp_workers_want_this_process(void)
@@ -86,15 +100,9 @@ static char *choose_name(const gp_job *job, const char *pattern)
 /* A parent joins before its children do, and so it is the one to get the plain name. */
 void gp_workers_join(const gp_job *job, const char *pattern)
 {
-    const char *named = secure_getenv(FOLDER_VARIABLE);
-
-    if (named && !*folder) {
-        snprintf(folder, sizeof folder, "%s", named);
-        follows_children = !secure_getenv(PARENT_VARIABLE);
-    }
-    if (!*folder)
+    if (!find_folder())
         return;
-    create("");
+    create(getpid(), "", "");
     joined_as = getpid();
     if (pattern)
         free(choose_name(job, pattern));
@@ -105,11 +113,22 @@ bool gp_workers_include(int pid)
     return joined_as && access(entry_of(pid, "").path, F_OK) == 0;
 }
 
+bool gp_workers_is_command(void)
+{
+    return find_folder() && access(entry_of(getppid(), ".waits").path, F_OK) == 0;
+}
+
+void gp_workers_note_failure(const char *why)
+{
+    if (find_folder())
+        create(getpid(), ".failed", why);
+}
+
 void gp_workers_note_gpu(void)
 {
     if (joined_as == getpid() && gp_used_contexts_had_any() &&
         atomic_exchange(&noted_gpu_as, joined_as) != joined_as)
-        create(".gpu");
+        create(getpid(), ".gpu", "");
 }
 
 static void announce(const char *path)
@@ -134,13 +153,14 @@ gpuprof_status gp_workers_save(const gpuprof_report *report, const gp_job *job, 
         return gp_out_of_memory();
 
     gpuprof_status status = path ? gp_report_save(report, path) : GPUPROF_OK;
+    if (status != GPUPROF_OK)
+        gp_workers_note_failure(gp_error_message());
+
     bool is_in_file = path && status == GPUPROF_OK && !gp_file_is_stream(path);
     if (!is_in_file || gp_report_is_saved_as_csv(path))
         (void)gp_report_save(report, entry_of(getpid(), ".json").path);
     if (is_in_file)
         announce(path);
-    if (status != GPUPROF_OK)
-        create(".failed");
     free(path);
     return status;
 }

@@ -6,7 +6,8 @@
  *     PID.gpu     it has used a GPU, and so owes a report
  *     PID.saved   a link to the file that it has saved
  *     PID.json    its report, where it has saved none that can be loaded
- *     PID.failed  it could not save to the option "output"
+ *     PID.failed  why its capture could not start, met a refusal under "strict", or was not saved
+ *     PID.waits   it is gpuprof itself, and its child is the command that the user has named
  *     name-HASH   a link to the pid of the process that saves under the name with that hash
  */
 #ifndef GP_SESSION_WORKERS_H
@@ -22,6 +23,12 @@ bool gp_workers_want_this_process(void);
 void gp_workers_join(const gp_job *job, const char *pattern);
 
 bool gp_workers_include(int pid);
+
+/* Whether this process is the one that the user has named, and not one of its descendants. */
+bool gp_workers_is_command(void);
+
+/* Has the command print why, and exit with 2. This process need not have joined. */
+void gp_workers_note_failure(const char *why);
 
 /* Call it now and then, from any thread. It does nothing unless this process has joined. */
 void gp_workers_note_gpu(void);

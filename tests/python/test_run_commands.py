@@ -164,6 +164,48 @@ def test_a_programs_own_capture_comes_first_and_the_report_says_so(gpu, linked):
     assert "ended early" in saved(gpu).findings[0].message
 
 
+NO_CUPTI = {"env": {"GPUPROF_LIBCUPTI": "/absent/libcupti.so"}}
+STRICT = ("--strict", "--set", "basic")
+
+
+@pytest.mark.stand_in
+@pytest.mark.parametrize("flags", [[], ["--target-processes", "all"]], ids=len)
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_a_command_does_not_run_when_its_capture_cannot_start(gpu, linked, flags, is_compiled):
+    words = [linked, "fails"] if is_compiled else [sys.executable, "-c", "exit(7)"]
+    process = run(gpu, *flags, *words, **NO_CUPTI)
+    assert (process.returncode, process.stderr.count("gpuprof:")) == (2, 1), process.stderr
+    assert "/absent/libcupti.so" in process.stderr
+
+
+@pytest.mark.stand_in
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_a_descendant_whose_capture_cannot_start_runs_on(gpu, linked, is_compiled):
+    job = f"{linked} fails" if is_compiled else f"{sys.executable} -c 'exit(7)'"
+    process = run(gpu, "--target-processes", "all", "sh", "-c", f"{job}; echo $?", **NO_CUPTI)
+    assert (process.returncode, process.stdout) == (2, "7\n")
+    assert "/absent/libcupti.so" in process.stderr.rpartition("gpuprof:")[2]
+
+
+@pytest.mark.stand_in
+def test_a_program_that_opens_the_library_later_is_not_ended_midway(gpu):
+    (gpu.folder / "late.c").write_text(
+        "#include <dlfcn.h>\n#include <stdlib.h>\n"
+        'int main(void) { return dlopen(getenv("GPUPROF_LIBRARY"), RTLD_NOW) ? 7 : 1; }\n'
+    )
+    assert gpu.command("cc", "late.c", "-o", "late", "-ldl").returncode == 0
+    assert run(gpu, "--target-processes", "all", "./late", **NO_CUPTI).returncode == 7
+
+
+@pytest.mark.counters
+@pytest.mark.stand_in
+@pytest.mark.parametrize("flags", [[], ["--target-processes", "all", "timeout", "50"]], ids=len)
+def test_strict_fails_on_a_refusal_in_another_process(gpu, flags):
+    write(gpu, "print('ran')")
+    process = run(gpu, *STRICT, *flags, sys.executable, "-u", "app.py", sim={"counters_error": 35})
+    assert (process.returncode, process.stdout) == (2, "ran\n"), process.stderr
+
+
 def test_a_command_that_is_killed_is_said_to_be_missing(gpu):
     write(gpu, "time.sleep(0.5); os.kill(os.getpid(), signal.SIGKILL)")
     process = run(gpu, sys.executable, "-u", "app.py")

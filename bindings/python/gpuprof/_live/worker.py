@@ -14,6 +14,7 @@ from . import endings
 FOLDER_VARIABLE = "GPUPROF_RUN"
 PARENT_VARIABLE = "GPUPROF_RUN_PARENT"  # it is set unless children are followed
 
+_folder = ""  # the program may clear the variables
 _profiler: Profiler | None = None
 
 
@@ -25,7 +26,10 @@ def begin() -> None:
     try:
         _start()
     except Error as error:
-        _complain(error)
+        _fail(error)
+        if _is_command():
+            os._exit(2)
+        return  # each of its forks would only say the same
     if parent is None:
         follow_forks()
 
@@ -35,13 +39,18 @@ def follow_forks() -> None:
 
 
 def _start_in_fork() -> None:
-    with suppress(Error):  # the parent had initialised CUDA, so the child cannot use it
+    try:
         if os.environ.get(FOLDER_VARIABLE):
             _start()
+    except Error as error:
+        # With that status the parent had initialised CUDA, so the child cannot use it.
+        if error.status != "invalid_state":
+            _fail(error)
 
 
 def _start() -> None:
-    global _profiler
+    global _folder, _profiler
+    _folder = os.environ[FOLDER_VARIABLE]
     _profiler = Profiler.from_environment()
     _profiler.start()
     endings.finish_with(_finish, after_sigterm=False)
@@ -54,9 +63,17 @@ def _finish() -> None:
         if _profiler is not None:
             _profiler.close()
     except Error as error:
-        _complain(error)
+        _fail(error)
 
 
-def _complain(error: Error) -> None:
-    with suppress(AttributeError, OSError, ValueError):
-        print(f"gpuprof: process {os.getpid()}: {error}", file=sys.__stderr__, flush=True)
+def _is_command() -> bool:
+    return os.path.exists(f"{_folder}/{os.getppid()}.waits")
+
+
+def _fail(error: Error) -> None:
+    """gpuprof prints it when the command ends, which for any other process may be much later."""
+    with suppress(OSError), open(f"{_folder}/{os.getpid()}.failed", "wb") as file:
+        file.write(str(error).encode(errors="backslashreplace"))
+    if not _is_command():
+        with suppress(AttributeError, OSError, ValueError):
+            print(f"gpuprof: process {os.getpid()}: {error}", file=sys.__stderr__, flush=True)

@@ -41,3 +41,6 @@ finally:
         _profile()
     except Exception as failure:
         sys.stderr.write(f"gpuprof: {sys.executable} is not profiled: {failure}\n")
+        # The command itself does not run without its capture: see lib/session/workers.h.
+        if os.path.exists(f"{os.environ.get('GPUPROF_RUN')}/{os.getppid()}.waits"):
+            os._exit(2)

@@ -52,23 +52,28 @@ class Workers:
             os.environ[worker.PARENT_VARIABLE] = str(os.getpid())
         load_gpuprof_in_children()
 
+    def await_command(self) -> None:
+        """The child that this process starts next is the program itself."""
+        (self._folder / f"{os.getpid()}.waits").touch()
+
     def finish(self, arguments: argparse.Namespace, own: Report | None = None) -> bool:
-        """Prints what they have saved, or else ``own``. False if a report is missing."""
+        """Prints what they have saved, or else ``own``. False if one failed or is missing."""
         try:
             is_whole = self._await_reports()
             pids = [pid for pid in self._pids("") if self._report_of(pid)]
             paths = [str(self._report_of(pid)) for pid in pids]
-            is_saved = self._list_files(pids, arguments)
+            self._list_files(pids, arguments)
             if len(paths) > 1 or (paths and self._follows_children and arguments.json):
                 print_job(merge_processes(paths), paths, arguments)
             elif report := load(paths[0]) if paths else own:
                 print_report(report, arguments)
                 print_driver_trouble(report)
-            elif is_whole:
+            elif is_whole and not self._pids(".failed"):
                 complain(self._why_nothing(), sys.__stderr__)
                 return False
-            return is_whole and is_saved
+            return is_whole and not self._pids(".failed")
         finally:
+            self._print_failures()
             self.remove()
 
     def remove(self) -> None:
@@ -102,14 +107,24 @@ class Workers:
             complain(f"Process {pid} used a GPU, and is missing here. It {fate}.", sys.__stderr__)
         return not owing
 
-    def _list_files(self, pids: list[int], arguments: argparse.Namespace) -> bool:
-        """False if a process could not write the file that it was to, and has said so."""
+    def _list_files(self, pids: list[int], arguments: argparse.Namespace) -> None:
         links = {pid: self._folder / f"{pid}.saved" for pid in pids}
         saved = {pid: link.resolve() for pid, link in links.items() if link.exists()}
         if self._follows_children and not arguments.quiet:
             for pid, path in saved.items():
                 complain(f"process {pid} saved {os.path.relpath(path)}", sys.__stderr__)
-        return not self._pids(".failed")
+
+    def _print_failures(self) -> None:
+        """Each cause once. That of this process is printed by whoever stops its capture."""
+        causes: dict[str, list[int]] = {}
+        for pid in self._pids(".failed"):
+            if pid != os.getpid():
+                cause = (self._folder / f"{pid}.failed").read_text("utf-8", "replace")
+                causes.setdefault(cause, []).append(pid)
+        for cause, (first, *others) in causes.items():
+            more = f" and {len(others)} more" if others else ""
+            who = f"process {first}{more}: " if self._follows_children else ""
+            complain(who + cause, sys.__stderr__)
 
     def _why_nothing(self) -> str:
         if not self._pids(""):

@@ -116,6 +116,7 @@ def _run_attachable(program: _program.Program, arguments: argparse.Namespace, fo
 
 
 def _run_command(program: _program.Program, workers: Workers, arguments: argparse.Namespace) -> int:
+    workers.await_command()
     try:
         status = _command.run(program.words)
     except Error:
