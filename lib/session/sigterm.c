@@ -71,6 +71,11 @@ static void on_signal(int number, siginfo_t *info, void *context)
     errno = error;
 }
 
+bool gp_sigterm_is_caught(void)
+{
+    return is_caught;
+}
+
 static void await_death_if_caught(void)
 {
     while (is_caught)

@@ -10,6 +10,8 @@
 #include "base/spelling.h"
 #include "cuda/used_contexts.h"
 #include "format/save.h"
+#include "session/scheduled_capture.h"
+#include "session/sigterm.h"
 
 #define FOLDER_VARIABLE "GPUPROF_RUN"
 #define PARENT_VARIABLE                                                      \
@@ -142,6 +144,12 @@ static void announce(const char *path)
     free(absolute);
 }
 
+/* A window that may open again keeps its capture, and the end of the program leaves no schedule. */
+static bool has_window_closed(void)
+{
+    return gp_scheduled_has_begun() && !gp_scheduled_capture() && !gp_sigterm_is_caught();
+}
+
 gpuprof_status gp_workers_save(const gpuprof_report *report, const gp_job *job, const char *pattern)
 {
     if (follows_children && !gp_used_contexts_had_any())
@@ -161,6 +169,8 @@ gpuprof_status gp_workers_save(const gpuprof_report *report, const gp_job *job, 
         (void)gp_report_save(report, entry_of(getpid(), ".json").path);
     if (is_in_file)
         announce(path);
+    if (has_window_closed())
+        create(getpid(), ".closed", "");
     free(path);
     return status;
 }

@@ -6,6 +6,7 @@
  *     PID.gpu     it has used a GPU, and so owes a report
  *     PID.saved   a link to the file that it has saved
  *     PID.json    its report, where it has saved none that can be loaded
+ *     PID.closed  its window has closed for good while it runs on, and its report is saved
  *     PID.failed  why its capture could not start, met a refusal under "strict", or was not saved
  *     PID.waits   it is gpuprof itself, and its child is the command that the user has named
  *     name-HASH   a link to the pid of the process that saves under the name with that hash

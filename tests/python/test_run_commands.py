@@ -329,6 +329,49 @@ def test_kill_ends_the_program_when_the_capture_is_complete(gpu, limit):
     assert saved(gpu).launches
 
 
+STEPS = """
+    import gpuprof
+    for _ in range(3000):
+        cuda.launch("k")
+        gpuprof.step()
+        time.sleep(float(sys.argv[1]))
+    print("whole")
+"""
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        [sys.executable, "-u", "app.py", "0.01"],
+        ["--target-processes", "all", "app.py", "0.01"],
+        ["--target-processes", "all", "sh", "-c", f"{sys.executable} app.py 0.01; echo next"],
+    ],
+    ids=["command", "followed", "shell"],
+)
+def test_kill_ends_any_program_once_its_window_has_closed_for_good(gpu, words):
+    write(gpu, STEPS)
+    process = run(gpu, "--kill", "yes", "--steps", "1,60", "-o", "r.json", *words)
+    assert (process.returncode, process.stdout) == (-signal.SIGTERM, "")
+    assert names(saved(gpu)) == ["k", "k"]
+
+
+def test_kill_waits_for_the_slowest_worker(gpu):
+    write(gpu, STEPS)
+    job = f"{sys.executable} app.py 0.03 & {sys.executable} app.py 0.06 & wait"
+    flags = ["--target-processes", "all", "--kill", "yes", "--steps", "40"]
+    process = run(gpu, *flags, "sh", "-c", job)
+    assert (process.returncode, process.stdout) == (-signal.SIGTERM, "")
+    assert "2 ranks on 1 host, 2 launches" in process.stderr
+
+
+@pytest.mark.parametrize("ending", ["", ENDINGS["kill"]], ids=["exit", "sigterm"])
+def test_kill_does_not_take_a_workers_end_for_that_of_its_window(gpu, ending):
+    write(gpu, ending)
+    job = f"{sys.executable} app.py; sleep 0.6; echo next"
+    flags = ["--target-processes", "all", "--kill", "yes", "--duration", "50s"]
+    assert run(gpu, *flags, "sh", "-c", job).stdout == "next\n"
+
+
 @pytest.mark.counters
 def test_replay_by_steps_needs_no_change_to_a_training_script(gpu):
     write(

@@ -8,13 +8,15 @@ from __future__ import annotations
 import argparse
 import os
 import shutil
+import signal
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from .._job.merge import merge_processes
-from .._live import worker
+from .._live import endings, worker
 from .._options import as_variables
 from .._report.report import Report, load
 from ._output import complain
@@ -45,6 +47,7 @@ class Workers:
     def __init__(self, options: dict[str, object], follows_children: bool) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="gpuprof-run-"))
         self._follows_children = follows_children
+        self._to_end: list[int] = []
         os.environ.update(as_variables(options))
         os.environ[worker.FOLDER_VARIABLE] = str(self._folder)
         os.environ.pop(worker.PARENT_VARIABLE, None)
@@ -56,8 +59,22 @@ class Workers:
         """The child that this process starts next is the program itself."""
         (self._folder / f"{os.getpid()}.waits").touch()
 
+    def are_complete(self) -> bool:
+        """Whether a window has closed for good, and no process that has used a GPU still captures.
+
+        If so the program is to be ended, and finish() ends those of them that outlive it.
+        """
+        closed = self._pids(".closed")
+        if not closed or any(_is_alive(pid) for pid in self._pids(".gpu") if pid not in closed):
+            return False
+        self._to_end = [pid for pid in closed if pid != os.getpid() and _is_alive(pid)]
+        return True
+
     def finish(self, arguments: argparse.Namespace, own: Report | None = None) -> bool:
         """Prints what they have saved, or else ``own``. False if one failed or is missing."""
+        for pid in self._to_end:  # a shell does not pass the signal on
+            with suppress(OSError):
+                endings.send_signal(pid, signal.SIGTERM)
         try:
             is_whole = self._await_reports()
             pids = [pid for pid in self._pids("") if self._report_of(pid)]

@@ -62,8 +62,11 @@ def run(arguments: argparse.Namespace) -> int:
     inputs = _inputs(program)
     check_saving(profiler, inputs)
     check_printing(arguments, inputs)
-    if arguments.kill and (follows or program.is_command):
-        complain("--kill: not used, since it ends only a script that runs alone in this process.")
+    if arguments.kill and (follows or program.is_command) and _setting(options, "launch_count"):
+        complain(
+            "--kill: --launch-count ends only a script that runs alone in gpuprof's own process. "
+            "This program is ended once a window of --steps or --duration has closed."
+        )
     if program.is_command:
         return _run_command(program, Workers(options, follows), arguments)
 
@@ -73,8 +76,8 @@ def run(arguments: argparse.Namespace) -> int:
     workers = Workers(options, follows) if follows else None
     capture = _Capture(Profiler.from_environment() if follows else profiler, workers, arguments)
     capture.start()
-    if arguments.kill and not follows:
-        Ticker(lambda: _kill_if_complete(profiler, options), _LOOKING_S)
+    if arguments.kill:
+        _kill_when(workers.are_complete if workers else lambda: _is_complete(profiler, options))
     return _run_script(script, capture.finish_after_script)
 
 
@@ -117,6 +120,8 @@ def _run_attachable(program: _program.Program, arguments: argparse.Namespace, fo
 
 def _run_command(program: _program.Program, workers: Workers, arguments: argparse.Namespace) -> int:
     workers.await_command()
+    if arguments.kill:
+        _kill_when(workers.are_complete)
     try:
         status = _command.run(program.words)
     except Error:
@@ -162,16 +167,25 @@ def _wait_for_threads() -> None:
             shutdown()
 
 
-def _kill_if_complete(profiler: Profiler, options: dict[str, Any]) -> float | None:
+def _is_complete(profiler: Profiler, options: dict[str, Any]) -> bool:
     has_window = _setting(options, "steps") or _setting(options, "duration")
     is_complete = bool(has_window) and profiler.done
     if most := int(_setting(options, "launch_count") or 0):
         counts = profiler.snapshot().accounting
         is_complete |= counts.measured + counts.lost >= most
-    if not is_complete:
-        return _LOOKING_S
-    endings.send_signal(os.getpid(), signal.SIGTERM)
-    return None
+    return is_complete
+
+
+def _kill_when(is_complete: Callable[[], bool]) -> None:
+    """The signal goes to this process, which passes it on if the program has one of its own."""
+
+    def look() -> float | None:
+        if not is_complete():
+            return _LOOKING_S
+        endings.send_signal(os.getpid(), signal.SIGTERM)
+        return None
+
+    Ticker(look, _LOOKING_S)
 
 
 def _print(print_results: Callable[[], bool], arguments: argparse.Namespace) -> bool:
