@@ -46,8 +46,10 @@ static void visit_process(int pid)
     process_visit process = {.pid = pid};
 
     gp_threads_visit(pid, visit_thread, &process);
-    if (process.has_context && pid != getpid() && !gp_workers_include(pid))
+    if (process.has_context && pid != getpid() && !gp_workers_include(pid)) {
         found = process.main;
+        gp_workers_note_missed(pid);
+    }
 }
 
 /* It reaps nothing, and is far quicker than a look at every thread. */

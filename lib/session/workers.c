@@ -126,6 +126,12 @@ void gp_workers_note_failure(const char *why)
         create(getpid(), ".failed", why);
 }
 
+void gp_workers_note_missed(int pid)
+{
+    if (joined_as && follows_children)
+        create(pid, ".missed", "");
+}
+
 void gp_workers_note_gpu(void)
 {
     if (joined_as == getpid() && gp_used_contexts_had_any() &&

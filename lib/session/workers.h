@@ -8,6 +8,7 @@
  *     PID.json    its report, where it has saved none that can be loaded
  *     PID.closed  its window has closed for good while it runs on, and its report is saved
  *     PID.failed  why its capture could not start, met a refusal under "strict", or was not saved
+ *     PID.missed  it has a context, and does not profile itself although children are followed
  *     PID.waits   it is gpuprof itself, and its child is the command that the user has named
  *     name-HASH   a link to the pid of the process that saves under the name with that hash
  */
@@ -30,6 +31,9 @@ bool gp_workers_is_command(void);
 
 /* Has the command print why, and exit with 2. This process need not have joined. */
 void gp_workers_note_failure(const char *why);
+
+/* For a descendant that uses a GPU and is not included. */
+void gp_workers_note_missed(int pid);
 
 /* Call it now and then, from any thread. It does nothing unless this process has joined. */
 void gp_workers_note_gpu(void);

@@ -222,3 +222,16 @@ def test_a_fix_of_several_lines_is_merged_into_one(gpu):
     printed = run(gpu, main, "--set", "basic", sim={"counters_error": 35}).stderr
     assert "on ranks 0-1" in printed
     assert "\\x0a" not in printed
+
+
+def test_a_process_that_loses_pythonpath_in_a_shell_is_named_with_the_fix(gpu):
+    write(gpu, "work('k'); print(os.getpid()); time.sleep(0.5)")
+    path = gpu.environment()["PYTHONPATH"]
+    job = f"{sys.executable} app.py; PYTHONPATH={path} {sys.executable} app.py"
+    # The stand-in starts the driver's thread only in processes other than the first.
+    variables = {"GPUPROF_SIM_FIRST_PROCESS": 1}
+    process = gpu.python(*RUN, "-o", "r.json", "sh", "-c", job, env=variables)
+    assert (process.returncode, kernels_by_file(gpu)) == (0, {"r.json": ["k"]})
+    assert process.stderr.count("was not followed") == 1
+    assert f"Process {process.stdout.split()[1]} used a GPU" in process.stderr
+    assert "PYTHONPATH=.:$PYTHONPATH" in process.stderr

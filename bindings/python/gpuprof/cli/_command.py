@@ -6,7 +6,7 @@ import os
 import resource
 import signal
 import subprocess
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import NoReturn
 
 from .._ffi.errors import refusal
@@ -36,8 +36,11 @@ def replace_process(words: list[str]) -> NoReturn:
         raise _cannot_run(words, error) from None
 
 
-def run(words: list[str]) -> int:
-    """Gives its exit status, or the negative number of the signal that ended it."""
+def run(words: list[str], meanwhile: AbstractContextManager[object]) -> int:
+    """Gives its exit status, or the negative number of the signal that ended it.
+
+    ``meanwhile`` is entered once it has started, so that it inherits nothing of that.
+    """
     try:
         child = subprocess.Popen(words, close_fds=False)
     except OSError as error:
@@ -49,7 +52,8 @@ def run(words: list[str]) -> int:
 
     previous = {number: signal.signal(number, forward) for number in _FORWARDED + _OF_TERMINAL}
     try:
-        return child.wait()
+        with meanwhile:
+            return child.wait()
     finally:
         for number, handler in previous.items():
             # A signal to the whole group may come to this process last.

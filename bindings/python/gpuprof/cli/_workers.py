@@ -12,12 +12,16 @@ import signal
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
+from .._capture.profiler import Profiler
+from .._ffi.errors import Error
 from .._job.merge import merge_processes
 from .._live import endings, worker
-from .._options import as_variables
+from .._options import as_variables, option_table
 from .._report.report import Report, load
 from ._output import complain
 from ._printing import print_driver_trouble, print_job, print_report
@@ -59,6 +63,16 @@ class Workers:
         """The child that this process starts next is the program itself."""
         (self._folder / f"{os.getpid()}.waits").touch()
 
+    @contextmanager
+    def looking_out(self) -> Iterator[None]:
+        """A capture notices descendants that use a GPU unfollowed, and a shell has none."""
+        with suppress(Error), ExitStack() as stack:
+            if self._follows_children:
+                defaults: dict[str, Any] = dict.fromkeys(option_table(), "")
+                with suppress(Error):  # the workers have the same trouble, and tell of it
+                    stack.enter_context(closing(Profiler.from_environment(**defaults))).start()
+            yield
+
     def are_complete(self) -> bool:
         """Whether a window has closed for good, and no process that has used a GPU still captures.
 
@@ -90,6 +104,7 @@ class Workers:
                 return False
             return is_whole and not self._pids(".failed")
         finally:
+            self._print_missed()
             self._print_failures()
             self.remove()
 
@@ -131,6 +146,15 @@ class Workers:
             for pid, path in saved.items():
                 complain(f"process {pid} saved {os.path.relpath(path)}", sys.__stderr__)
 
+    def _print_missed(self) -> None:
+        for pid in sorted({*self._pids(".missed")} - {*self._pids("")}):
+            complain(
+                f"Process {pid} used a GPU, and was not followed. A Python needs the GPUPROF_* "
+                "variables, none of -E, -I and -S, and gpuprof's entry in PYTHONPATH: add to that, "
+                "as in PYTHONPATH=.:$PYTHONPATH. A compiled program must link libgpuprof.",
+                sys.__stderr__,
+            )
+
     def _print_failures(self) -> None:
         """Each cause once. That of this process is printed by whoever stops its capture."""
         causes: dict[str, list[int]] = {}
@@ -144,7 +168,7 @@ class Workers:
             complain(who + cause, sys.__stderr__)
 
     def _why_nothing(self) -> str:
-        if not self._pids(""):
+        if self._pids("") in ([], [os.getpid()]):
             return (
                 "Nothing was profiled: no process was a Python of 3.9 or later that kept its "
                 "environment, or loaded libgpuprof 1.1."

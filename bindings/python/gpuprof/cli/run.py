@@ -123,7 +123,7 @@ def _run_command(program: _program.Program, workers: Workers, arguments: argpars
     if arguments.kill:
         _kill_when(workers.are_complete)
     try:
-        status = _command.run(program.words)
+        status = _command.run(program.words, workers.looking_out())
     except Error:
         workers.remove()
         raise
