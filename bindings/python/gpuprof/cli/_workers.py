@@ -133,8 +133,9 @@ class Workers:
             fate = (
                 "is still running, and saves its report when it ends"
                 if _is_alive(pid)
-                else "was killed or crashed before it could save its report. To have one all the "
-                "same, close the window earlier with --steps or --duration"
+                else "was killed or crashed before it could save its report. Ctrl-C does that to "
+                "a compiled program, and SIGTERM does not. To have a report all the same, close "
+                "the window earlier with --steps or --duration"
             )
             complain(f"Process {pid} used a GPU, and is missing here. It {fate}.", sys.__stderr__)
         return not owing
