@@ -133,6 +133,7 @@ def test_a_python_of_its_own_keeps_its_modules_and_its_sitecustomize(gpu):
         (["python3", "-uW", "ignore", "-I", "app.py"], "With -I, Python would not"),
         (["true"], "does not link libgpuprof"),
         (["job.sh"], "add --target-processes all"),
+        (["--target-processes", "all", "-o", "r%q{ONLY_IN_WORKERS}", "app.py"], "write %r"),
         (["no-such-thing"], "There is no script or command"),
         (["--attachable", "-k", "x", "app.py"], "Give --kernels to gpuprof attach"),
     ],

@@ -58,7 +58,15 @@ def run(arguments: argparse.Namespace) -> int:
 
     options = _options(arguments, follows)
     progress = not (arguments.quiet or arguments.no_progress or follows)
-    profiler = Profiler.from_environment(progress=progress, **options)
+    try:
+        profiler = Profiler.from_environment(progress=progress, **options)
+    except Error as error:
+        if follows and str(error).startswith("output has %q{"):
+            way_out = (
+                "gpuprof itself needs it too. For each worker's rank write %r, or %p for its pid."
+            )
+            raise refusal(f"{error} {way_out}") from None
+        raise
     inputs = _inputs(program)
     check_saving(profiler, inputs)
     check_printing(arguments, inputs)
