@@ -195,3 +195,43 @@ def test_a_fork_before_cuda_harms_neither_the_child_nor_the_capture(gpu, options
     measured, report = gpu.run(scenario)
     assert (measured, [launch.name for launch in report.launches]) == (1, ["parent"])
     assert len(report.ranges) == ("profile_from_start" not in options)
+
+
+def test_a_shell_script_that_names_python_is_still_a_shell_script(gpu):
+    write(gpu, "work('k')")
+    (gpu.folder / "job").write_text(f"#!/bin/sh\n{sys.executable} app.py\n")
+    (gpu.folder / "job").chmod(0o755)
+    process = gpu.python(*RUN, "./job")
+    assert process.returncode == 0, process.stderr
+    assert list(kernels_by_file(gpu).values()) == [["k"]]
+
+
+def test_workers_that_take_turns_are_of_one_run_and_their_findings_keep_the_cause(gpu):
+    write(gpu, "work('k')")
+    job = f"{sys.executable} app.py; {sys.executable} app.py"
+    printed = gpu.python(*RUN, "--steps", "0-3", "sh", "-c", job).stderr
+    assert "2 ranks" in printed
+    assert "different runs" not in printed
+    assert "No step ended" in printed
+
+
+@pytest.mark.counters
+@pytest.mark.stand_in
+def test_a_fix_of_several_lines_is_merged_into_one(gpu):
+    main = "os.fork() or (work('child'), sys.exit()); os.wait(); work('parent')"
+    printed = run(gpu, main, "--set", "basic", sim={"counters_error": 35}).stderr
+    assert "on ranks 0-1" in printed
+    assert "\\x0a" not in printed
+
+
+def test_a_process_that_loses_pythonpath_in_a_shell_is_named_with_the_fix(gpu):
+    write(gpu, "work('k'); print(os.getpid()); time.sleep(0.5)")
+    path = gpu.environment()["PYTHONPATH"]
+    job = f"{sys.executable} app.py; PYTHONPATH={path} {sys.executable} app.py"
+    # The stand-in starts the driver's thread only in processes other than the first.
+    variables = {"GPUPROF_SIM_FIRST_PROCESS": 1}
+    process = gpu.python(*RUN, "-o", "r.json", "sh", "-c", job, env=variables)
+    assert (process.returncode, kernels_by_file(gpu)) == (0, {"r.json": ["k"]})
+    assert process.stderr.count("was not followed") == 1
+    assert f"Process {process.stdout.split()[1]} used a GPU" in process.stderr
+    assert "PYTHONPATH=.:$PYTHONPATH" in process.stderr
