@@ -11,6 +11,7 @@
 #include "session/standby.h"
 #include "session/triggers.h"
 #include "session/window_findings.h"
+#include "session/workers.h"
 
 enum {
     /* A window may open and close in every step, and saving takes longer each time. */
@@ -158,6 +159,10 @@ static void make_report(gpuprof_status failure)
     else if (self.capture && self.report && !self.spec->is_off)
         (void)gp_window_findings_add(&self.schedule, false, &self.report->findings);
     self.capture = NULL;
+
+    /* In a compiled program under `gpuprof run`, no caller is there to get the error. */
+    if (self.owner->precedence == GP_FOR_WHOLE_RUN && self.error.message)
+        gp_workers_note_failure(self.error.message);
 }
 
 static void let_go_of_resources(void)

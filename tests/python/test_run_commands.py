@@ -207,6 +207,15 @@ def test_strict_fails_on_a_refusal_in_another_process(gpu, flags):
     assert (process.returncode, process.stdout) == (2, "ran\n"), process.stderr
 
 
+@pytest.mark.counters
+@pytest.mark.stand_in
+def test_strict_fails_on_a_refusal_in_a_compiled_program(gpu, linked):
+    assert run(gpu, *STRICT, linked).returncode == 0
+    process = run(gpu, *STRICT, linked, sim={"counters_error": 35})
+    assert process.returncode == 2, process.stderr
+    assert "gpuprof: " in process.stderr
+
+
 def test_a_command_that_is_killed_is_said_to_be_missing(gpu):
     write(gpu, "time.sleep(0.5); os.kill(os.getpid(), signal.SIGKILL)")
     process = run(gpu, sys.executable, "-u", "app.py")
