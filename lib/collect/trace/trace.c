@@ -6,7 +6,11 @@
 #include "collect/trace/forecast.h"
 #include "cuda/activity.h"
 #include "cuda/fences.h"
+#include "cuda/launch_barrier.h"
 #include "cuda/used_contexts.h"
+
+#define LONGEST_LAUNCH_NS (10 * GP_MILLISECOND)
+#define LONGEST_WIND_DOWN_NS (250 * GP_MILLISECOND)
 
 typedef struct trace {
     const gp_collector_spec *spec;
@@ -44,7 +48,11 @@ gp_tracer *gp_trace_find_tracer(const gp_collector_spec *spec)
 
 static bool start(void *data, gp_refusal *refusal)
 {
-    return gp_tracer_start(((trace *)data)->tracer, &refusal->error);
+    const trace *self = data;
+
+    if (self->spec->is_off_thread)
+        gp_launch_barrier_arm();
+    return gp_tracer_start(self->tracer, &refusal->error);
 }
 
 GP_HOT static gp_claim before(void *data, gp_call *call)
@@ -117,12 +125,30 @@ static void await_records(const trace *self, uint64_t until_ns)
     }
 }
 
+/*
+ * The program has gone on launching. CUPTI never frees what it holds for a graph launch during
+ * which tracing ends, or for work that still runs at the forced flush. Over a monitor's days that
+ * adds up.
+ */
+static void wind_down(const trace *self)
+{
+    (void)gp_launch_barrier_close(LONGEST_LAUNCH_NS);
+    gp_activity_drain(0);
+    gp_launch_barrier_open();
+    gp_activity_drain(GP_MIN(self->spec->settings->max_wait_ns, LONGEST_WIND_DOWN_NS));
+}
+
 static void await(void *data, const gp_cut *cut)
 {
-    if (cut->is_last)
-        await_selected_work(data);
-    else
-        await_records(data, cut->until_ns);
+    const trace *self = data;
+
+    if (!cut->is_last) {
+        await_records(self, cut->until_ns);
+        return;
+    }
+    await_selected_work(self);
+    if (self->spec->is_off_thread && !gp_used_contexts_error())
+        wind_down(self);
 }
 
 static void drain(void *data, const gp_cut *cut, gp_outcome *outcome)
