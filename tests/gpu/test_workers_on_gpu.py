@@ -47,6 +47,12 @@ def test_two_workers(follow, method):
 
 @needs("torch")
 @pytest.mark.shares_gpu
+def test_the_workers_of_a_shell_script(follow):
+    follow("sh", "-c", f"{sys.executable} {WORKERS} spawn; true")
+
+
+@needs("torch")
+@pytest.mark.shares_gpu
 def test_two_ranks_of_torchrun(follow):
     reports = follow(*TORCHRUN, "--master-port", "29611", WORKERS, "rank")
     assert own_launches(reports["r.rank0.json"]) == [10, 0]
