@@ -301,19 +301,23 @@ void gp_activity_forget_suspensions(void)
     pthread_mutex_unlock(&suspension_lock);
 }
 
-static void forbid_resuming(void)
+/* False if that had been done already. */
+static bool forbid_resuming(void)
 {
     pthread_mutex_lock(&suspension_lock);
+    bool was_enabled = is_enabled;
     is_enabled = false;
     is_stuck = false;
     pthread_mutex_unlock(&suspension_lock);
+    return was_enabled;
 }
 
 /* CUPTI keeps a buffer for as long as it describes work that has not ended. */
 void gp_activity_drain(uint64_t patience_ns)
 {
-    forbid_resuming();
-    for (size_t i = 0; i < GP_COUNT_OF(kinds); i++)
+    bool was_enabled = forbid_resuming();
+
+    for (size_t i = 0; was_enabled && i < GP_COUNT_OF(kinds); i++)
         disable(kinds[i]);
     for (uint64_t since_ns = gp_clock_now(); gp_clock_now() - since_ns < patience_ns;) {
         gp_activity_flush();

@@ -105,6 +105,23 @@ def test_a_gpu_that_works_off_a_long_queue_is_not_idle(gpu):
     assert "still working off" in text
 
 
+@pytest.mark.stand_in
+def test_waiting_for_the_next_step_after_a_window_is_no_idle_time(gpu):
+    def scenario():
+        def step():
+            for _ in range(30):
+                cuda.launch("gemm", 1_000_000)  # 10 ms
+            cuda.synchronize()
+
+        step()
+        with gpuprof.Monitor(every="130ms", window="100ms") as monitor:
+            work_until(lambda: (values(monitor, "busy_seconds_total") or 0) > 1, step)
+            return values(monitor, "busy_seconds_total"), values(monitor, "observed_seconds_total")
+
+    busy, observed = gpu.run(scenario)
+    assert busy > 0.8 * observed
+
+
 @pytest.mark.counters
 def test_counters_that_are_refused_show_in_the_series(gpu):
     def scenario():

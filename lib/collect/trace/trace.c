@@ -125,6 +125,14 @@ static void await_records(const trace *self, uint64_t until_ns)
     }
 }
 
+static void await(void *data, const gp_cut *cut)
+{
+    if (cut->is_last)
+        await_selected_work(data);
+    else
+        await_records(data, cut->until_ns);
+}
+
 /*
  * The program has gone on launching. CUPTI never frees what it holds for a graph launch during
  * which tracing ends, or for work that still runs at the forced flush. Over a monitor's days that
@@ -138,23 +146,13 @@ static void wind_down(const trace *self)
     gp_activity_drain(GP_MIN(self->spec->settings->max_wait_ns, LONGEST_WIND_DOWN_NS));
 }
 
-static void await(void *data, const gp_cut *cut)
-{
-    const trace *self = data;
-
-    if (!cut->is_last) {
-        await_records(self, cut->until_ns);
-        return;
-    }
-    await_selected_work(self);
-    if (self->spec->is_off_thread && !gp_used_contexts_error())
-        wind_down(self);
-}
-
 static void drain(void *data, const gp_cut *cut, gp_outcome *outcome)
 {
     trace *self = data;
 
+    /* The capture's time has ended by now, so this wait is no part of it. */
+    if (cut->is_last && self->spec->is_off_thread && !gp_used_contexts_error())
+        wind_down(self);
     if (cut->is_last)
         gp_tracer_stop(self->tracer);
     else
