@@ -195,16 +195,6 @@ bool gp_sites_enable(CUpti_SubscriberHandle subscriber, gp_cuda_error *error)
     return true;
 }
 
-void gp_sites_disable(CUpti_SubscriberHandle subscriber)
-{
-    for (size_t domain = 0; domain < GP_COUNT_OF(domains); domain++) {
-        for (CUpti_CallbackId id = 1; id < MAX_IDS; id++) {
-            if (site_of[domain][id])
-                gp_cuda.cuptiEnableCallback(0, subscriber, domains[domain], id);
-        }
-    }
-}
-
 GP_HOT const gp_site *gp_site_find(CUpti_CallbackDomain domain, CUpti_CallbackId id)
 {
     return &sites[id < MAX_IDS ? site_of[domain == CUPTI_CB_DOMAIN_RUNTIME_API][id] : 0];

@@ -49,7 +49,6 @@ enum {
 
 /* Enables the callback of every site. Only one thread may call it at a time. */
 bool gp_sites_enable(CUpti_SubscriberHandle subscriber, gp_cuda_error *error);
-void gp_sites_disable(CUpti_SubscriberHandle subscriber);
 
 /* Never NULL: a function that is not hooked has a site of the kind GP_SITE_NONE. */
 const gp_site *gp_site_find(CUpti_CallbackDomain domain, CUpti_CallbackId id);

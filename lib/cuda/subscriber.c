@@ -112,8 +112,7 @@ void gp_subscriber_disable_launched_modules(void)
  */
 void gp_subscriber_leave(void)
 {
-    /* The driver goes on calling into CUPTI for each callback that was not disabled singly. */
-    gp_sites_disable(subscriber);
+    /* Not one by one, though that would leave less on later launches: see docs/cupti.md. */
     gp_cuda.cuptiEnableAllDomains(0, subscriber);
     gp_callers_let_any_run();
     gp_gate_await_nobody();

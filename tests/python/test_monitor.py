@@ -1,6 +1,5 @@
 """Monitor: short captures at intervals, their series, and how it gives way."""
 
-import ctypes
 import os
 import sys
 import time
@@ -288,19 +287,6 @@ def test_it_does_not_initialise_cuda_or_spoil_a_fork_or_the_exit(gpu):
     status, pid = gpu.run(scenario)
     assert status == 0
     assert not os.path.exists(f"/tmp/gpuprof-{os.getuid()}/{pid}")
-
-
-@pytest.mark.stand_in
-def test_between_windows_no_call_of_the_program_is_hooked(gpu):
-    def scenario():
-        count_hooked = ctypes.CDLL(os.environ["GPUPROF_LIBCUPTI"]).sim_hooked_functions
-        cuda.launch("k")
-        with gpuprof.Monitor(every="1h", window="200ms") as monitor:
-            work_until(count_hooked, launch_and_rest)
-            work_until(lambda: monitor.latest, launch_and_rest)
-            return count_hooked()
-
-    assert gpu.run(scenario) == 0
 
 
 @pytest.mark.stand_in

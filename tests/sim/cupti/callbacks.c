@@ -18,7 +18,6 @@ static struct CUpti_Subscriber_st subscriber;
 static bool other_tool_detached;
 static atomic_bool enabled[CUPTI_CB_DOMAIN_SIZE][MAX_ID];
 static bool any_enabled;
-static bool is_hooked[CUPTI_CB_DOMAIN_SIZE][MAX_ID]; /* in the driver, which outlasts `enabled` */
 static atomic_uint calls_under_way;
 
 static void yield(void)
@@ -295,23 +294,10 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
         id >= MAX_ID || is_beyond_driver(domain, id))
         return CUPTI_ERROR_INVALID_PARAMETER;
     if (!result) {
-        enabled[domain][id] = is_hooked[domain][id] = enable;
+        enabled[domain][id] = enable;
         any_enabled = true;
     }
     return result;
-}
-
-/* How many functions of the driver and the runtime still call into CUPTI. */
-unsigned sim_hooked_functions(void);
-unsigned sim_hooked_functions(void)
-{
-    unsigned count = 0;
-    SIM_LOCKED;
-
-    for (size_t id = 0; id < MAX_ID; id++)
-        count +=
-            is_hooked[CUPTI_CB_DOMAIN_DRIVER_API][id] + is_hooked[CUPTI_CB_DOMAIN_RUNTIME_API][id];
-    return count;
 }
 
 CUptiResult cuptiFinalize(void)
@@ -326,7 +312,6 @@ CUptiResult cuptiFinalize(void)
     SIM_LOCKED;
     sim_wait_for_all_contexts();
     sim_is_attached = false;
-    memset(is_hooked, 0, sizeof is_hooked);
     unsubscribe();
     other_tool_detached = *sim.subscriber;
     sim_counters_finalize();
