@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import signal
 import socket
 import stat
 import subprocess
@@ -142,16 +141,23 @@ def test_a_client_that_hangs_up_ends_its_capture(gpu):
 
 
 def test_ctrl_c_gives_the_report_so_far(gpu):
+    # It interrupts itself, since a test that runs in the background has SIGINT ignored.
+    client = """
+        import signal, sys
+        from gpuprof.cli import attach, main
+
+        def request(*arguments, request=attach.request):
+            signal.signal(signal.SIGALRM, signal.default_int_handler)
+            signal.alarm(1)
+            return request(*arguments)
+
+        attach.request = request
+        sys.exit(main(["attach", "{}", "--steps", "1-2", "-o", "r.json"]))
+    """
     with serving(gpu) as pid:
-        command = ["-m", "gpuprof", "attach", str(pid), "--steps", "1-2", "-o", "r.json"]
-        options = {"env": gpu.environment(), "cwd": gpu.folder, "stderr": subprocess.PIPE}
-        with subprocess.Popen([sys.executable, *command], text=True, **options) as client:
-            while "poll" not in Path(f"/proc/{client.pid}/wchan").read_text():
-                assert client.poll() is None
-                time.sleep(0.05)
-            client.send_signal(signal.SIGINT)
-            assert "No step ended" in client.communicate(timeout=30)[1]
-    assert client.returncode == 130
+        process = gpu.python("-c", textwrap.dedent(client).format(pid), timeout=30)
+    assert process.returncode == 130
+    assert "No step ended" in process.stderr
     assert gpuprof.load(gpu.folder / "r.json").findings[0].cause == "window"
 
 

@@ -114,11 +114,12 @@ def test_waiting_for_the_next_step_after_a_window_is_no_idle_time(gpu):
 
         step()
         with gpuprof.Monitor(every="130ms", window="100ms") as monitor:
-            work_until(lambda: (values(monitor, "busy_seconds_total") or 0) > 1, step)
+            for _ in range(15):
+                step()
             return values(monitor, "busy_seconds_total"), values(monitor, "observed_seconds_total")
 
     busy, observed = gpu.run(scenario)
-    assert busy > 0.8 * observed
+    assert busy > 0.8 * observed > 0
 
 
 @pytest.mark.counters
