@@ -9,6 +9,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static GP_ARRAY(gp_context) contexts;
 static atomic_bool had_device[GP_MAX_DEVICES];
+static void (*_Atomic on_added)(void);
 
 /* Needs `lock`. Returns contexts.count for a context that is not listed. */
 static size_t index_of_context(const void *handle)
@@ -20,10 +21,19 @@ static size_t index_of_context(const void *handle)
     return index;
 }
 
+void gp_used_contexts_hear(void (*handler)(void))
+{
+    on_added = handler;
+}
+
 bool gp_used_contexts_add(const gp_context *context)
 {
     if (context->device >= 0 && context->device < GP_MAX_DEVICES)
         had_device[context->device] = true;
+
+    void (*handler)(void) = on_added;
+    if (handler)
+        handler();
     pthread_mutex_lock(&lock);
     bool is_listed =
         index_of_context(context->handle) < contexts.count || gp_array_push(&contexts, *context);

@@ -4,6 +4,9 @@
 
 #include "cuda/context.h"
 
+/* `handler` is called at each addition, within the program's call. */
+void gp_used_contexts_hear(void (*handler)(void));
+
 /* False when out of memory. */
 bool gp_used_contexts_add(const gp_context *context);
 void gp_used_contexts_remove(const void *handle);

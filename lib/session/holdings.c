@@ -7,7 +7,6 @@
 #include "session/attach.h"
 #include "session/children.h"
 #include "session/graph_watch.h"
-#include "session/workers.h"
 
 /* Warm resources hold the counters, so a process has one set. Whoever needs them next takes it. */
 static gp_resources *warm_resources;
@@ -84,12 +83,6 @@ static gpuprof_status subscribe(gp_capture_spec *spec)
     return was_attached && settings->mode->samples_pcs ? gp_holdings_refresh(spec) : GPUPROF_OK;
 }
 
-static void look_around(void)
-{
-    gp_children_look();
-    gp_workers_note_gpu();
-}
-
 gpuprof_status gp_holdings_attach(gp_capture_spec *spec)
 {
     gpuprof_status status = load_libraries();
@@ -99,7 +92,7 @@ gpuprof_status gp_holdings_attach(gp_capture_spec *spec)
     gp_graph_watch_stop();
     has_used_cupti = true;
     max_wait_ns = spec->settings.max_wait_ns;
-    gp_watchdog_start(!spec->settings.silent, look_around);
+    gp_watchdog_start(!spec->settings.silent, gp_children_look);
     if (!spec->obstacle)
         spec->obstacle = gp_attach_find_obstacle(max_wait_ns);
     if (!spec->obstacle)

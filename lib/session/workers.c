@@ -99,6 +99,14 @@ static char *choose_name(const gp_job *job, const char *pattern)
     return gp_text_take(&own);
 }
 
+/* At its first launch, so that the command waits for its report however soon the run ends. */
+static void note_gpu(void)
+{
+    if (joined_as == getpid() && gp_used_contexts_had_any() &&
+        atomic_exchange(&noted_gpu_as, joined_as) != joined_as)
+        create(getpid(), ".gpu", "");
+}
+
 /* A parent joins before its children do, and so it is the one to get the plain name. */
 void gp_workers_join(const gp_job *job, const char *pattern)
 {
@@ -106,6 +114,8 @@ void gp_workers_join(const gp_job *job, const char *pattern)
         return;
     create(getpid(), "", "");
     joined_as = getpid();
+    gp_used_contexts_hear(note_gpu);
+    note_gpu();
     if (pattern)
         free(choose_name(job, pattern));
 }
@@ -132,13 +142,6 @@ void gp_workers_note_missed(int pid)
         create(pid, ".missed", "");
 }
 
-void gp_workers_note_gpu(void)
-{
-    if (joined_as == getpid() && gp_used_contexts_had_any() &&
-        atomic_exchange(&noted_gpu_as, joined_as) != joined_as)
-        create(getpid(), ".gpu", "");
-}
-
 static void announce(const char *path)
 {
     entry link = entry_of(getpid(), ".saved");
@@ -160,7 +163,6 @@ gpuprof_status gp_workers_save(const gpuprof_report *report, const gp_job *job, 
 {
     if (follows_children && !gp_used_contexts_had_any())
         return GPUPROF_OK;
-    gp_workers_note_gpu();
 
     char *path = pattern ? choose_name(job, pattern) : NULL;
     if (pattern && !path)

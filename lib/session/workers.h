@@ -35,9 +35,6 @@ void gp_workers_note_failure(const char *why);
 /* For a descendant that uses a GPU and is not included. */
 void gp_workers_note_missed(int pid);
 
-/* Call it now and then, from any thread. It does nothing unless this process has joined. */
-void gp_workers_note_gpu(void);
-
 /*
  * Where children are followed, one that has used no GPU saves nothing. Where another process has
  * the name, the pid is added to it.

@@ -127,7 +127,6 @@ def test_a_worker_that_is_killed_is_said_to_be_missing(gpu):
         """
         if os.fork() == 0:
             work("lost")
-            time.sleep(0.5)
             os.kill(os.getpid(), signal.SIGKILL)
         os.wait()
         work("parent")
