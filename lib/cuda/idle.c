@@ -33,19 +33,27 @@ static bool await(const gp_event *event, uint64_t longest_ns)
     return true;
 }
 
+/* Whether the work that is queued in `stream` now is still running after `longest_ns`. */
+static bool outlasts(const gp_context *context, void *stream, uint64_t longest_ns)
+{
+    gp_event queued = {0};
+    bool is_running = gp_event_record_aside(&queued, context, stream) == CUDA_SUCCESS &&
+                      !await(&queued, longest_ns);
+
+    gp_event_destroy(&queued);
+    return is_running;
+}
+
 static void await_stream(const gp_context *context, void *stream, uint64_t longest_ns)
 {
     gp_wait wait = {.text = "The profiler needs an idle GPU, and is waiting for kernels that were "
                             "launched earlier. If one of them waits for the program, the profiler "
                             "gives up after a minute, or after max_wait if that is longer.",
                     .patience_ns = 5 * GP_SECOND};
-    gp_event queued = {0};
 
     gp_wait_begin(&wait);
-    if (gp_event_record_aside(&queued, context, stream) == CUDA_SUCCESS)
-        await(&queued, longest_ns);
+    (void)outlasts(context, stream, longest_ns);
     gp_wait_end(&wait);
-    gp_event_destroy(&queued);
 }
 
 gp_idleness gp_idle_await(const gp_context *context, void *stream, uint64_t max_wait_ns,
@@ -118,16 +126,12 @@ bool gp_idle_is_near(uint64_t max_wait_ns, bool if_unseen)
 bool gp_idle_legacy_stream_is_busy(void)
 {
     gp_context contexts[GP_MAX_DEVICES + 1];
-    bool is_busy = false;
 
-    for (size_t i = 0, count = list_contexts(contexts); !is_busy && i < count; i++) {
-        gp_event queued = {0};
-
-        is_busy = gp_event_record_aside(&queued, &contexts[i], GP_LEGACY_STREAM) == CUDA_SUCCESS &&
-                  !await(&queued, SHORTEST_WAIT_NS / 4);
-        gp_event_destroy(&queued);
+    for (size_t i = 0, count = list_contexts(contexts); i < count; i++) {
+        if (outlasts(&contexts[i], GP_LEGACY_STREAM, SHORTEST_WAIT_NS / 4))
+            return true;
     }
-    return is_busy;
+    return false;
 }
 
 /* cuMemFree waits for the context. Unlike cuCtxSynchronize, it invalidates no stream capture. */

@@ -9,7 +9,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "format/load.h"
-#include "format/save.h"
 #include "live/attach_socket.h"
 #include "session/profiler.h"
 #include "session/profiler_state.h"
@@ -137,18 +136,14 @@ static gpuprof_status save(const gpuprof_profiler *profiler, const gpuprof_repor
 {
     gp_job job = gp_job_detect();
     gp_text pattern = {0};
-    gp_text path = {0};
     gpuprof_status status = gp_profiler_spell_options(profiler, spell_output, &pattern);
 
     job.rank = report->capture.rank;
     job.pid = report->capture.pid;
     job.needs_own_name = false;
-    if (status == GPUPROF_OK && pattern.count) {
-        gp_job_name_output(&job, gp_text_string(&pattern), &path);
-        status = path.failed ? gp_out_of_memory() : gp_report_save(report, gp_text_string(&path));
-    }
+    if (status == GPUPROF_OK && pattern.count)
+        status = gp_job_save_report(&job, gp_text_string(&pattern), report);
     gp_text_clear(&pattern);
-    gp_text_clear(&path);
     return status;
 }
 

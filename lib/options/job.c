@@ -383,3 +383,15 @@ void gp_job_name_output(const gp_job *job, const char *pattern, gp_text *path)
         number++;
     fill_in(job, pattern, number, path);
 }
+
+gpuprof_status gp_job_save_report(const gp_job *job, const char *pattern,
+                                  const gpuprof_report *report)
+{
+    gp_text path = {0};
+
+    gp_job_name_output(job, pattern, &path);
+    gpuprof_status status =
+        path.failed ? gp_out_of_memory() : gp_report_save(report, gp_text_string(&path));
+    gp_text_clear(&path);
+    return status;
+}

@@ -2,6 +2,8 @@
 #ifndef GP_OPTIONS_JOB_H
 #define GP_OPTIONS_JOB_H
 
+#include <gpuprof/report.h>
+
 #include "base/text.h"
 #include "base/words.h"
 
@@ -44,5 +46,9 @@ bool gp_job_may_have(const gp_job *job, const gp_words *ranks);
  * up that names no file yet. If the ranks would all get one name, it adds the rank to that.
  */
 void gp_job_name_output(const gp_job *job, const char *pattern, gp_text *path);
+
+/* Saves under that name. */
+gpuprof_status gp_job_save_report(const gp_job *job, const char *pattern,
+                                  const gpuprof_report *report);
 
 #endif

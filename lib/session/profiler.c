@@ -127,6 +127,14 @@ static void make_way_for(gp_precedence precedence)
     }
 }
 
+static void forget_ousted(gpuprof_profiler *self)
+{
+    gp_report_free(self->ousted);
+    self->ousted = NULL;
+    self->has_given_way = false;
+    gp_kept_error_clear(&self->ousted_error);
+}
+
 static gpuprof_status claim(gpuprof_profiler *self, bool measures)
 {
     self->was_started = true; /* before is_closed is read; closing does the reverse */
@@ -146,10 +154,7 @@ static gpuprof_status claim(gpuprof_profiler *self, bool measures)
                            ? "Try again when it has ended."
                            : "Stop it first, or use ranges to tell parts of it apart.");
     }
-    gp_report_free(self->ousted);
-    self->ousted = NULL;
-    self->has_given_way = false;
-    gp_kept_error_clear(&self->ousted_error);
+    forget_ousted(self);
     gp_profiler_freeze_options(self, true);
     gp_profiler_reset_progress(self);
     is_measuring = measures;
@@ -309,10 +314,8 @@ static gpuprof_status take_ousted(gpuprof_profiler *self, gpuprof_report **repor
 {
     gpuprof_status status = gp_error_raise(&self->ousted_error);
 
-    *report = self->ousted;
-    self->ousted = NULL;
-    self->has_given_way = false;
-    gp_kept_error_clear(&self->ousted_error);
+    *report = gp_report_share(self->ousted);
+    forget_ousted(self);
     return status;
 }
 
@@ -354,8 +357,7 @@ void gp_profiler_free(gpuprof_profiler *profiler)
         gp_process_unlock(GPUPROF_OK);
     }
     gp_report_free(report);
-    gp_report_free(profiler->ousted);
-    gp_kept_error_clear(&profiler->ousted_error);
+    forget_ousted(profiler);
     gp_options_clear(&profiler->options);
     free(profiler);
 }

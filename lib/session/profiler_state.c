@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include "base/file.h"
-#include "format/save.h"
 #include "options/schedule.h"
 #include "session/profiler.h"
 #include "session/workers.h"
@@ -145,17 +144,9 @@ gpuprof_progress gp_profiler_progress(gpuprof_profiler *profiler)
 static gpuprof_status save_as(const gpuprof_profiler *profiler, const gpuprof_report *report,
                               const gp_job *job, const char *pattern)
 {
-    gp_text path = {0};
-
     if (profiler->precedence == GP_FOR_WHOLE_RUN)
         return gp_workers_save(report, job, pattern);
-    if (!pattern)
-        return GPUPROF_OK;
-    gp_job_name_output(job, pattern, &path);
-    gpuprof_status status =
-        path.failed ? gp_out_of_memory() : gp_report_save(report, gp_text_string(&path));
-    gp_text_clear(&path);
-    return status;
+    return pattern ? gp_job_save_report(job, pattern, report) : GPUPROF_OK;
 }
 
 /* The pattern that this process saves to, or NULL. */

@@ -1,13 +1,13 @@
 #include "collect/exact/tracked.h"
 
-#define DIGITS "0123456789"
+#include "select/syntax.h"
 
 /* Without the digits, since programs number their ranges: "batch 10", or "aten::mm, seq = 731". */
 static uint64_t hash_path(const gp_range_node *range, uint64_t hash)
 {
     for (; range; range = range->parent) {
-        for (const char *rest = range->label.name; *rest; rest += strspn(rest, DIGITS)) {
-            size_t length = strcspn(rest, DIGITS);
+        for (const char *rest = range->label.name; *rest; rest += strspn(rest, GP_DIGITS)) {
+            size_t length = strcspn(rest, GP_DIGITS);
 
             hash = gp_hash(rest, length, hash);
             rest += length;
