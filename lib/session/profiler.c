@@ -2,14 +2,13 @@
 #include "session/profiler.h"
 
 #include "base/thread.h"
-#include "base/watchdog.h"
 #include "collect/exit_guard.h"
 #include "cuda/activity.h"
 #include "cuda/hooks.h"
 #include "cuda/idle.h"
 #include "diagnose/diagnose.h"
 #include "model/demangle.h"
-#include "session/attach.h"
+#include "session/claim.h"
 #include "session/graph_watch.h"
 #include "session/holdings.h"
 #include "session/process_lock.h"
@@ -45,7 +44,7 @@ static void follow_forks(void)
     pthread_atfork(NULL, gp_capture_note_fork, in_child);
 }
 
-static gpuprof_status lock_process(void)
+gpuprof_status gp_profiler_lock_process(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -194,34 +193,33 @@ static void prepare_process(void)
     gp_demangle_prepare();
 }
 
-/* Makes the spec from the profiler's options. */
-static gpuprof_status specify(gpuprof_profiler *self)
+gpuprof_status gp_profiler_specify(gpuprof_profiler *self, gp_capture_spec *made)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, prepare_process);
-    spec = (gp_capture_spec){.options = &self->options,
-                             .job = gp_job_detect(),
-                             .progress = &self->progress,
-                             .obstacle = spec.obstacle,
-                             .leader = is_started_by_us(self) ? self->leader : gp_thread_id(),
-                             .is_off_thread = is_started_by_us(self),
-                             .is_measure = is_measuring};
+    *made = (gp_capture_spec){.options = &self->options,
+                              .job = gp_job_detect(),
+                              .progress = &self->progress,
+                              .obstacle = made->obstacle,
+                              .leader = is_started_by_us(self) ? self->leader : gp_thread_id(),
+                              .is_off_thread = is_started_by_us(self),
+                              .is_measure = is_measuring};
 
-    gpuprof_status status = gp_options_resolve(&self->options, &spec.settings);
+    gpuprof_status status = gp_options_resolve(&self->options, &made->settings);
     if (is_measuring)
-        spec.settings.replay = GP_REPLAY_STEPS;
-    spec.is_off = !gp_job_is_among(&spec.job, &spec.settings.ranks);
-    if (spec.is_off) {
-        spec.settings.metrics = (gp_words){0};
-        spec.settings.mode = gp_mode_for(GP_NO_COUNTERS);
+        made->settings.replay = GP_REPLAY_STEPS;
+    made->is_off = !gp_job_is_among(&made->job, &made->settings.ranks);
+    if (made->is_off) {
+        made->settings.metrics = (gp_words){0};
+        made->settings.mode = gp_mode_for(GP_NO_COUNTERS);
     }
     return status == GPUPROF_OK ? gp_process_refuse_if_exiting() : status;
 }
 
 static gpuprof_status begin_capture(gpuprof_profiler *self)
 {
-    gpuprof_status status = specify(self);
+    gpuprof_status status = gp_profiler_specify(self, &spec);
 
     if (status != GPUPROF_OK)
         return status;
@@ -257,7 +255,7 @@ static gpuprof_status check_claim(const gpuprof_profiler *self, bool measures)
 /* Takes the process's lock if it does. */
 static gpuprof_status lock_claim(const gpuprof_profiler *self, bool measures)
 {
-    gpuprof_status status = lock_process();
+    gpuprof_status status = gp_profiler_lock_process();
 
     if (status == GPUPROF_OK && (status = check_claim(self, measures)) != GPUPROF_OK)
         gp_process_unlock(status);
@@ -266,14 +264,14 @@ static gpuprof_status lock_claim(const gpuprof_profiler *self, bool measures)
 
 gpuprof_status gp_profiler_start(gpuprof_profiler *profiler)
 {
-    gpuprof_status status = lock_process();
+    gpuprof_status status = gp_profiler_lock_process();
 
     return status == GPUPROF_OK ? gp_process_unlock(start(profiler)) : status;
 }
 
 gpuprof_status gp_profiler_step(gpuprof_profiler *profiler)
 {
-    gpuprof_status status = lock_process();
+    gpuprof_status status = gp_profiler_lock_process();
 
     if (status != GPUPROF_OK)
         return status;
@@ -287,7 +285,7 @@ gpuprof_status gp_profiler_step(gpuprof_profiler *profiler)
  */
 void gp_step_running_capture(bool is_optimizers)
 {
-    if (!counts_steps || gp_process_is_inert() || lock_process() != GPUPROF_OK)
+    if (!counts_steps || gp_process_is_inert() || gp_profiler_lock_process() != GPUPROF_OK)
         return;
     if (running && !is_measuring)
         gp_scheduled_step(is_optimizers ? GP_STEP_BY_OPTIMIZER : GP_STEP_BY_CALL);
@@ -297,7 +295,7 @@ void gp_step_running_capture(bool is_optimizers)
 gpuprof_status gp_profiler_snapshot(gpuprof_profiler *profiler, bool since_last,
                                     gpuprof_report **report)
 {
-    gpuprof_status status = lock_process();
+    gpuprof_status status = gp_profiler_lock_process();
 
     *report = NULL;
     if (status != GPUPROF_OK)
@@ -321,7 +319,7 @@ static gpuprof_status take_ousted(gpuprof_profiler *self, gpuprof_report **repor
 
 gpuprof_status gp_profiler_stop(gpuprof_profiler *profiler, gpuprof_report **report)
 {
-    gpuprof_status status = lock_process();
+    gpuprof_status status = gp_profiler_lock_process();
 
     *report = NULL;
     if (status != GPUPROF_OK)
@@ -336,7 +334,7 @@ gpuprof_status gp_profiler_close(gpuprof_profiler *profiler, gpuprof_report **re
 {
     *report = NULL;
     profiler->is_closed = true;
-    if (!profiler->was_started || gp_process_is_inert() || lock_process() != GPUPROF_OK)
+    if (!profiler->was_started || gp_process_is_inert() || gp_profiler_lock_process() != GPUPROF_OK)
         return GPUPROF_OK;
     if (running != profiler)
         gp_holdings_release_counters_of(profiler);
@@ -348,7 +346,8 @@ void gp_profiler_free(gpuprof_profiler *profiler)
 {
     gpuprof_report *report = NULL;
 
-    if (profiler->was_started && !gp_process_is_inert() && lock_process() == GPUPROF_OK) {
+    if (profiler->was_started && !gp_process_is_inert() &&
+        gp_profiler_lock_process() == GPUPROF_OK) {
         if (running == profiler && gp_scheduled_has_begun())
             gp_scheduled_end(&report, &(bool){false});
         if (running == profiler)
@@ -367,7 +366,7 @@ gpuprof_status gp_profiler_begin_measuring(gpuprof_profiler *profiler)
     gpuprof_status status = gp_profiler_refuse_window(profiler, "measure runs the work itself");
 
     if (status == GPUPROF_OK)
-        status = lock_process();
+        status = gp_profiler_lock_process();
     return status == GPUPROF_OK ? gp_process_unlock(claim(profiler, true)) : status;
 }
 
@@ -404,6 +403,11 @@ gpuprof_status gp_profiler_end_measuring(gpuprof_profiler *profiler, const gpupr
     return status == GPUPROF_OK ? gp_process_unlock(finish(report, GPUPROF_OK)) : status;
 }
 
+bool gp_profiler_has_claim(const gpuprof_profiler *self)
+{
+    return running == self;
+}
+
 bool gp_profiler_is_running(const gpuprof_profiler *profiler)
 {
     return running == profiler || has_given_way_after_window(profiler);
@@ -416,7 +420,7 @@ bool gp_profiler_any_running(void)
 
 void gp_profiler_close_window(void)
 {
-    if (lock_process() != GPUPROF_OK)
+    if (gp_profiler_lock_process() != GPUPROF_OK)
         return;
     gp_idle_hurry(true);
     if (running && !is_measuring)
@@ -427,82 +431,12 @@ void gp_profiler_close_window(void)
 
 void gp_stand_aside(bool begins)
 {
-    if (lock_process() != GPUPROF_OK)
+    if (gp_profiler_lock_process() != GPUPROF_OK)
         return;
     if (begins)
         make_way_for(GP_FOR_WHOLE_RUN);
     stand_asides = begins ? stand_asides + 1 : stand_asides - (stand_asides > 0);
     gp_process_unlock(GPUPROF_OK);
-}
-
-static gpuprof_status add_watch(const gp_settings *settings, uint64_t *id)
-{
-    *id = gp_graph_watch_add((gp_origin_level)settings->origins);
-    return *id ? GPUPROF_OK : gp_out_of_memory();
-}
-
-/* The watch begins when the running capture lets go of the hooks, which it may have already. */
-static gpuprof_status watch_later(gpuprof_profiler *self, uint64_t *id)
-{
-    gp_settings settings;
-    gpuprof_status status = gp_options_resolve(&self->options, &settings);
-
-    if (status == GPUPROF_OK)
-        status = add_watch(&settings, id);
-    if (gp_scheduled_has_closed())
-        gp_graph_watch_resume();
-    return status;
-}
-
-static gpuprof_status watch_now(gpuprof_profiler *self, uint64_t *id)
-{
-    spec.obstacle = NULL;
-
-    gpuprof_status status = specify(self);
-    if (status == GPUPROF_OK && !spec.is_off)
-        status = gp_holdings_attach(&spec);
-    if (status != GPUPROF_OK)
-        return status;
-    if (spec.is_off)
-        return spec.obstacle ? gp_finding_fail(spec.obstacle) : GPUPROF_OK;
-
-    gp_watchdog_stop();
-    status = add_watch(&spec.settings, id);
-    if (gp_graph_watch_is_wanted())
-        gp_graph_watch_start();
-    else
-        gp_attach_unsubscribe();
-    gp_exit_guard_renew(GP_AFTER_STARTING);
-    return status;
-}
-
-gpuprof_status gp_watch_graphs(gpuprof_profiler *profiler, uint64_t *id)
-{
-    gpuprof_profiler with_defaults = {.is_closed = false};
-    gpuprof_profiler *self = profiler ? profiler : &with_defaults;
-    gpuprof_status status = lock_process();
-
-    *id = 0;
-    if (status != GPUPROF_OK)
-        return status;
-    gp_profiler_freeze_options(self, true);
-    status = running ? watch_later(self, id) : watch_now(self, id);
-    gp_profiler_freeze_options(self, running == self);
-    return gp_process_unlock(status);
-}
-
-gpuprof_status gp_unwatch_graphs(uint64_t id)
-{
-    if (gp_process_is_inert())
-        return GPUPROF_OK;
-
-    gpuprof_status status = lock_process();
-    if (status != GPUPROF_OK)
-        return status;
-    gp_graph_watch_remove(id);
-    if (!gp_graph_watch_is_wanted())
-        gp_graph_watch_stop();
-    return gp_process_unlock(GPUPROF_OK);
 }
 
 static gpuprof_status detach(void)
@@ -518,7 +452,7 @@ static gpuprof_status detach(void)
 
 gpuprof_status gp_detach(void)
 {
-    gpuprof_status status = lock_process();
+    gpuprof_status status = gp_profiler_lock_process();
 
     if (status != GPUPROF_OK)
         return status;
