@@ -1,8 +1,8 @@
 /*
  * Stopping or disabling PC sampling never returns if another thread launches a kernel meanwhile.
- * Turning tracing off within one leaks. So while the barrier is armed, each launch holds a pass
- * from its entry callback to its exit callback, and closing the barrier keeps all others waiting in
- * their entry callbacks.
+ * Turning tracing off during a graph's launch leaks memory. So while the barrier is armed, each
+ * launch holds a pass from its entry callback to its exit callback, and closing the barrier keeps
+ * all others waiting in their entry callbacks.
  */
 #ifndef GP_CUDA_LAUNCH_BARRIER_H
 #define GP_CUDA_LAUNCH_BARRIER_H

@@ -9,7 +9,7 @@
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 enum {
-    SHORTEST_ID = 8 /* of hexadecimal digits and dashes */
+    SHORTEST_ID = 8 /* of hexadecimal digits, dashes and the x of 0x */
 };
 
 static void count(gp_reason_counts *counts, const char *reason)

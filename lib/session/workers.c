@@ -14,9 +14,9 @@
 #include "session/sigterm.h"
 
 #define FOLDER_VARIABLE "GPUPROF_RUN"
-#define PARENT_VARIABLE                                                      \
-    "GPUPROF_RUN_PARENT" /* if it is set, only that process's children count \
-                          */
+
+/* If it is set, only that process's children count. */
+#define PARENT_VARIABLE "GPUPROF_RUN_PARENT"
 
 static char folder[PATH_MAX]; /* empty until this process joins; the program may clear variables */
 static bool follows_children;

@@ -15,9 +15,9 @@ from typing import NamedTuple
 from .._ffi.errors import refusal
 
 _PYTHON = re.compile(r"python[0-9.]*t?")
-_SWITCHES = (
-    "-[bBdiOPqRsuvx]*"  # Python's flags without a value, which others may follow in one word
-)
+
+# Python's flags without a value, which others may follow in one word.
+_SWITCHES = "-[bBdiOPqRsuvx]*"
 _IGNORES_SITE = re.compile(f"{_SWITCHES}[EIS]")  # Python then does not load gpuprof
 _TAKES_VALUE = re.compile(f"{_SWITCHES}[WX]|--check-hash-based-pycs")
 _ENDS_FLAGS = re.compile(f"{_SWITCHES}[cm]|--?$|(?!-)")
