@@ -312,13 +312,18 @@ static bool forbid_resuming(void)
     return was_enabled;
 }
 
-/* CUPTI keeps a buffer for as long as it describes work that has not ended. */
-void gp_activity_drain(uint64_t patience_ns)
+void gp_activity_trace_no_more(void)
 {
     bool was_enabled = forbid_resuming();
 
     for (size_t i = 0; was_enabled && i < GP_COUNT_OF(kinds); i++)
         disable(kinds[i]);
+}
+
+/* CUPTI keeps a buffer for as long as it describes work that has not ended. */
+void gp_activity_drain(uint64_t patience_ns)
+{
+    gp_activity_trace_no_more();
     for (uint64_t since_ns = gp_clock_now(); gp_clock_now() - since_ns < patience_ns;) {
         gp_activity_flush();
         if (gp_buffers_lent_since() == UINT64_MAX)

@@ -38,7 +38,10 @@ void gp_activity_retry(void);
 /* For those that began in a call whose end was never heard. Nothing is being traced. */
 void gp_activity_forget_suspensions(void);
 
-/* Traces no more work, and waits up to `patience_ns` for all that was traced to end. */
+/* Work that was traced before still gives its records. */
+void gp_activity_trace_no_more(void);
+
+/* The same, and waits up to `patience_ns` for all that was traced to end. */
 void gp_activity_drain(uint64_t patience_ns);
 
 /* Delivers the rest, and says how many records CUPTI dropped. It has stopped even when false. */

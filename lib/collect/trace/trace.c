@@ -141,7 +141,7 @@ static void await(void *data, const gp_cut *cut)
 static void wind_down(const trace *self)
 {
     (void)gp_launch_barrier_close(LONGEST_LAUNCH_NS);
-    gp_activity_drain(0);
+    gp_activity_trace_no_more();
     gp_launch_barrier_open();
     gp_activity_drain(GP_MIN(self->spec->settings->max_wait_ns, LONGEST_WIND_DOWN_NS));
 }
