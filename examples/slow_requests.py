@@ -11,6 +11,7 @@ import itertools
 import sys
 import threading
 import time
+import timeit
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qs, urlsplit
 
@@ -36,10 +37,10 @@ class Model:
 
 def launches_in_a_second(model):
     """At full load. A server that is less busy keeps more than a second."""
-    model.answer(64)
+    quickest_s = min(timeit.repeat(lambda: model.answer(64), number=1, repeat=20))
     with gpuprof.profile() as p:
         model.answer(64)
-    return round(len(p.report.launches) * 1e9 / p.report.wall_ns)
+    return round(len(p.report.launches) / quickest_s)
 
 
 def save_when_asked(profiler, asked):

@@ -141,15 +141,14 @@ print(json.dumps(results))
 def test_the_example_server_saves_its_last_second_when_a_request_is_slow(run_python, tmp_path):
     run_python(
         f"""
-        import subprocess, sys, time, urllib.request
+        import subprocess, sys, urllib.request
 
         command = [sys.executable, {str(EXAMPLES / "slow_requests.py")!r}, "0"]
         server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
         try:
             address = "http://127.0.0.1:" + server.stdout.readline().split()[-1]
             ask = urllib.request.build_opener(urllib.request.ProxyHandler({{}})).open
-            end = time.monotonic() + 3
-            while time.monotonic() < end:
+            for _ in range(600):
                 ask(address + "/?length=64").read()
             ask(address + "/?length=30000").read()
             print(server.stdout.readline(), "null")
@@ -162,5 +161,6 @@ def test_the_example_server_saves_its_last_second_when_a_request_is_slow(run_pyt
     report = gpuprof.load(tmp_path / "slow-1.json")
     first, last = report.launches[0], report.launches[-1]
     print(report, (last.start_ns - first.start_ns) / 1e9)
-    assert 0.5e9 < last.start_ns - first.start_ns < 2.5e9 < last.start_ns
+    assert last.start_ns - first.start_ns > 1e9
+    assert len(report.launches) < report.accounting.measured
     assert max(each.duration_ns for each in report.launches[-200:]) > 1e6
