@@ -34,7 +34,8 @@ static bool next_process(DIR *folder, gp_process *process)
     return false;
 }
 
-static bool is_our_child(int pid)
+/* 0 if it cannot be read. */
+static long parent_of(int pid)
 {
     char path[32];
     char status[512];
@@ -43,7 +44,7 @@ static bool is_our_child(int pid)
     gp_sysroot_read(path, status, sizeof status);
 
     const char *parent = gp_sysroot_field(status, "PPid");
-    return parent && strtol(parent, NULL, 10) == getpid();
+    return parent ? strtol(parent, NULL, 10) : 0;
 }
 
 static bool has_loaded(int pid, const char *library)
@@ -79,7 +80,7 @@ static bool is_known_user(gp_process *process)
 /* Our own children are passed over: a forked worker has our libraries mapped without using them. */
 static bool may_count(gp_process *process)
 {
-    return has_loaded(process->pid, "/libnvperf_") && !is_our_child(process->pid);
+    return has_loaded(process->pid, "/libnvperf_") && parent_of(process->pid) != getpid();
 }
 
 /* A launcher such as torchrun has the libraries too, but no context, which is what maps this. */
@@ -88,11 +89,19 @@ static bool may_count_in_context(gp_process *process)
     return may_count(process) && has_loaded(process->pid, "/dev/nvidia-uvm");
 }
 
+/* The ranks of a job have one parent, and ask for counters at the same time. */
+static bool may_count_as_sibling(gp_process *process)
+{
+    return parent_of(process->pid) == getppid() && may_count_in_context(process);
+}
+
 gp_process gp_evidence_holder(void)
 {
-    gp_process holder = find_process(is_known_user);
+    static bool (*const likeliest_first[])(gp_process *) = {is_known_user, may_count_as_sibling,
+                                                            may_count_in_context, may_count};
+    gp_process holder = {0};
 
-    if (!holder.pid)
-        holder = find_process(may_count_in_context);
-    return holder.pid ? holder : find_process(may_count);
+    for (size_t i = 0; !holder.pid && i < GP_COUNT_OF(likeliest_first); i++)
+        holder = find_process(likeliest_first[i]);
+    return holder;
 }

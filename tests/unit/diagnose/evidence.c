@@ -132,6 +132,16 @@ static void test_processes(void)
     put("proc/9000004/maps", "0-1 r-xp /lib/libnvperf_host.so\n1-2 rw-s /dev/nvidia-uvm\n");
     CHECK(gp_evidence_holder().pid == 9000004);
 
+    /* Whichever of two such processes the folder lists first, the sibling is named. */
+    put("proc/9000005/comm", "rank\n");
+    put("proc/9000005/maps", "0-1 r-xp /lib/libnvperf_host.so\n1-2 rw-s /dev/nvidia-uvm\n");
+    snprintf(status, sizeof status, "PPid:\t%d\n", getppid());
+    put("proc/9000005/status", status);
+    CHECK(gp_evidence_holder().pid == 9000005);
+    put("proc/9000005/status", "PPid:\t9000002\n");
+    put("proc/9000004/status", status);
+    CHECK(gp_evidence_holder().pid == 9000004);
+
     put("proc/9000003/comm", "nv-hostengine\n");
     gather();
     CHECK_STRING(found.holder.name, "nv-hostengine");
