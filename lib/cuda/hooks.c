@@ -272,12 +272,22 @@ bool gp_hooks_slot_is_taken(const gp_cuda_error *error)
     return error->code == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
 }
 
-bool gp_hooks_hear_any_call(uint64_t listening_ns)
+void gp_hooks_begin_hearing(void)
 {
     gp_gate.was_called_outside = false;
+}
+
+bool gp_hooks_end_hearing(uint64_t listening_ns)
+{
     gp_clock_sleep(listening_ns);
     gp_callers_let_any_run();
     return gp_gate.was_called_outside;
+}
+
+bool gp_hooks_hear_any_call(uint64_t listening_ns)
+{
+    gp_hooks_begin_hearing();
+    return gp_hooks_end_hearing(listening_ns);
 }
 
 void gp_hooks_listen(const gp_listener *to)

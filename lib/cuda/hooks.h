@@ -104,8 +104,13 @@ void gp_hooks_hear_modules(gp_module_interest interest);
 /* Whether subscribing failed because another tool has the slot. */
 bool gp_hooks_slot_is_taken(const gp_cuda_error *error);
 
-/* Whether any thread makes a hooked call in `listening_ns`. For use before gp_hooks_listen(). */
+/* Whether any thread enters or leaves a hooked call in `listening_ns`, while there is no listener.
+ */
 bool gp_hooks_hear_any_call(uint64_t listening_ns);
+
+/* The same in two halves, for a caller that does something else in between. */
+void gp_hooks_begin_hearing(void);
+bool gp_hooks_end_hearing(uint64_t listening_ns);
 
 /* While paused, the listener hears of no work. Pausing waits for the heard calls to return. */
 void gp_hooks_pause(bool paused);

@@ -123,12 +123,12 @@ bool gp_idle_is_near(uint64_t max_wait_ns, bool if_unseen)
     return true;
 }
 
-bool gp_idle_legacy_stream_is_busy(void)
+bool gp_idle_legacy_stream_outlasts(uint64_t longest_ns)
 {
     gp_context contexts[GP_MAX_DEVICES + 1];
 
     for (size_t i = 0, count = list_contexts(contexts); i < count; i++) {
-        if (outlasts(&contexts[i], GP_LEGACY_STREAM, SHORTEST_WAIT_NS / 4))
+        if (outlasts(&contexts[i], GP_LEGACY_STREAM, longest_ns))
             return true;
     }
     return false;

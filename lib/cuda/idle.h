@@ -41,8 +41,11 @@ bool gp_idle_await_all(void *stream, uint64_t max_wait_ns);
  */
 bool gp_idle_is_near(uint64_t max_wait_ns, bool if_unseen);
 
-/* Whether the legacy stream of any of those contexts has work. It breaks no stream capture. */
-bool gp_idle_legacy_stream_is_busy(void);
+/*
+ * Whether the legacy stream of any of those contexts has work that is still running after
+ * `longest_ns`. It breaks no stream capture.
+ */
+bool gp_idle_legacy_stream_outlasts(uint64_t longest_ns);
 
 /* Blocks until those contexts are idle, however long that takes, and breaks no stream capture. */
 void gp_idle_block(void);

@@ -11,6 +11,10 @@
 #include "session/children.h"
 #include "session/describe.h"
 
+#define IDLE_GPU_ANSWERS_NS (GP_MILLISECOND / 5)
+#define SHARED_GPU_ANSWERS_NS (5 * GP_MILLISECOND)
+#define WAKING_NS GP_MILLISECOND
+
 struct gp_capture {
     gp_capture_spec spec;
     gp_recorder *recorder;
@@ -213,11 +217,20 @@ gpuprof_status gp_capture_snapshot(gp_capture *capture, bool since_last, gpuprof
     return *report ? GPUPROF_OK : gp_out_of_memory();
 }
 
-/* A host that is far ahead launches nothing for long, while the GPU works off its queue. */
+/*
+ * A host that is far ahead launches nothing for long, while the GPU works off its queue. A short
+ * wait may be for another process's turn on the GPU, unless the program wakes up at its end too.
+ */
 static bool has_seen_only_earlier_work(const gp_capture *self)
 {
-    return self->spec.is_off_thread && gp_driver_is_initialized() &&
-           !gp_collectors_have_heard_launch(self->collectors) && gp_idle_legacy_stream_is_busy();
+    if (!self->spec.is_off_thread || !gp_driver_is_initialized() ||
+        gp_collectors_have_heard_launch(self->collectors))
+        return false;
+
+    gp_hooks_begin_hearing();
+    return gp_idle_legacy_stream_outlasts(IDLE_GPU_ANSWERS_NS) &&
+           (gp_idle_legacy_stream_outlasts(SHARED_GPU_ANSWERS_NS) ||
+            gp_hooks_end_hearing(WAKING_NS));
 }
 
 void gp_capture_suspend(gp_capture *capture)

@@ -105,16 +105,23 @@ def test_a_gpu_that_works_off_a_long_queue_is_not_idle(gpu):
 
 
 @pytest.mark.stand_in
-def test_waiting_for_the_next_step_after_a_window_is_no_idle_time(gpu):
+@pytest.mark.parametrize(
+    ("kernels", "steps", "times"),
+    [
+        pytest.param(30, 15, {"every": "130ms", "window": "100ms"}, id="next step in the wait"),
+        pytest.param(2, 150, {"every": "23ms", "window": "5ms"}, id="queue ends with the window"),
+    ],
+)
+def test_the_end_of_a_window_adds_no_idle_time_to_a_busy_gpu(gpu, kernels, steps, times):
     def scenario():
         def step():
-            for _ in range(30):
+            for _ in range(kernels):
                 cuda.launch("gemm", 1_000_000)  # 10 ms
             cuda.synchronize()
 
         step()
-        with gpuprof.Monitor(every="130ms", window="100ms") as monitor:
-            for _ in range(15):
+        with gpuprof.Monitor(**times) as monitor:
+            for _ in range(steps):
                 step()
             return values(monitor, "busy_seconds_total"), values(monitor, "observed_seconds_total")
 
