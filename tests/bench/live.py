@@ -86,15 +86,15 @@ class Server:
         return (sizes[1] - sizes[0]) / 1e6
 
     def delay_by_attach_in_ms(self, way, flags):
-        """The slowest request while the command runs, over the median of those before."""
+        """The slowest request before and while the command runs, over the median before."""
         gpuprof.allow_attach()
-        usual = statistics.median(self.serve(way, 0.5))
+        before = self.serve(way, 3)
         with tempfile.TemporaryDirectory() as folder:
             command = ["attach", str(os.getpid()), "--duration", "2s", "-o", f"{folder}/now.json"]
             client = subprocess.Popen([sys.executable, "-m", "gpuprof", *command, "-q", *flags])
             times = self.serve_while(way, lambda: client.poll() is None)
             assert gpuprof.load(f"{folder}/now.json").accounting.measured > 10_000
-        return (max(times) - usual) * 1e3
+        return [(max(each) - statistics.median(before)) * 1e3 for each in (before, times)]
 
 
 def windows_of(monitor):
@@ -170,7 +170,8 @@ def attach():
     for _, _, call in cases:
         call("serve", "eager", 0)
     for way, flags, call in cases:
-        delay = call("delay_by_attach_in_ms", way, flags)
+        noise, delay = call("delay_by_attach_in_ms", way, flags)
+        yield f"{way}: longest delay in the 3 s before, ms", noise, None
         yield f"{way}: longest delay by {' '.join(['attach', *flags])}, ms", delay, 50
 
 
