@@ -335,7 +335,9 @@ def test_a_full_device_is_named_as_the_cause(check):
 @pytest.mark.usefixtures("needs_torch")
 @pytest.mark.shares_gpu(counters=True)
 def test_200_rounds_of_everything_leave_the_results_right(run):
-    output = run(sys.executable, PROGRAMS / "mixed_rounds.py", 1).stdout
+    output = run(
+        sys.executable, PROGRAMS / "mixed_rounds.py", 1, env={"PYTHONFAULTHANDLER": "1"}
+    ).stdout
     print(output)
     tally = json.loads(output.splitlines()[-1])
     kinds = "trace", "sampled", "exact", "replayed", "detach", "torch", "graph"
