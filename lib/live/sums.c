@@ -4,8 +4,8 @@
 
 #include "analysis/kernel_label.h"
 #include "model/names.h"
+#include "select/syntax.h"
 
-#define DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 enum {
@@ -47,19 +47,19 @@ static void add_findings(gp_sums *sums, const gp_findings *findings)
 /* The length of the number or the id that is the word at `at`, or 0. */
 static size_t serial_length(const char *at)
 {
-    size_t hexadecimal = strspn(at, DIGITS "abcdefABCDEFx-");
-    size_t length = hexadecimal >= SHORTEST_ID && strcspn(at, DIGITS) < hexadecimal
+    size_t hexadecimal = strspn(at, GP_HEX_DIGITS "x-");
+    size_t length = hexadecimal >= SHORTEST_ID && strcspn(at, GP_DIGITS) < hexadecimal
                         ? hexadecimal
-                        : strspn(at, DIGITS);
+                        : strspn(at, GP_DIGITS);
 
-    return strspn(at + length, DIGITS LETTERS) ? 0 : length;
+    return strspn(at + length, GP_DIGITS LETTERS) ? 0 : length;
 }
 
 /* "request 17/layers.3" becomes one label with all the other requests and layers. */
 static void add_without_serials(gp_text *text, const char *path)
 {
     while (*path) {
-        size_t word = strspn(path, DIGITS LETTERS);
+        size_t word = strspn(path, GP_DIGITS LETTERS);
         size_t serial = word ? serial_length(path) : 0;
 
         if (serial)
