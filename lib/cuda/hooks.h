@@ -104,8 +104,7 @@ void gp_hooks_hear_modules(gp_module_interest interest);
 /* Whether subscribing failed because another tool has the slot. */
 bool gp_hooks_slot_is_taken(const gp_cuda_error *error);
 
-/* Whether any thread enters or leaves a hooked call in `listening_ns`, while there is no listener.
- */
+/* Without a listener: whether any thread enters or leaves a hooked call in `listening_ns`. */
 bool gp_hooks_hear_any_call(uint64_t listening_ns);
 
 /* The same in two halves, for a caller that does something else in between. */

@@ -11,8 +11,11 @@
 #include "session/children.h"
 #include "session/describe.h"
 
+/* How long an event behind none of our work takes: alone on the GPU, and taking turns on it. */
 #define IDLE_GPU_ANSWERS_NS (GP_MILLISECOND / 5)
 #define SHARED_GPU_ANSWERS_NS (5 * GP_MILLISECOND)
+
+/* How long a thread that waits for the GPU may take to return once the work has ended. */
 #define WAKING_NS GP_MILLISECOND
 
 struct gp_capture {
@@ -218,8 +221,9 @@ gpuprof_status gp_capture_snapshot(gp_capture *capture, bool since_last, gpuprof
 }
 
 /*
- * A host that is far ahead launches nothing for long, while the GPU works off its queue. A short
- * wait may be for another process's turn on the GPU, unless the program wakes up at its end too.
+ * A host that is far ahead launches nothing for long, while the GPU works off its queue. So this
+ * times an event behind that queue. One that is only a little late may have waited for another
+ * process, or for the last of the queue. In the second case the program's own wait ends too.
  */
 static bool has_seen_only_earlier_work(const gp_capture *self)
 {
