@@ -1,4 +1,6 @@
-project('gpuprof', 'c', version: '1.0.0', meson_version: '>=1.0.1',
+project('gpuprof', 'c', meson_version: '>=1.0.1',
+        version: run_command('sed', '-n', 's/^#define GPUPROF_VERSION_STRING "\\(.*\\)"$/\\1/p',
+                             files('include/gpuprof/status.h'), check: true).stdout().strip(),
         default_options: ['c_std=c11', 'warning_level=3', 'buildtype=debugoptimized'])
 
 cc = meson.get_compiler('c')

@@ -4,6 +4,18 @@
 
 #include <gpuprof/finding.h>
 
+/* The version of these headers. The library that is loaded may be newer. Since 1.1. */
+#define GPUPROF_VERSION_MAJOR 1
+#define GPUPROF_VERSION_MINOR 1
+#define GPUPROF_VERSION_PATCH 0
+#define GPUPROF_VERSION_STRING "1.1.0"
+
+/*
+ * major * 10000 + minor * 100 + patch, as in `#if GPUPROF_VERSION_NUMBER >= 10100`. That also works
+ * with the headers of 1.0, since #if takes a name that is not defined for 0. Since 1.1.
+ */
+#define GPUPROF_VERSION_NUMBER 10100
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -19,7 +19,7 @@ gpuprof_cause gpuprof_error_cause(void)
 
 const char *gpuprof_version(void)
 {
-    return GP_VERSION;
+    return GPUPROF_VERSION_STRING;
 }
 
 gpuprof_status gpuprof_library_path_add(const char *folder)

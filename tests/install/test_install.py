@@ -17,7 +17,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 CONSUMER = Path(__file__).with_name("consumer")
-VERSION = re.search(r"version: '(.*?)'", (ROOT / "meson.build").read_text())[1]
+VERSION = re.search(r'_STRING "(.*)"', (ROOT / "include/gpuprof/status.h").read_text())[1]
 QUICKLY = [f"--config-settings=setup-args=-D{each}" for each in ("optimization=0", "debug=false")]
 
 
