@@ -1,1 +1,1 @@
-"""Compares two reports against limits (docs/comparing.md)."""
+"""Compares two reports: against limits, or for what a change did (docs/comparing.md)."""

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import difflib
 import os
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from .._ffi.errors import Error, refusal
 from .._ffi.rows import Metric, Value
 from .._options import normalized, option_table
-from .._render.text import count, labels_of, quantity
+from .._render.text import count, quantity
 from .._report.report import Report, load
+from .changes import find_effect
 from .limits import Limit, Limits, parse_limits
 from .noise import Noise, known_noise, stated_noise
+from .pairing import named_kernels, pair_by_keys
 from .result import Comparison, Difference, listing
+from .steps import GivenSteps, parse_steps
 
 SCOPES = ("total", "ranges", "kernels")
 
@@ -23,6 +25,11 @@ _SELECTING_OPTIONS = (
     *("kernels", "exclude_kernels", "kernel_name_base", "nvtx_include", "nvtx_exclude"),
     *("range_scope", "launch_skip", "launch_count", "launch_skip_before_match", "per_kernel_limit"),
     "kernel_id",
+)
+
+_ON_JOBS = (
+    "A job does not keep the time of each line. Compare the reports of one rank, such as the "
+    "straggler that gpuprof report names."
 )
 
 
@@ -55,8 +62,12 @@ def compare(
     fail_over: Limits = None,
     noise: Limits = None,
     scope: str | Iterable[str] | None = None,
+    steps: GivenSteps = None,
 ) -> Comparison:
     """The differences between two reports, or their files, and whether they keep to the limits.
+
+    Without limits, the result's ``effect`` says whether the change helped, and at which lines.
+    ``steps`` is how many steps each report covers, such as ``(10, 20)``, where they do not tell.
 
     ``fail_over`` is how much worse each metric may get: ``"dram_read_bytes=3%"``, a list of such,
     or a dict. ``noise`` takes the same forms, and replaces what a launch is taken to vary by.
@@ -67,10 +78,14 @@ def compare(
         raise refusal("fail_over is empty, so nothing could fail. Give a limit, or leave it out.")
     for name in noises.keys() - limits.keys():
         raise refusal(f"{name} has a noise but no limit. Add it to fail_over.")
+    given_steps = parse_steps(steps)
+    if given_steps and limits:
+        raise refusal("Limits judge whole captures, so steps has no effect. Leave one of them out.")
     try:
         a, b = (each if isinstance(each, Report) else load(each) for each in (base, new))
     except Error as error:
-        return Comparison("could_not_measure", [str(error)])
+        advice = [_ON_JOBS] if not limits and "merged job" in str(error) else []
+        return Comparison("could_not_measure", [str(error), *advice])
 
     shared = [metric for metric in b.metrics if metric.name in a.total_details]
     gates = [_Gate(m, limits.get(m.name.lower()), noises.get(m.name.lower())) for m in shared]
@@ -92,7 +107,9 @@ def compare(
         if limits or (name == "kernels" and not pairs):
             problems += _unmatched(name, gone, "base") + _unmatched(name, come, "new")
     problems += _unjudged(gates, differences)
-    return Comparison(_outcome(problems, differences), problems, differences, added, removed)
+    outcome = _outcome(problems, differences)
+    effect = None if limits else find_effect(a, b, given_steps)
+    return Comparison(outcome, problems, differences, added, removed, effect)
 
 
 def _parse_scope(scope: str | Iterable[str] | None) -> list[str]:
@@ -203,37 +220,19 @@ def _ranges(report: Report) -> list[_Row]:
 
 
 def _kernels(report: Report) -> list[_Row]:
-    # A job may get other ordinals from one run to the next.
-    devices = sorted({row.device for row in report.kernels})
-    labels = labels_of(report)
-    rows = []
-    for row, label in zip(report.kernels, labels):
-        names = (row.mangled_name, row.demangled_name, row.name)
-        keys = tuple((name, devices.index(row.device)) for name in names)
-        place = f" on GPU {row.device}" if len(devices) > 1 else ""
-        rows.append(_Row(label + place, keys, row.launches, row.launches, row.details))
-    return rows
+    return [
+        _Row(label, keys, row.launches, row.launches, row.details)
+        for label, keys, row in named_kernels(report)
+    ]
 
 
 _ROWS: dict[str, Callable[[Report], list[_Row]]] = dict(zip(SCOPES, (_total, _ranges, _kernels)))
 
 
 def _match(a: list[_Row], b: list[_Row]) -> tuple[list[tuple[_Row, _Row]], list[str], list[str]]:
-    """The pairs, and the labels left over on each side. A key that two rows share pairs nothing."""
-    pairs = []
-    for level in range(len(a[0].keys) if a else 0):
-        groups: dict[Hashable, tuple[list[_Row], list[_Row]]] = defaultdict(lambda: ([], []))
-        for side, rows in enumerate((a, b)):
-            for row in rows:
-                groups[row.keys[level]][side].append(row)
-        a, b = [], []
-        for before, after in groups.values():
-            if len(before) == len(after) == 1:
-                pairs.append((before[0], after[0]))
-            else:
-                a += before
-                b += after
-    return pairs, [row.label for row in a], [row.label for row in b]
+    """The pairs, and the labels left over on each side."""
+    pairs, gone, come = pair_by_keys(a, b, lambda row: row.keys)
+    return pairs, [row.label for row in gone], [row.label for row in come]
 
 
 def _differences(scope: str, a: _Row, b: _Row, gates: list[_Gate]) -> Iterator[Difference]:

@@ -61,6 +61,22 @@ _OF_RATIOS = (
     (_TIME, "*.per_* *.pct_of_peak_* *__*cycles* *__*warp* gpu__time_*"),
 )
 
+# The shares of a time that count as noise in a comparison without limits. Clocks move the GPU's
+# times a little from run to run, and whatever else the machine does moves the host's far more.
+_SHARE_OF_TOTAL = 0.02
+_SHARE_OF_ROW = 0.05
+_SHARE_OF_IDLE = 0.1
+
+
+def time_noise(base_ns: float, launches: float, steps: float, *, is_total: bool) -> float:
+    """Of the GPU time of a step that has that many launches, as a mean over that many steps."""
+    jitter = _OF_SUMS["duration_ns"] * math.sqrt(launches / steps)
+    return max(base_ns * (_SHARE_OF_TOTAL if is_total else _SHARE_OF_ROW), jitter)
+
+
+def idle_noise(base_ns: float) -> float:
+    return base_ns * _SHARE_OF_IDLE
+
 
 def stated_noise(metric: Metric, amount: float, launches: int) -> Noise:
     """For a user's own figure of what one launch varies by."""

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._render.text import count, cut, quantity, table, visible
+from .effect import Effect, effect_as_dict
+from .effect_text import effect_lines
 
 _ORDER = ("regression", "could_not_measure", "pass", "noise", None)
 _NOTABLE_PERCENT = 2  # of a change that no limit judges
@@ -43,6 +45,7 @@ class Comparison:
     differences: list[Difference] = field(default_factory=list)
     added: list[str] = field(default_factory=list)  # kernels that only the new report has
     removed: list[str] = field(default_factory=list)
+    effect: Effect | None = None  # without limits: whether the change helped, and where
 
     @property
     def regressions(self) -> list[Difference]:
@@ -51,7 +54,10 @@ class Comparison:
     def to_dict(self) -> dict[str, Any]:
         """The comparison as plain data (docs/comparing.md)."""
         rows = [{**dataclasses.asdict(row), "percent": row.percent} for row in self.differences]
-        return {**vars(self), "differences": rows}
+        data = {**vars(self), "differences": rows}
+        if effect := data.pop("effect", None):
+            data["effect"] = effect_as_dict(effect)
+        return data
 
     def __bool__(self) -> bool:
         return self.outcome == "pass"
@@ -60,22 +66,36 @@ class Comparison:
         return f"<gpuprof.Comparison {self._headline()}>"
 
     def __str__(self) -> str:
+        if self.effect:
+            return "\n".join(self._answer(self.effect))
         lines = [self._headline(), *(f"  {visible(problem)}" for problem in self.problems)]
-        rows = [row for row in self.differences if row.status] or self.differences
-        notable = sorted(filter(_is_notable, rows), key=lambda row: _ORDER.index(row.status))
-        if notable:
-            heading = ("", "of", "metric", "base", "new", "change", "")
-            cells = [heading, *map(_cells, notable[:_SHOWN])]
-            first = 0 if rows[0].status else 1
-            lines += ["", *table([row[first:] for row in cells], "<<<>>><"[first:])]
-        if len(notable) > _SHOWN:
-            lines.append(f"… and {len(notable) - _SHOWN:,} more, which the JSON has.")
+        lines += _table([row for row in self.differences if row.status] or self.differences)
         for title, names in (("Kernels added", self.added), ("Kernels removed", self.removed)):
             if names:
                 lines += ["", f"{title}: {listing(names)}"]
         return "\n".join(lines)
 
+    def _answer(self, effect: Effect) -> list[str]:
+        lines = effect_lines(effect)
+        # The differences are of whole captures, and the effect has told of the times.
+        if effect.base_steps == effect.new_steps and effect.steps_from != "analysis":
+            rows = [
+                row
+                for row in self.differences
+                if row.metric != "duration_ns" or (row.scope == "total" and not effect.wall)
+            ]
+            lines += _table(sorted(rows, key=_has_moved, reverse=True))
+        if self.outcome == "could_not_measure":
+            lines += [
+                "",
+                "No kernel is in both reports, so the outcome is COULD NOT MEASURE. To pass "
+                "anyway, give --scope total,ranges.",
+            ]
+        return lines
+
     def _headline(self) -> str:
+        if self.effect:
+            return self.effect.message
         judged = sum(row.status is not None for row in self.differences)
         if self.outcome == "regression":
             return f"REGRESSION: {len(self.regressions):,} of {count(judged, 'value')} failed."
@@ -91,9 +111,25 @@ def listing(names: list[str]) -> str:
     return ", ".join(cut(name, 60) for name in names[:5]) + more
 
 
+def _table(rows: list[Difference]) -> list[str]:
+    notable = sorted(filter(_is_notable, rows), key=lambda row: _ORDER.index(row.status))
+    if not notable:
+        return []
+    cells = [("", "of", "metric", "base", "new", "change", ""), *map(_cells, notable[:_SHOWN])]
+    first = 0 if rows[0].status else 1
+    lines = ["", *table([row[first:] for row in cells], "<<<>>><"[first:])]
+    if len(notable) > _SHOWN:
+        lines.append(f"… and {len(notable) - _SHOWN:,} more, which the JSON has.")
+    return lines
+
+
 def _is_notable(row: Difference) -> bool:
     if row.scope == "total" or row.status:
         return row.scope == "total" or row.status != "pass"
+    return _has_moved(row)
+
+
+def _has_moved(row: Difference) -> bool:
     return row.percent is None or abs(row.percent) >= _NOTABLE_PERCENT
 
 

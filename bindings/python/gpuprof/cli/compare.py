@@ -1,5 +1,6 @@
-"""Compare two reports, and fail on a regression.
+"""Tell whether a change helped, or fail on a regression.
 
+Without limits, it says what got faster or slower, by line and operator.
 The exit status is 0 for a pass, 1 for a regression, 2 for wrong usage, and 3 for could not measure.
 """
 
@@ -31,6 +32,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scope", action="append", help=f"what to judge: any of {', '.join(SCOPES)} (default: all)"
     )
+    parser.add_argument(
+        "--steps",
+        metavar="BASE,NEW",
+        help="how many steps each report covers, such as 10,20, if the reports do not tell",
+    )
     parser.add_argument("--json", action="store_true", help="print every difference as JSON")
 
 
@@ -42,6 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         fail_over=arguments.fail_over,
         noise=arguments.noise,
         scope=arguments.scope,
+        steps=arguments.steps,
     )
     show_result(comparison, arguments.json)
     return STATUSES[comparison.outcome]
