@@ -25,6 +25,7 @@ with _imports.StandardLibraryFirst():
     from ._capture.ranges import range as range  # not in __all__: import * would hide the built-in
     from ._capture.steps import step
     from ._compare.compare import compare
+    from ._compare.effect import Change, Effect
     from ._compare.result import Comparison, Difference
     from ._ffi import library as _library
     from ._ffi.errors import CaptureWarning, Error
@@ -68,12 +69,14 @@ __all__ = [
     "Call",
     "Capture",
     "CaptureWarning",
+    "Change",
     "Checkup",
     "Comparison",
     "Device",
     "DeviceTime",
     "Diagnosis",
     "Difference",
+    "Effect",
     "Error",
     "Finding",
     "Frame",
