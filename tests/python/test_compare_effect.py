@@ -121,6 +121,13 @@ def test_one_of_several_lines_that_do_the_same_is_removed():
     assert numbers(base, new) == {(9, 9), (10, 10), (11, None), (12, 11)}
 
 
+def test_neighbours_tell_which_line_was_removed_when_all_kernels_are_new():
+    old, new = "mm add mm relu mm exp".split(), "mm relu mm exp".split()
+    base = [at(line, op, 1, f"old_{op}") for line, op in enumerate(old, 1)]
+    found = numbers(base, [at(line, op, 1) for line, op in enumerate(new, 1)])
+    assert found == {(1, None), (2, None), (3, 1), (4, 2), (5, 3), (6, 4)}
+
+
 def test_fused_operators():
     around = at(5, "embedding", 1), at(20, "sum", 1)
     base = [*around, at(10, "bmm", 4), at(11, "softmax", 3), at(12, "bmm", 4)]

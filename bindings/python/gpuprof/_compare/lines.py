@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
 from .pairing import pair_by_keys, pair_by_traits
 
@@ -53,19 +53,40 @@ class _Gap(NamedTuple):
     end: int | None  # None below the last pair
 
 
+_Clue = Callable[[_Gap], list[Hashable]]
+
+
 def _exact_work(line: Line) -> Hashable:
     return (line.work, frozenset(line.launches)) if line.launches else None
 
 
-# What to know a line by within a gap, surest first. None says nothing about the line.
-_CLUES: tuple[Callable[[Line, _Gap], Hashable], ...] = (
-    lambda line, gap: _exact_work(line),
-    lambda line, gap: line.work or None,
-    lambda line, gap: (line.main_op, line.place.line - gap.start) if line.main_op else None,
-    lambda line, gap: line.main_op or None,
-    lambda line, gap: line.place.line - gap.start,
-    lambda line, gap: None if gap.end is None else gap.end - line.place.line,
-    lambda line, gap: bool(line.work),
+def _passage(length: int) -> _Clue:
+    """The work of a line and of the next ones that do any, with their distances from it."""
+
+    def clues(gap: _Gap) -> list[Hashable]:
+        working = [line for line in gap.lines if line.work]
+        passages = {
+            line: tuple((x.work, x.place.line - line.place.line) for x in working[i : i + length])
+            for i, line in enumerate(working[: max(0, len(working) - length + 1)])
+        }
+        return [passages.get(line) for line in gap.lines]
+
+    return clues
+
+
+def _each(clue: Callable[[Line, _Gap], Hashable]) -> _Clue:
+    return lambda gap: [clue(line, gap) for line in gap.lines]
+
+
+# What to know the lines of a gap by, surest first. None says nothing about a line.
+_CLUES = (
+    _each(lambda line, gap: _exact_work(line)),
+    *map(_passage, (8, 3, 2, 1)),
+    _each(lambda line, gap: (line.main_op, line.place.line - gap.start) if line.main_op else None),
+    _each(lambda line, gap: line.main_op or None),
+    _each(lambda line, gap: line.place.line - gap.start),
+    _each(lambda line, gap: None if gap.end is None else gap.end - line.place.line),
+    _each(lambda line, gap: bool(line.work)),
 )
 
 
@@ -119,8 +140,8 @@ def _align(a: _Gap, b: _Gap, level: int, pairs: list[_Pair]) -> None:
         return
     by_clue: dict[Hashable, tuple[list[Line], list[Line]]] = defaultdict(lambda: ([], []))
     for side, gap in enumerate((a, b)):
-        for line in gap.lines:
-            by_clue[_CLUES[level](line, gap)][side].append(line)
+        for line, clue in zip(gap.lines, _CLUES[level](gap)):
+            by_clue[clue][side].append(line)
     by_clue.pop(None, None)
     found = [pair for x, y in by_clue.values() if len(x) == len(y) for pair in zip(x, y)]
     pairs += found
