@@ -122,7 +122,7 @@ def test_one_of_several_lines_that_do_the_same_is_removed():
 
 
 def test_neighbours_tell_which_line_was_removed_when_all_kernels_are_new():
-    old, new = "mm add mm relu mm exp".split(), "mm relu mm exp".split()
+    old, new = ["mm", "add", "mm", "relu", "mm", "exp"], ["mm", "relu", "mm", "exp"]
     base = [at(line, op, 1, f"old_{op}") for line, op in enumerate(old, 1)]
     found = numbers(base, [at(line, op, 1) for line, op in enumerate(new, 1)])
     assert found == {(1, None), (2, None), (3, 1), (4, 2), (5, 3), (6, 4)}
