@@ -22,7 +22,7 @@ SOURCES = $(shell find include lib tests examples tools -regex '.*\.\(c\|h\|cpp\
 SIDE_BY_SIDE = $$(python3 -c 'import xdist' 2>/dev/null && \
 	echo --numprocesses=$(JOBS) --maxprocesses=12)
 
-.PHONY: all demo test lint format sanitize bench abi-baseline clean
+.PHONY: all demo test lint format sanitize bench wheel abi-baseline clean
 .NOTPARALLEL:
 
 all:
@@ -86,10 +86,13 @@ bench: all
 	python3 tests/bench/scale.py $(BUILD)
 	python3 tests/bench/bench.py; status=$$?; python3 tests/bench/live.py && exit $$status
 
+wheel:
+	$(PYTHON) tools/manylinux.py $(BUILD)-wheel dist $(MESON_FLAGS)
+
 abi-baseline: TARGETS = lib/libgpuprof.so.1
 abi-baseline: all
 	tools/abi.sh record $(GPUPROF_LIBRARY)
 	python3 tests/abi/public_headers.py
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-address $(BUILD)-thread build-torch
+	rm -rf $(BUILD) $(BUILD)-address $(BUILD)-thread $(BUILD)-wheel build-torch

@@ -44,13 +44,8 @@ subdir('lib')
 meson.override_dependency('gpuprof', gpuprof_dep)
 
 if get_option('wheel')
-  caches = ['__pycache__']
-  foreach folder : ['_capture', '_compare', '_ffi', '_job', '_live', '_render', '_report', '_site',
-                    'cli']
-    caches += folder / '__pycache__'
-  endforeach
   install_subdir('bindings/python/gpuprof', install_dir: python.get_install_dir(),
-                 exclude_directories: caches, install_tag: 'python-runtime')
+                 install_tag: 'python-runtime')
   python.install_sources('bindings/python/pytest_gpuprof.py', pure: false)
 else
   subdir('packaging')

@@ -1,4 +1,4 @@
-/* A program outside the checkout. It calls into the library, and prints its version. */
+/* A program outside the checkout. It calls into the library, and prints the versions. */
 #include <stdio.h>
 
 #include <gpuprof/gpuprof.h>
@@ -12,6 +12,6 @@ int main(void)
         return 1;
     }
     gpuprof_profiler_free(profiler);
-    puts(gpuprof_version());
+    printf("headers %s, library %s\n", GPUPROF_VERSION_STRING, gpuprof_version());
     return 0;
 }
