@@ -10,6 +10,11 @@
 #error "This program needs gpuprof 1.1."
 #endif
 
+#if GPUPROF_VERSION_NUMBER != \
+    GPUPROF_VERSION_MAJOR * 10000 + GPUPROF_VERSION_MINOR * 100 + GPUPROF_VERSION_PATCH
+#error "GPUPROF_VERSION_NUMBER differs from its parts."
+#endif
+
 int main(void)
 {
     char text[32];
@@ -17,7 +22,5 @@ int main(void)
     snprintf(text, sizeof text, "gpuprof %d.%d.%d", GPUPROF_VERSION_MAJOR, GPUPROF_VERSION_MINOR,
              GPUPROF_VERSION_PATCH);
     assert(strcmp(text, "gpuprof " GPUPROF_VERSION_STRING) == 0);
-    assert(GPUPROF_VERSION_NUMBER ==
-           GPUPROF_VERSION_MAJOR * 10000 + GPUPROF_VERSION_MINOR * 100 + GPUPROF_VERSION_PATCH);
     return 0;
 }
