@@ -51,7 +51,8 @@ typedef enum gpuprof_cause {
     GPUPROF_CAUSE_SOURCE_CHANGED = 36,
     GPUPROF_CAUSE_NO_SAMPLES = 37,
     GPUPROF_CAUSE_SOURCE_COUNTS = 38,
-    GPUPROF_CAUSE_WINDOW = 39
+    GPUPROF_CAUSE_WINDOW = 39,
+    GPUPROF_CAUSE_PARTIAL_ANALYSIS = 40
 } gpuprof_cause;
 
 typedef enum gpuprof_severity {

@@ -18,6 +18,7 @@
 #ifndef GPUPROF_GPUPROF_H
 #define GPUPROF_GPUPROF_H
 
+#include <gpuprof/advice.h>
 #include <gpuprof/doctor.h>
 #include <gpuprof/finding.h>
 #include <gpuprof/group.h>

@@ -173,6 +173,17 @@ gpuprof_status gpuprof_profiler_measure(gpuprof_profiler *profiler,
                                         const gpuprof_workload *workload, gpuprof_report **report);
 
 /*
+ * Finds out what to change in a workload, whose `run` is one ordinary step. It runs some 25 steps
+ * within the option "budget", and replays no kernel. `warmup` and `repeat` are not read. The report
+ * has the times of the steps that were traced, an analysis, and advice: see docs/analyze.md.
+ *
+ * It has the process's one capture, and fails, as gpuprof_profiler_measure() does. To analyze a
+ * loop that stays in the program's hands, set the option "analyze" and start. Since 1.1.
+ */
+gpuprof_status gpuprof_profiler_analyze(gpuprof_profiler *profiler,
+                                        const gpuprof_workload *workload, gpuprof_report **report);
+
+/*
  * Profiles the rest of the program as the GPUPROF_* variables say, and saves the report at exit, to
  * GPUPROF_OUTPUT or, failing that, to "gpuprof-%p.json". Does nothing when no option's variable is
  * set. Under `gpuprof run` the library does this by itself, when it is loaded.

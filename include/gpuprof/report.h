@@ -211,12 +211,13 @@ typedef enum gpuprof_format {
     GPUPROF_FORMAT_RANGE_CSV = 5,  /* a row a range */
 
     /* Since 1.1. */
-    GPUPROF_FORMAT_TRANSFER_CSV = 6,    /* a row a copy or memset */
-    GPUPROF_FORMAT_IDLE_CSV = 7,        /* the rows of idle time */
-    GPUPROF_FORMAT_CALL_CSV = 8,        /* a row a call that held the host up */
-    GPUPROF_FORMAT_GROUP_CSV = 9,       /* a row a group; only for gpuprof_groups_format() */
-    GPUPROF_FORMAT_SOURCE_CSV = 10,     /* a row a line of a kernel */
-    GPUPROF_FORMAT_INSTRUCTION_CSV = 11 /* a row an instruction */
+    GPUPROF_FORMAT_TRANSFER_CSV = 6,     /* a row a copy or memset */
+    GPUPROF_FORMAT_IDLE_CSV = 7,         /* the rows of idle time */
+    GPUPROF_FORMAT_CALL_CSV = 8,         /* a row a call that held the host up */
+    GPUPROF_FORMAT_GROUP_CSV = 9,        /* a row a group; only for gpuprof_groups_format() */
+    GPUPROF_FORMAT_SOURCE_CSV = 10,      /* a row a line of a kernel */
+    GPUPROF_FORMAT_INSTRUCTION_CSV = 11, /* a row an instruction */
+    GPUPROF_FORMAT_ADVICE = 12           /* what to change, for people */
 } gpuprof_format;
 
 void gpuprof_report_free(gpuprof_report *report);

@@ -1,20 +1,21 @@
 #include "analysis/idle_message.h"
 
-/* What the host was seen doing, by a part of a file's name anywhere in its stack. */
-static const struct {
-    const char *file;
-    const char *message;
-} activities[] = {
+static const gp_host_activity activities[] = {
     {"/torch/utils/data/dataloader.py",
      "The GPU waits while the DataLoader makes a batch. Use more workers, and keep them with "
-     "persistent_workers=True."},
+     "persistent_workers=True.",
+     .is_warm_up = false},
     {"/torch/_dynamo/convert_frame.py",
      "The GPU waits while torch.compile compiles. Warm up first; if it goes on, look for "
-     "recompilations with TORCH_LOGS=recompiles."},
-    {"/triton/compiler/", "The GPU waits while Triton compiles a kernel. Warm up first."},
-    {"/jax/_src/compiler.py", "The GPU waits while XLA compiles. Warm up first."},
+     "recompilations with TORCH_LOGS=recompiles.",
+     .is_warm_up = true},
+    {"/triton/compiler/", "The GPU waits while Triton compiles a kernel. Warm up first.",
+     .is_warm_up = true},
+    {"/jax/_src/compiler.py", "The GPU waits while XLA compiles. Warm up first.",
+     .is_warm_up = true},
     {"<frozen importlib._bootstrap>",
-     "The GPU waits while Python imports modules. Start the capture after that."},
+     "The GPU waits while Python imports modules. Start the capture after that.",
+     .is_warm_up = true},
 };
 
 static const char *const messages[GP_IDLE_KINDS] = {
@@ -34,15 +35,15 @@ static const char *const messages[GP_IDLE_KINDS] = {
     [GP_IDLE_PROFILER] = "The profiler held the program up. Without it, this time is not lost.",
 };
 
-/* NULL unless a frame of the stack is in a file of the table. */
-static const char *find_activity(const gpuprof_report *report, const gpuprof_origin *path)
+const gp_host_activity *gp_host_activity_find(const gpuprof_report *report,
+                                              const gpuprof_origin *path)
 {
-    const char *outermost = NULL;
+    const gp_host_activity *outermost = NULL;
 
     for (int64_t row = path->stack; row >= 0; row = report->frames.items[row].caller) {
         for (size_t i = 0; i < GP_COUNT_OF(activities); i++) {
             if (strstr(report->frames.items[row].file, activities[i].file))
-                outermost = activities[i].message;
+                outermost = &activities[i];
         }
     }
     return outermost;
@@ -51,10 +52,11 @@ static const char *find_activity(const gpuprof_report *report, const gpuprof_ori
 static void explain_host(gp_text *text, const gpuprof_report *report, const gp_idle_facts *facts)
 {
     const gpuprof_origin *path = gp_report_call_path(report, facts->origin);
-    const char *activity = path && facts->is_sampled ? find_activity(report, path) : NULL;
+    const gp_host_activity *activity =
+        path && facts->is_sampled ? gp_host_activity_find(report, path) : NULL;
 
     if (activity)
-        gp_text_add(text, activity);
+        gp_text_add(text, activity->message);
     else if (!path || !*path->location)
         gp_text_add(text, "The GPU waits while the host runs code whose line is not known.");
     else if (facts->is_sampled)

@@ -18,4 +18,15 @@ typedef struct gp_idle_facts {
 
 void gp_idle_message_add(gp_text *text, const gpuprof_report *report, const gp_idle_facts *facts);
 
+/* What the host was seen doing, by a part of a file's name anywhere in its stack. */
+typedef struct gp_host_activity {
+    const char *file;
+    const char *message;
+    bool is_warm_up; /* otherwise it loads data */
+} gp_host_activity;
+
+/* NULL unless a frame of the stack is in the file of one. */
+const gp_host_activity *gp_host_activity_find(const gpuprof_report *report,
+                                              const gpuprof_origin *path);
+
 #endif

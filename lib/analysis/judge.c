@@ -1,5 +1,7 @@
 #include "analysis/judge.h"
 
+#include "analysis/advice/advice.h"
+#include "analysis/further.h"
 #include "analysis/source_counts.h"
 #include "model/percent.h"
 
@@ -136,11 +138,18 @@ static gp_subject subject_of(const gpuprof_report *report, size_t row)
     return subject;
 }
 
-static bool add_verdict(gpuprof_report *report, const gp_subject *subject)
+static bool add_verdict(gpuprof_report *report, gp_subject subject, const gpuprof_report *counted)
 {
+    size_t row = counted ? gp_report_find_kernel(counted, &report->kernels.items[subject.row]) : 0;
+    gp_subject twin;
     gp_text evidence = {0};
-    gpuprof_verdict verdict = gp_verdict_of(subject, &evidence);
 
+    if (counted && row < counted->kernels.count) {
+        twin = subject_of(counted, row);
+        subject.counted = isnan(gp_subject_value(&twin, "instructions")) ? NULL : &twin;
+    }
+
+    gpuprof_verdict verdict = gp_verdict_of(&subject, &evidence);
     verdict.evidence = gp_text_string(&evidence);
 
     bool added = !evidence.failed && gp_report_keep(report, &verdict.evidence) &&
@@ -160,23 +169,28 @@ static int compare_hints(const void *left, const void *right)
 
 bool gp_report_judge(gpuprof_report *report)
 {
+    return gp_report_judge_with(report, NULL);
+}
+
+bool gp_report_judge_with(gpuprof_report *report, const gpuprof_report *counted)
+{
     gp_report_check_percentages(report);
     report->verdicts.count = 0;
     report->hints.count = 0;
     for (size_t i = 0; i < report->source_lines.count; i++)
         report->source_lines.items[i].faults = 0;
     if (report->kernels.count == 0)
-        return true;
+        return gp_report_advise(report);
 
     gp_subject *subjects = calloc(report->kernels.count, sizeof *subjects);
     bool judged = subjects && gp_array_fill(&report->survey.kernels, report->kernels.count);
 
     for (size_t i = 0; judged && i < report->kernels.count; i++) {
         subjects[i] = subject_of(report, i);
-        judged = add_verdict(report, &subjects[i]);
+        judged = add_verdict(report, subjects[i], counted);
     }
     judged = judged && gp_hint_at_shapes(report, subjects) && gp_hint_at_gaps(report);
     gp_array_sort(&report->hints, compare_hints);
     free(subjects);
-    return judged;
+    return judged && gp_report_advise(report);
 }

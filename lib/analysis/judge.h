@@ -6,13 +6,19 @@
 #include "model/report.h"
 
 /*
- * Gives verdicts and hints to a report that is otherwise whole, and puts totals that are out of
- * range in doubt. False when out of memory.
+ * Gives verdicts, hints and advice to a report that is otherwise whole, and puts totals that are
+ * out of range in doubt. False when out of memory.
  */
 bool gp_report_judge(gpuprof_report *report);
 
+/* The same, but a kernel that the report `counted` has too gets its faults from that. */
+bool gp_report_judge_with(gpuprof_report *report, const gpuprof_report *counted);
+
 /* A launch below this is mostly start-up and drain. */
 #define GP_SHORT_LAUNCH_NS 5000.0
+
+/* What well-tuned kernels reach of a unit's peak. */
+#define GP_ATTAINABLE_PERCENT 90.0
 
 /* A grid is small when it leaves SMs without a block, and uses less than this share of them. */
 #define GP_SMALL_GRID_SHARE 0.75
@@ -33,6 +39,8 @@ typedef struct gp_subject {
     const gpuprof_device *gpu; /* that of the longest launch; NULL when unknown */
 
     gp_row_span lines; /* of a kernel in source mode, whose counts stand in for metrics */
+
+    const struct gp_subject *counted; /* if not NULL, other launches of it that show its faults */
 
     /* Only hints need these, and only a kernel gets hints. */
     size_t row;

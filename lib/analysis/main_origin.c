@@ -100,3 +100,16 @@ bool gp_main_origin_find(const gpuprof_report *report, const gp_locations *locat
     gp_map_clear(&times.ops);
     return added;
 }
+
+bool gp_main_origin_of_kernel(const gpuprof_report *report, const gp_locations *locations,
+                              size_t kernel, gp_main_origin *origin)
+{
+    gp_parts parts = {0};
+    bool found = true;
+
+    for (size_t i = 0; found && i < report->launch_totals.count; i++)
+        found = report->launch_totals.items[i].kernel != kernel || gp_array_push(&parts, i);
+    found = found && gp_main_origin_find(report, locations, &parts, origin);
+    gp_array_clear(&parts);
+    return found;
+}

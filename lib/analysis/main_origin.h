@@ -22,4 +22,8 @@ typedef struct gp_main_origin {
 bool gp_main_origin_find(const gpuprof_report *report, const gp_locations *locations,
                          const gp_parts *parts, gp_main_origin *origin);
 
+/* The same for all launches of a kernel's row. */
+bool gp_main_origin_of_kernel(const gpuprof_report *report, const gp_locations *locations,
+                              size_t kernel, gp_main_origin *origin);
+
 #endif

@@ -3,8 +3,6 @@
 #include "analysis/units.h"
 #include "base/spelling.h"
 
-static const double ATTAINABLE_PERCENT = 90; /* what well-tuned kernels reach */
-
 enum {
     CACHES = 1 << GPUPROF_BOUND_L2 | 1 << GPUPROF_BOUND_L1,
 };
@@ -181,13 +179,14 @@ static void name_line(const gp_subject *subject, gpuprof_fault fault, gp_text *e
 static uint32_t find_faults(const gp_subject *subject, gpuprof_bound bound, double *percents,
                             gp_text *evidence)
 {
-    double instructions = gp_subject_value(subject, "instructions");
+    const gp_subject *counted = subject->counted ? subject->counted : subject;
+    double instructions = gp_subject_value(counted, "instructions");
     uint32_t found = 0;
 
     for (const fault_rule *rule = faults; rule < faults + GP_COUNT_OF(faults); rule++) {
-        double waste = rule->waste(subject);
+        double waste = rule->waste(counted);
         bool harmless = rule->volume &&
-                        gp_subject_value(subject, rule->volume) < rule->least_volume * instructions;
+                        gp_subject_value(counted, rule->volume) < rule->least_volume * instructions;
         if (harmless || !(waste >= rule->least_waste))
             continue;
 
@@ -196,7 +195,7 @@ static uint32_t find_faults(const gp_subject *subject, gpuprof_bound bound, doub
         gp_text_add(evidence, " ");
         gp_text_printf(evidence, rule->evidence, waste);
         name_line(subject, rule->fault, evidence);
-        if (rule->fault == GPUPROF_FAULT_UNCOALESCED && may_be_gather(subject, bound)) {
+        if (rule->fault == GPUPROF_FAULT_UNCOALESCED && may_be_gather(counted, bound)) {
             gp_text_add(evidence, " If the addresses come from data, as in a gather, that is not "
                                   "possible, so this waste is not counted as recoverable. If it is "
                                   "a transposition, tile it through shared memory.");
@@ -256,6 +255,6 @@ gpuprof_verdict gp_verdict_of(const gp_subject *subject, gp_text *evidence)
     if (is_all_seen)
         verdict.recoverable_ns = gp_subject_value(subject, "duration_ns") /
                                  gp_subject_stretch(subject) *
-                                 fmax(1 - useful_percent / ATTAINABLE_PERCENT, 0);
+                                 fmax(1 - useful_percent / GP_ATTAINABLE_PERCENT, 0);
     return verdict;
 }

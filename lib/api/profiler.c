@@ -140,10 +140,6 @@ gpuprof_status gpuprof_profiler_progress(gpuprof_profiler *profiler, gpuprof_pro
 /* A newer program's workload may ask for what this version cannot do, unless the rest is zero. */
 static gpuprof_status check_workload(const gpuprof_workload *workload)
 {
-    enum {
-        MOST_REPEATS = 100000
-    };
-
     if (!workload)
         return GP_IS_NULL(workload);
     if (workload->size < sizeof *workload || workload->size > GP_LARGEST_STRUCT)
@@ -155,20 +151,35 @@ static gpuprof_status check_workload(const gpuprof_workload *workload)
                            "The workload sets a field that libgpuprof " GP_VERSION
                            " does not have.");
     }
-    if (workload->repeat == 0 || workload->repeat > MOST_REPEATS)
-        return gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT, "repeat must be from 1 to %d, but is %u.",
-                       MOST_REPEATS, workload->repeat);
     return workload->run ? GPUPROF_OK : GP_IS_NULL(workload->run);
 }
 
 gpuprof_status gpuprof_profiler_measure(gpuprof_profiler *profiler,
                                         const gpuprof_workload *workload, gpuprof_report **report)
 {
+    enum {
+        MOST_REPEATS = 100000
+    };
+    gpuprof_report *made = NULL;
+    gpuprof_status status = profiler ? check_workload(workload) : GP_IS_NULL(profiler);
+
+    if (status == GPUPROF_OK && (workload->repeat == 0 || workload->repeat > MOST_REPEATS))
+        status = gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT, "repeat must be from 1 to %d, but is %u.",
+                         MOST_REPEATS, workload->repeat);
+    if (status == GPUPROF_OK)
+        status = gp_profiler_measure(profiler, workload, &made);
+    hand_over(made, report);
+    return status;
+}
+
+gpuprof_status gpuprof_profiler_analyze(gpuprof_profiler *profiler,
+                                        const gpuprof_workload *workload, gpuprof_report **report)
+{
     gpuprof_report *made = NULL;
     gpuprof_status status = profiler ? check_workload(workload) : GP_IS_NULL(profiler);
 
     if (status == GPUPROF_OK)
-        status = gp_profiler_measure(profiler, workload, &made);
+        status = gp_profiler_analyze(profiler, workload, &made);
     hand_over(made, report);
     return status;
 }

@@ -4,7 +4,7 @@
 
 #include "analysis/kernel_label.h"
 #include "api/check.h"
-#include "format/quantity.h"
+#include "base/quantity.h"
 #include "options/options.h"
 
 gpuprof_status gpuprof_quantity_format(double value, const char *unit, char **text)

@@ -1,6 +1,6 @@
 #include "format/legend.h"
 
-#include "format/quantity.h"
+#include "base/quantity.h"
 #include "format/rows.h"
 #include "format/terminal.h"
 

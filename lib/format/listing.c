@@ -1,9 +1,9 @@
 #include "format/listing.h"
 
 #include "analysis/kernel_label.h"
+#include "base/quantity.h"
 #include "base/spelling.h"
 #include "format/disassembly.h"
-#include "format/quantity.h"
 #include "format/source_words.h"
 #include "format/terminal.h"
 

@@ -7,6 +7,8 @@
 
 #include "base/utf8.h"
 #include "format/load.h"
+
+#include "analysis/advice/advice.h"
 #include "format/report_reader.h"
 #include "format/report_writer.h"
 
@@ -217,7 +219,7 @@ static bool complete_tables(gpuprof_report *report)
         if (table->complete && !table->complete(report))
             return false;
     }
-    return true;
+    return report->advice.count || gp_report_advise(report);
 }
 
 static gpuprof_status parse(const char *name, const char *bytes, size_t length,

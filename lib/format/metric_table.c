@@ -1,7 +1,8 @@
 #include "format/metric_table.h"
 
+#include "base/quantity.h"
 #include "format/grid.h"
-#include "format/quantity.h"
+#include "format/headings.h"
 #include "format/rows.h"
 #include "format/terminal.h"
 #include "format/top_rows.h"

@@ -1,7 +1,8 @@
 #include "format/overview.h"
 
 #include "analysis/wall_rate.h"
-#include "format/quantity.h"
+#include "base/quantity.h"
+#include "format/headings.h"
 #include "format/terminal.h"
 #include "format/text_idle.h"
 

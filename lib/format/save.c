@@ -5,6 +5,7 @@
 #include "base/spelling.h"
 #include "format/csv.h"
 #include "format/report_writer.h"
+#include "format/text_advice.h"
 #include "format/text_groups.h"
 #include "format/text_report.h"
 
@@ -23,6 +24,9 @@ gpuprof_status gp_report_format(const gpuprof_report *report, gpuprof_format for
     switch (format) {
     case GPUPROF_FORMAT_TABLE:
         gp_text_report_write(report, &json.text);
+        break;
+    case GPUPROF_FORMAT_ADVICE:
+        gp_text_advice_write(report, true, &json.text);
         break;
     case GPUPROF_FORMAT_JSON:
         write_json(report, &json);

@@ -1,8 +1,8 @@
 #include "format/source_words.h"
 
+#include "base/quantity.h"
 #include "base/spelling.h"
 #include "base/utf8.h"
-#include "format/quantity.h"
 #include "format/terminal.h"
 #include "model/names.h"
 

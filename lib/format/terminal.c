@@ -1,8 +1,8 @@
 #include "format/terminal.h"
 
 #include "base/array.h"
+#include "base/quantity.h"
 #include "base/utf8.h"
-#include "format/quantity.h"
 
 /* Prose reads better in lines shorter than a table's. */
 enum {

@@ -1,9 +1,9 @@
 #include "format/text_groups.h"
 
+#include "base/quantity.h"
 #include "format/findings.h"
 #include "format/metric_table.h"
 #include "format/overview.h"
-#include "format/quantity.h"
 #include "format/terminal.h"
 #include "format/top_rows.h"
 

@@ -1,6 +1,6 @@
 #include "format/text_idle.h"
 
-#include "format/quantity.h"
+#include "base/quantity.h"
 #include "format/terminal.h"
 #include "format/top_rows.h"
 #include "model/names.h"

@@ -1,12 +1,13 @@
 #include "format/text_report.h"
 
 #include "analysis/kernel_label.h"
+#include "base/quantity.h"
 #include "base/spelling.h"
 #include "format/findings.h"
 #include "format/metric_table.h"
 #include "format/overview.h"
-#include "format/quantity.h"
 #include "format/terminal.h"
+#include "format/text_advice.h"
 #include "format/text_idle.h"
 #include "format/text_source.h"
 #include "format/top_rows.h"
@@ -70,19 +71,6 @@ static gp_top_rows choose_kernels(const gpuprof_report *report)
     return shown;
 }
 
-static bool find_origin(const printer *out, size_t kernel, gp_main_origin *origin)
-{
-    const gpuprof_report *report = out->report;
-    gp_parts parts = {0};
-    bool found = true;
-
-    for (size_t i = 0; found && i < report->launch_totals.count; i++)
-        found = report->launch_totals.items[i].kernel != kernel || gp_array_push(&parts, i);
-    found = found && gp_main_origin_find(report, &out->locations, &parts, origin);
-    gp_array_clear(&parts);
-    return found;
-}
-
 static void write_kernels(printer *out)
 {
     const gpuprof_report *report = out->report;
@@ -104,7 +92,8 @@ static void write_kernels(printer *out)
         };
 
         gp_kernel_label_add(&row.name, report, top.rows[i]);
-        table.failed |= !find_origin(out, top.rows[i], &row.origin);
+        table.failed |=
+            !gp_main_origin_of_kernel(report, &out->locations, top.rows[i], &row.origin);
         gp_metric_table_add(&table, row);
     }
     for (size_t i = 0; i < report->kernels.count; i++) {
@@ -211,6 +200,10 @@ void gp_text_report_write(const gpuprof_report *report, gp_text *text)
 
     text->failed |= !gp_locations_find(&out.locations, report);
     gp_findings_write_text(&report->findings, false, text);
+    if (gp_report_analysis(report)) {
+        gp_text_advice_write(report, false, text);
+        gp_text_add(text, "\n");
+    }
     gp_overview_write(report, &out.legend, text);
     write_kernels(&out);
     gp_text_source_write(report, &out.locations, text);

@@ -1,8 +1,8 @@
 #include "format/text_source.h"
 
 #include "analysis/kernel_label.h"
+#include "base/quantity.h"
 #include "base/spelling.h"
-#include "format/quantity.h"
 #include "format/source_words.h"
 #include "format/terminal.h"
 #include "format/top_rows.h"

@@ -61,6 +61,7 @@ static const char *const causes[] = {
     [GPUPROF_CAUSE_NO_SAMPLES] = "no_samples",
     [GPUPROF_CAUSE_SOURCE_COUNTS] = "source_counts",
     [GPUPROF_CAUSE_WINDOW] = "window",
+    [GPUPROF_CAUSE_PARTIAL_ANALYSIS] = "partial_analysis",
 };
 const gp_names gp_cause_names = {causes, GP_COUNT_OF(causes)};
 

@@ -175,3 +175,8 @@ bool gp_report_sum_transfers(gpuprof_report *report)
     }
     return true;
 }
+
+const gpuprof_analysis *gp_report_analysis(const gpuprof_report *report)
+{
+    return report->analysis.count ? report->analysis.items : NULL;
+}

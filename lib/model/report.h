@@ -8,6 +8,7 @@
 
 #include <stdatomic.h>
 
+#include <gpuprof/advice.h>
 #include <gpuprof/idle.h>
 #include <gpuprof/origin.h>
 #include <gpuprof/report.h>
@@ -18,6 +19,7 @@
 #include "model/record.h"
 #include "model/source.h"
 #include "model/survey.h"
+#include "model/transfer_sums.h"
 #include "model/value.h"
 
 /* The column of duration_ns. */
@@ -91,6 +93,7 @@ struct gpuprof_report {
     GP_ARRAY(gp_record) launches;
     GP_ARRAY(gp_record) transfers;
     GP_ARRAY(gp_transfer_total) transfer_totals; /* for each kind that occurred, in their order */
+    gp_transfer_sums transfer_sums;
     GP_ARRAY(gp_span) spans;
     GP_ARRAY(gp_track) tracks;
     GP_ARRAY(gpuprof_verdict) verdicts; /* one for each kernel */
@@ -99,6 +102,8 @@ struct gpuprof_report {
     GP_ARRAY(gpuprof_source_line) source_lines;
     GP_ARRAY(gpuprof_instruction) instructions;
     GP_ARRAY(gp_source_text) source_texts;
+    GP_ARRAY(gpuprof_analysis) analysis; /* one row, or none */
+    GP_ARRAY(gpuprof_advice) advice;
 
     /* Each holds one value a metric for every row, row by row. The totals are one row. */
     gp_values kernel_values;
@@ -146,6 +151,9 @@ const gpuprof_device *gp_report_device(const gpuprof_report *report, int32_t ord
 
 /* The `names` of gp_metric_counters, or NULL if the report has none for that metric and device. */
 const char *gp_report_counters(const gpuprof_report *report, const char *metric, int32_t device);
+
+/* NULL unless the report is that of an analysis. */
+const gpuprof_analysis *gp_report_analysis(const gpuprof_report *report);
 
 /* The first value that the capture had for an option, or NULL if it was not set. */
 const char *gp_report_setting(const gpuprof_report *report, const char *option);

@@ -195,6 +195,28 @@ static const gp_field hint[] = {
 };
 #undef ROW
 
+#define ROW gpuprof_analysis
+static const gp_field analysis[] = {
+    FIELD(steps, GP_FIELD_COUNT),
+    FIELD(steps_run, GP_FIELD_COUNT),
+    FIELD(step_ns, GP_FIELD_OR_NULL),
+    FIELD(duration_ns, GP_FIELD_COUNT),
+};
+#undef ROW
+
+#define ROW gpuprof_advice
+static const gp_field advice[] = {
+    FIELD(kind, GP_FIELD_STRING),
+    FIELD(saves_ns, GP_FIELD_COUNT),
+    FIELD_AS("origin_row", origin, GP_FIELD_OR_NULL, .optional = true,
+             .refers_to = GP_ROWS(call_paths)),
+    FIELD_AS("kernel_row", kernel, GP_FIELD_OR_NULL, .optional = true,
+             .refers_to = GP_ROWS(kernels)),
+    FIELD(message, GP_FIELD_STRING),
+    FIELD(evidence, GP_FIELD_STRING),
+};
+#undef ROW
+
 #define ROW gpuprof_pc_sampling
 static const gp_field pc_sampling[] = {
     FIELD(device, GP_FIELD_OR_NULL),  FIELD(interval_cycles, GP_FIELD_COUNT),
@@ -279,6 +301,21 @@ static const gp_field transfer_total[] = {
     FIELD(duration_ns, GP_FIELD_COUNT, PUBLIC(duration_ns), .median = GP_MEDIAN_TAKE),
 };
 #undef PUBLIC_ROW
+#undef ROW
+
+#define ROW gp_transfer_sum
+static const gp_field transfer_sum[] = {
+    FIELD(kind, TRANSFER_KIND),
+    FIELD_AS("pageable", is_pageable, GP_FIELD_FLAG, .optional = true),
+    FIELD(device, GP_FIELD_OR_NULL),
+    ORIGIN_FIELD("range_row", range, GP_FIELD_OR_NULL, .optional = true,
+                 .refers_to = GP_ROWS(ranges)),
+    ORIGIN_FIELD("origin_row", path, GP_FIELD_OR_NULL, .optional = true,
+                 .refers_to = GP_ROWS(call_paths)),
+    FIELD(count, GP_FIELD_COUNT),
+    FIELD(bytes, GP_FIELD_COUNT),
+    FIELD(duration_ns, GP_FIELD_COUNT),
+};
 #undef ROW
 
 #define ROW gp_span
@@ -408,6 +445,22 @@ static bool complete_transfer_totals(gpuprof_report *report)
     return report->transfer_totals.count || gp_report_sum_transfers(report);
 }
 
+static bool complete_transfer_sums(gpuprof_report *report)
+{
+    size_t count = report->transfer_sums.rows.count ? 0 : report->transfers.count;
+    bool added = true;
+
+    for (size_t i = 0; added && i < count; i++)
+        added = gp_transfer_sums_add(&report->transfer_sums,
+                                     gp_transfer_sum_of(&report->transfers.items[i]));
+    return added;
+}
+
+static void release_transfer_sums(gpuprof_report *report)
+{
+    gp_transfer_sums_clear(&report->transfer_sums);
+}
+
 static bool complete_launch_totals(gpuprof_report *report)
 {
     return report->launch_totals.count || gp_report_sum_launches(report);
@@ -462,6 +515,10 @@ const gp_table gp_schema[] = {
     {"transfer_totals", ROWS(transfer_totals, transfer_total),
      .public_size = sizeof(gpuprof_transfer_total), .add = add_transfer_total,
      .complete = complete_transfer_totals},
+    {"transfer_sums", ROWS(transfer_sums.rows, transfer_sum), .complete = complete_transfer_sums,
+     .release = release_transfer_sums},
+    {"analysis", PUBLIC_ROWS(analysis, gpuprof_analysis, analysis), .max_rows = 1},
+    {"advice", PUBLIC_ROWS(advice, gpuprof_advice, advice), .multiline = true},
     {"range", GP_TABLE_EVENTS, ROWS(spans, span)},
     {"kernel", GP_TABLE_EVENTS, ROWS(launches, launch), .public_size = sizeof(gpuprof_launch),
      .values = GP_ROWS(launch_values), .must_repeat = true, .complete = complete_launches},

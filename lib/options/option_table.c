@@ -67,6 +67,11 @@ static gpuprof_status parse_duration(const char *text, uint64_t *nanoseconds)
     return gp_parse_seconds("duration", text, false, nanoseconds);
 }
 
+static gpuprof_status parse_budget(const char *text, uint64_t *nanoseconds)
+{
+    return gp_parse_seconds("budget", text, false, nanoseconds);
+}
+
 #define OPTION(option_name, kind, field, text, ...)                         \
     {                                                                       \
         .name = (option_name), .type = GPUPROF_OPTION_##kind,               \
@@ -187,5 +192,12 @@ const gp_option_row gp_option_rows[GP_OPTION_COUNT] = {
     OPTION("duration", TEXT, duration_ns,
            "Capture for only this long, such as 2s, from when the window first opens.",
            .parse = parse_duration),
+    OPTION("analyze", FLAG, analyze,
+           "Find out what to change: time, trace and count a few of the program's steps, each in "
+           "the way that suits, and give one report.",
+           .default_value = "off"),
+    OPTION("budget", TEXT, budget_ns,
+           "How long an analysis may take, from the end of its first step.",
+           .parse = parse_budget, .default_value = "10s"),
 };
 /* clang-format on */

@@ -345,6 +345,24 @@ gpuprof_status gp_options_resolve(const gp_options *options, gp_settings *settin
     return GPUPROF_OK;
 }
 
+bool gp_options_has(const gp_options *options, const char *name)
+{
+    const gp_option_row *row = find_row(name);
+
+    return row && options->values[row - gp_option_rows].count;
+}
+
+bool gp_options_copy(gp_options *copy, const gp_options *options)
+{
+    bool copied = true;
+
+    for (size_t i = 0; i < GP_OPTION_COUNT; i++) {
+        for (size_t item = 0; copied && item < options->values[i].count; item++)
+            copied = gp_words_add(&copy->values[i], options->values[i].items[item]);
+    }
+    return copied;
+}
+
 uint64_t gp_default_max_wait_ns(void)
 {
     gp_settings defaults;

@@ -10,7 +10,7 @@
 #include "select/criteria.h"
 
 enum {
-    GP_OPTION_COUNT = 34
+    GP_OPTION_COUNT = 36
 };
 
 /* As they were given, and checked. All zero is every default. */
@@ -57,6 +57,9 @@ typedef struct gp_settings {
     gp_words step_range;
     uint64_t delay_ns;
     uint64_t duration_ns; /* 0 for no limit */
+
+    uint64_t analyze;
+    uint64_t budget_ns;
 } gp_settings;
 
 gpuprof_option gp_option_describe(size_t index);
@@ -64,6 +67,12 @@ gpuprof_option gp_option_describe(size_t index);
 /* On failure these change nothing. */
 gpuprof_status gp_options_set(gp_options *options, const char *name, const char *value);
 gpuprof_status gp_options_add(gp_options *options, const char *name, const char *value);
+
+/* Whether an option of the table is set. */
+bool gp_options_has(const gp_options *options, const char *name);
+
+/* `copy` starts as zero. False when out of memory; clear it either way. */
+bool gp_options_copy(gp_options *copy, const gp_options *options);
 
 /* Adds the value as gpuprof_option_normalize() spells it. On failure it adds nothing. */
 gpuprof_status gp_option_normalize(const char *name, const char *value, gp_text *text);

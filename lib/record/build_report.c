@@ -100,6 +100,13 @@ static bool add_transfer_totals(const builder *self)
         if (total.count && !gp_report_add_transfer_total(self->report, total))
             return false;
     }
+    for (size_t i = 0; i < self->slice->transfer_sums.rows.count; i++) {
+        gp_transfer_sum sum = self->slice->transfer_sums.rows.items[i];
+
+        if (!gp_origin_rows_translate(self->origins, &sum.origin) ||
+            !gp_transfer_sums_add(&self->report->transfer_sums, sum))
+            return false;
+    }
     return true;
 }
 

@@ -30,6 +30,7 @@ void gp_slice_clear(gp_slice *slice)
     gp_array_clear(&slice->kernel_totals);
     gp_array_clear(&slice->key_launches);
     gp_array_clear(&slice->key_totals);
+    gp_transfer_sums_clear(&slice->transfer_sums);
     gp_timeline_clear(&slice->timeline);
     gp_rows_clear(&slice->calls);
     gp_rows_clear(&slice->launches);
@@ -139,7 +140,8 @@ bool gp_slice_add_transfer(gp_slice *slice, const gp_record *transfer)
 
     add_transfers(&slice->transfer_totals[transfer->transfer_kind], 1, transfer->bytes,
                   transfer->duration_ns);
-    return gp_rows_add(&slice->transfers, transfer, &no_values);
+    return gp_transfer_sums_add(&slice->transfer_sums, gp_transfer_sum_of(transfer)) &&
+           gp_rows_add(&slice->transfers, transfer, &no_values);
 }
 
 void gp_slice_lose_unknown(gp_slice *slice, uint64_t count, gp_loss loss)
@@ -233,6 +235,8 @@ void gp_slice_merge(gp_slice *slice, const gp_slice *later)
     bool has_room = make_room_for(slice, later) &&
                     gp_rows_merge(&slice->transfers, &later->transfers) &&
                     gp_rows_merge(&slice->calls, &later->calls);
+    for (size_t i = 0; has_room && i < later->transfer_sums.rows.count; i++)
+        has_room = gp_transfer_sums_add(&slice->transfer_sums, later->transfer_sums.rows.items[i]);
     if (has_room)
         gp_timeline_merge(&slice->timeline, &later->timeline);
     if (has_room && gp_rows_merge(&slice->launches, &later->launches)) {

@@ -82,6 +82,7 @@ typedef struct gp_slice {
     gp_totals key_totals;
     GP_ARRAY(gp_deferred_sums) deferred; /* whose counters those totals lack so far */
     gp_transfer_total transfer_totals[GP_TRANSFER_KINDS];
+    gp_transfer_sums transfer_sums;
     gp_timeline timeline;
 
     gp_rows launches;

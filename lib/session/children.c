@@ -52,8 +52,7 @@ static void visit_process(int pid)
     }
 }
 
-/* It reaps nothing, and is far quicker than a look at every thread. */
-static bool has_children(void)
+bool gp_children_exist(void)
 {
     siginfo_t unused;
 
@@ -70,7 +69,7 @@ void gp_children_forget(void)
 void gp_children_look(void)
 {
     pthread_mutex_lock(&lock);
-    if (!found.id && has_children())
+    if (!found.id && gp_children_exist())
         visit_process(getpid());
     pthread_mutex_unlock(&lock);
 }

@@ -4,6 +4,9 @@
 
 #include "base/thread.h"
 
+/* Of any kind. It reaps nothing, and is far quicker than a look at every thread. */
+bool gp_children_exist(void);
+
 void gp_children_forget(void);
 
 /* Any thread may look. A child that comes and goes between two looks is missed. */

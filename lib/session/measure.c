@@ -1,6 +1,7 @@
-/* Measuring a workload: a capture for each repeat, and the median of their reports. */
+/* Running a workload: for the median of a capture in each repeat, or for an analysis. */
 #include "analysis/median.h"
-#include "session/capture.h"
+#include "session/analyze/analyze.h"
+#include "session/course.h"
 #include "session/profiler.h"
 
 static gpuprof_status call(int (*function)(void *), const gpuprof_workload *workload)
@@ -13,18 +14,51 @@ static gpuprof_status call(int (*function)(void *), const gpuprof_workload *work
                    function == workload->run ? "run" : "reset", result);
 }
 
+static void pause_capture(void)
+{
+    gp_capture_pause(gp_scheduled_capture());
+}
+
+static void unpause_capture(void)
+{
+    gp_capture_unpause(gp_scheduled_capture());
+}
+
+static void step_capture(void)
+{
+    gp_capture_step(gp_scheduled_capture());
+}
+
+static void step_analysis(void)
+{
+    gp_analysis_course.step(GP_STEP_BY_CALL);
+}
+
 static gpuprof_status run_step(gpuprof_profiler *profiler, const gpuprof_workload *workload,
                                bool resets)
 {
-    gpuprof_status status = gp_profiler_drive(profiler, gp_capture_pause);
+    gpuprof_status status = gp_profiler_drive(profiler, pause_capture);
 
     if (status == GPUPROF_OK && resets)
         status = call(workload->reset, workload);
     if (status == GPUPROF_OK)
-        status = gp_profiler_drive(profiler, gp_capture_unpause);
+        status = gp_profiler_drive(profiler, unpause_capture);
     if (status == GPUPROF_OK)
         status = call(workload->run, workload);
-    return status == GPUPROF_OK ? gp_profiler_drive(profiler, gp_capture_step) : status;
+    return status == GPUPROF_OK ? gp_profiler_drive(profiler, step_capture) : status;
+}
+
+/* After a failure of the workload there is no report, and its error stands. */
+static gpuprof_status end_repeat(gpuprof_profiler *profiler, gpuprof_status status,
+                                 gpuprof_report **report)
+{
+    gpuprof_status ended = gp_profiler_end_repeat(profiler, report);
+
+    if (status == GPUPROF_OK)
+        return ended;
+    gp_report_free(*report);
+    *report = NULL;
+    return status;
 }
 
 static gpuprof_status capture_once(gpuprof_profiler *profiler, const gpuprof_workload *workload,
@@ -32,19 +66,13 @@ static gpuprof_status capture_once(gpuprof_profiler *profiler, const gpuprof_wor
 {
     /* The first reset comes before the start, where not even tracing sees it. */
     gpuprof_status status = call(workload->reset, workload);
-    if (status != GPUPROF_OK || (status = gp_profiler_begin_repeat(profiler)) != GPUPROF_OK)
+    if (status != GPUPROF_OK || (status = gp_profiler_begin_repeat(profiler, false)) != GPUPROF_OK)
         return status;
 
     for (bool first = true; status == GPUPROF_OK && !gp_profiler_progress(profiler).done;
          first = false)
         status = run_step(profiler, workload, !first);
-
-    gpuprof_status ended = gp_profiler_end_repeat(profiler, report);
-    if (status == GPUPROF_OK)
-        return ended;
-    gp_report_free(*report);
-    *report = NULL;
-    return status;
+    return end_repeat(profiler, status, report);
 }
 
 static gpuprof_status warm_up(const gpuprof_workload *workload)
@@ -81,17 +109,62 @@ static gpuprof_status measure(gpuprof_profiler *profiler, const gpuprof_workload
     return status;
 }
 
-gpuprof_status gp_profiler_measure(gpuprof_profiler *profiler, const gpuprof_workload *workload,
-                                   gpuprof_report **report)
+static gpuprof_status reset_aside(gpuprof_profiler *profiler, const gpuprof_workload *workload)
+{
+    gpuprof_status status = gp_profiler_drive(profiler, gp_analysis_pause);
+    if (status != GPUPROF_OK)
+        return status;
+
+    status = call(workload->reset, workload);
+    gpuprof_status resumed = gp_profiler_drive(profiler, gp_analysis_resume);
+    return status == GPUPROF_OK ? resumed : status;
+}
+
+static gpuprof_status analyze(gpuprof_profiler *profiler, const gpuprof_workload *workload,
+                              gpuprof_report **report)
+{
+    gpuprof_status status = gp_profiler_begin_repeat(profiler, true);
+    if (status != GPUPROF_OK)
+        return status;
+
+    while (status == GPUPROF_OK && !gp_profiler_progress(profiler).done) {
+        if (workload->reset)
+            status = reset_aside(profiler, workload);
+        if (status == GPUPROF_OK)
+            status = call(workload->run, workload);
+        if (status == GPUPROF_OK)
+            status = gp_profiler_drive(profiler, step_analysis);
+    }
+    return end_repeat(profiler, status, report);
+}
+
+static gpuprof_status run_with_claim(
+    gpuprof_status (*run)(gpuprof_profiler *, const gpuprof_workload *, gpuprof_report **),
+    gpuprof_profiler *profiler, const gpuprof_workload *workload, gpuprof_report **report)
 {
     gpuprof_status status = gp_profiler_begin_measuring(profiler);
 
-    *report = NULL;
     if (status != GPUPROF_OK)
         return status;
-    status = measure(profiler, workload, report);
+    status = run(profiler, workload, report);
 
     gpuprof_status ended =
         gp_profiler_end_measuring(profiler, status == GPUPROF_OK ? *report : NULL);
     return ended != GPUPROF_OK ? ended : status;
+}
+
+gpuprof_status gp_profiler_measure(gpuprof_profiler *profiler, const gpuprof_workload *workload,
+                                   gpuprof_report **report)
+{
+    gpuprof_status status = gp_profiler_refuse_window(profiler, "measure runs the work itself");
+
+    *report = NULL;
+    return status == GPUPROF_OK ? run_with_claim(measure, profiler, workload, report) : status;
+}
+
+gpuprof_status gp_profiler_analyze(gpuprof_profiler *profiler, const gpuprof_workload *workload,
+                                   gpuprof_report **report)
+{
+    *report = NULL;
+    return run_with_claim(analyze, profiler, workload, report);
 }

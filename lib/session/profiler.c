@@ -8,11 +8,12 @@
 #include "cuda/idle.h"
 #include "diagnose/diagnose.h"
 #include "model/demangle.h"
+#include "session/analyze/analyze.h"
 #include "session/claim.h"
+#include "session/course.h"
 #include "session/graph_watch.h"
 #include "session/holdings.h"
 #include "session/process_lock.h"
-#include "session/scheduled_capture.h"
 
 /* The process's lock guards all of these. */
 
@@ -20,6 +21,7 @@
 static gpuprof_profiler *_Atomic running;
 static bool is_measuring;
 static gp_capture_spec spec; /* of that capture */
+static const gp_course *course = &gp_scheduled_course;
 static atomic_bool counts_steps;
 static unsigned stand_asides; /* while there are any, our threads start no capture */
 
@@ -37,6 +39,7 @@ static void in_child(void)
     stand_asides = 0;
     gp_graph_watch_remove_all();
     gp_scheduled_abandon();
+    gp_analysis_abandon();
 }
 
 static void follow_forks(void)
@@ -87,7 +90,7 @@ static gpuprof_status stop(gpuprof_report **report, const gpuprof_finding *why)
     bool is_saved;
 
     gp_idle_hurry(is_started_by_us(running));
-    gpuprof_status status = gp_scheduled_end(report, &is_saved);
+    gpuprof_status status = course->end(report, &is_saved);
     if (why && *report && !running->progress.is_past_window)
         (void)gp_findings_add(&(*report)->findings, why);
     status = finish(is_saved ? NULL : *report, status);
@@ -176,9 +179,9 @@ static void stop_at_exit(void)
     if (gp_hooks_in_call() || !gp_process_lock_at_exit())
         return;
     stop_watching();
-    if (gp_scheduled_has_begun()) {
+    if (course->has_begun()) {
         gp_idle_hurry(is_started_by_us(running));
-        gp_scheduled_end(&report, &is_saved);
+        course->end(&report, &is_saved);
         gp_profiler_save_at_exit(running, is_saved ? NULL : report);
         give_up_claim();
     }
@@ -217,7 +220,7 @@ gpuprof_status gp_profiler_specify(gpuprof_profiler *self, gp_capture_spec *made
     return status == GPUPROF_OK ? gp_process_refuse_if_exiting() : status;
 }
 
-static gpuprof_status begin_capture(gpuprof_profiler *self)
+static gpuprof_status begin_capture(gpuprof_profiler *self, bool analyzes)
 {
     gpuprof_status status = gp_profiler_specify(self, &spec);
 
@@ -226,7 +229,8 @@ static gpuprof_status begin_capture(gpuprof_profiler *self)
     gp_profiler_reset_progress(self);
     if (self->precedence == GP_FOR_WHOLE_RUN)
         gp_profiler_join_workers(self);
-    status = gp_scheduled_begin(&spec, self);
+    course = analyzes || spec.settings.analyze ? &gp_analysis_course : &gp_scheduled_course;
+    status = course->begin(&spec, self);
     counts_steps = !is_started_by_us(self) || spec.settings.steps.count;
     gp_exit_guard_renew(GP_AFTER_STARTING);
     return status;
@@ -236,7 +240,7 @@ static gpuprof_status start(gpuprof_profiler *self)
 {
     gpuprof_status status = claim(self, false);
 
-    if (status == GPUPROF_OK && (status = begin_capture(self)) != GPUPROF_OK)
+    if (status == GPUPROF_OK && (status = begin_capture(self, false)) != GPUPROF_OK)
         give_up_claim();
     return status;
 }
@@ -277,7 +281,7 @@ gpuprof_status gp_profiler_step(gpuprof_profiler *profiler)
         return status;
     if (!has_given_way_after_window(profiler) &&
         (status = check_claim(profiler, false)) == GPUPROF_OK)
-        gp_scheduled_step(GP_STEP_BY_CALL);
+        course->step(GP_STEP_BY_CALL);
     return gp_process_unlock(status);
 }
 
@@ -288,7 +292,7 @@ void gp_step_running_capture(bool is_optimizers)
     if (!counts_steps || gp_process_is_inert() || gp_profiler_lock_process() != GPUPROF_OK)
         return;
     if (running && !is_measuring)
-        gp_scheduled_step(is_optimizers ? GP_STEP_BY_OPTIMIZER : GP_STEP_BY_CALL);
+        course->step(is_optimizers ? GP_STEP_BY_OPTIMIZER : GP_STEP_BY_CALL);
     gp_process_unlock(GPUPROF_OK);
 }
 
@@ -303,7 +307,7 @@ gpuprof_status gp_profiler_snapshot(gpuprof_profiler *profiler, bool since_last,
     if (has_given_way_after_window(profiler) && !since_last)
         *report = gp_report_share(profiler->ousted);
     else if ((status = check_claim(profiler, false)) == GPUPROF_OK)
-        status = gp_scheduled_snapshot(since_last, report);
+        status = course->snapshot(since_last, report);
     return gp_process_unlock(status);
 }
 
@@ -348,8 +352,8 @@ void gp_profiler_free(gpuprof_profiler *profiler)
 
     if (profiler->was_started && !gp_process_is_inert() &&
         gp_profiler_lock_process() == GPUPROF_OK) {
-        if (running == profiler && gp_scheduled_has_begun())
-            gp_scheduled_end(&report, &(bool){false});
+        if (running == profiler && course->has_begun())
+            course->end(&report, &(bool){false});
         if (running == profiler)
             give_up_claim();
         gp_holdings_release_counters_of(profiler);
@@ -363,27 +367,25 @@ void gp_profiler_free(gpuprof_profiler *profiler)
 
 gpuprof_status gp_profiler_begin_measuring(gpuprof_profiler *profiler)
 {
-    gpuprof_status status = gp_profiler_refuse_window(profiler, "measure runs the work itself");
+    gpuprof_status status = gp_profiler_lock_process();
 
-    if (status == GPUPROF_OK)
-        status = gp_profiler_lock_process();
     return status == GPUPROF_OK ? gp_process_unlock(claim(profiler, true)) : status;
 }
 
-gpuprof_status gp_profiler_begin_repeat(gpuprof_profiler *profiler)
+gpuprof_status gp_profiler_begin_repeat(gpuprof_profiler *profiler, bool analyzes)
 {
     gpuprof_status status = lock_claim(profiler, true);
 
-    return status == GPUPROF_OK ? gp_process_unlock(begin_capture(profiler)) : status;
+    return status == GPUPROF_OK ? gp_process_unlock(begin_capture(profiler, analyzes)) : status;
 }
 
-gpuprof_status gp_profiler_drive(gpuprof_profiler *profiler, void (*action)(gp_capture *))
+gpuprof_status gp_profiler_drive(gpuprof_profiler *profiler, void (*action)(void))
 {
     gpuprof_status status = lock_claim(profiler, true);
 
     if (status != GPUPROF_OK)
         return status;
-    action(gp_scheduled_capture());
+    action();
     return gp_process_unlock(GPUPROF_OK);
 }
 
@@ -392,8 +394,7 @@ gpuprof_status gp_profiler_end_repeat(gpuprof_profiler *profiler, gpuprof_report
     gpuprof_status status = lock_claim(profiler, true);
 
     *report = NULL;
-    return status == GPUPROF_OK ? gp_process_unlock(gp_scheduled_end(report, &(bool){false}))
-                                : status;
+    return status == GPUPROF_OK ? gp_process_unlock(course->end(report, &(bool){false})) : status;
 }
 
 gpuprof_status gp_profiler_end_measuring(gpuprof_profiler *profiler, const gpuprof_report *report)
@@ -424,7 +425,7 @@ void gp_profiler_close_window(void)
         return;
     gp_idle_hurry(true);
     if (running && !is_measuring)
-        gp_scheduled_close();
+        course->close();
     gp_idle_hurry(false);
     gp_process_unlock(GPUPROF_OK);
 }

@@ -25,15 +25,16 @@ bool gp_profiler_is_running(const gpuprof_profiler *profiler);
 
 gpuprof_status gp_profiler_measure(gpuprof_profiler *profiler, const gpuprof_workload *workload,
                                    gpuprof_report **report);
+gpuprof_status gp_profiler_analyze(gpuprof_profiler *profiler, const gpuprof_workload *workload,
+                                   gpuprof_report **report);
 
 /*
- * The parts that measure puts together. From the first to the last, the profiler has the process's
+ * The parts that those two put together. From the first to the last, the profiler has the process's
  * one capture. Ending saves the report, which may be NULL, if the option "output" asks for that.
  */
-struct gp_capture;
 gpuprof_status gp_profiler_begin_measuring(gpuprof_profiler *profiler);
-gpuprof_status gp_profiler_begin_repeat(gpuprof_profiler *profiler);
-gpuprof_status gp_profiler_drive(gpuprof_profiler *profiler, void (*action)(struct gp_capture *));
+gpuprof_status gp_profiler_begin_repeat(gpuprof_profiler *profiler, bool analyzes);
+gpuprof_status gp_profiler_drive(gpuprof_profiler *profiler, void (*action)(void));
 gpuprof_status gp_profiler_end_repeat(gpuprof_profiler *profiler, gpuprof_report **report);
 gpuprof_status gp_profiler_end_measuring(gpuprof_profiler *profiler, const gpuprof_report *report);
 

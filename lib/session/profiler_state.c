@@ -110,6 +110,10 @@ gpuprof_status gp_profiler_refuse_window(const gpuprof_profiler *profiler, const
     (void)gp_options_resolve(&profiler->options, &settings);
     const char *option = settings.step_range.count ? "step_range" : gp_schedule_option(&settings);
     unlock_options();
+    if (settings.analyze)
+        return gp_fail(
+            GPUPROF_ERROR_INVALID_ARGUMENT,
+            "The option analyze is for a capture that follows the program's steps. Leave it out.");
     return option ? gp_fail(GPUPROF_ERROR_INVALID_ARGUMENT,
                             "The option %s is for a window, and %s. Leave it out.", option, reason)
                   : GPUPROF_OK;

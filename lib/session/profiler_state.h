@@ -39,7 +39,7 @@ gpuprof_status gp_profiler_spell_options(const gpuprof_profiler *profiler,
                                          void (*spell)(const gp_options *, gp_text *),
                                          gp_text *text);
 
-/* Fails if an option sets a window. `reason` is a clause that says why none can be had. */
+/* Fails if an option sets a window or an analysis. `reason` says why no window can be had. */
 gpuprof_status gp_profiler_refuse_window(const gpuprof_profiler *profiler, const char *reason);
 
 void gp_profiler_reset_progress(gpuprof_profiler *profiler);

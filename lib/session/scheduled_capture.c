@@ -6,6 +6,7 @@
 #include "cuda/graph.h"
 #include "diagnose/diagnose.h"
 #include "session/attach.h"
+#include "session/course.h"
 #include "session/graph_watch.h"
 #include "session/holdings.h"
 #include "session/standby.h"
@@ -470,3 +471,8 @@ void gp_scheduled_abandon(void)
     gp_standby_abandon();
     self = (struct state){0};
 }
+
+const gp_course gp_scheduled_course = {
+    gp_scheduled_begin, gp_scheduled_end,      gp_scheduled_has_begun,
+    gp_scheduled_step,  gp_scheduled_snapshot, gp_scheduled_close,
+};

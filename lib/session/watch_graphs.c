@@ -1,14 +1,16 @@
 /* The program's requests to watch graphs. graph_watch.c does the listening. */
+#include "session/watch_graphs.h"
+
 #include "base/watchdog.h"
 #include "collect/exit_guard.h"
 #include "diagnose/diagnose.h"
 #include "session/attach.h"
 #include "session/claim.h"
+#include "session/course.h"
 #include "session/graph_watch.h"
 #include "session/holdings.h"
 #include "session/process_lock.h"
 #include "session/profiler.h"
-#include "session/scheduled_capture.h"
 
 static gpuprof_status add_watch(const gp_settings *settings, uint64_t *id)
 {
@@ -24,8 +26,27 @@ static gpuprof_status watch_later(gpuprof_profiler *self, uint64_t *id)
 
     if (status == GPUPROF_OK)
         status = add_watch(&settings, id);
-    if (gp_scheduled_has_closed())
+    if (gp_scheduled_has_closed() || (gp_analysis_course.has_begun() && !gp_scheduled_has_begun()))
         gp_graph_watch_resume();
+    return status;
+}
+
+gpuprof_status gp_watch_graphs_now(gp_capture_spec *spec, uint64_t *id)
+{
+    gpuprof_status status = spec->is_off ? GPUPROF_OK : gp_holdings_attach(spec);
+
+    if (status != GPUPROF_OK)
+        return status;
+    if (spec->is_off)
+        return spec->obstacle ? gp_finding_fail(spec->obstacle) : GPUPROF_OK;
+
+    gp_watchdog_stop();
+    status = add_watch(&spec->settings, id);
+    if (gp_graph_watch_is_wanted())
+        gp_graph_watch_start();
+    else
+        gp_attach_unsubscribe();
+    gp_exit_guard_renew(GP_AFTER_STARTING);
     return status;
 }
 
@@ -34,21 +55,7 @@ static gpuprof_status watch_now(gpuprof_profiler *self, uint64_t *id)
     gp_capture_spec spec = {.obstacle = NULL};
     gpuprof_status status = gp_profiler_specify(self, &spec);
 
-    if (status == GPUPROF_OK && !spec.is_off)
-        status = gp_holdings_attach(&spec);
-    if (status != GPUPROF_OK)
-        return status;
-    if (spec.is_off)
-        return spec.obstacle ? gp_finding_fail(spec.obstacle) : GPUPROF_OK;
-
-    gp_watchdog_stop();
-    status = add_watch(&spec.settings, id);
-    if (gp_graph_watch_is_wanted())
-        gp_graph_watch_start();
-    else
-        gp_attach_unsubscribe();
-    gp_exit_guard_renew(GP_AFTER_STARTING);
-    return status;
+    return status == GPUPROF_OK ? gp_watch_graphs_now(&spec, id) : status;
 }
 
 gpuprof_status gp_watch_graphs(gpuprof_profiler *profiler, uint64_t *id)

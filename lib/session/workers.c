@@ -10,6 +10,7 @@
 #include "base/spelling.h"
 #include "cuda/used_contexts.h"
 #include "format/save.h"
+#include "session/analyze/analyze.h"
 #include "session/scheduled_capture.h"
 #include "session/sigterm.h"
 
@@ -156,7 +157,8 @@ static void announce(const char *path)
 /* A window that may open again keeps its capture, and the end of the program leaves no schedule. */
 static bool has_window_closed(void)
 {
-    return gp_scheduled_has_begun() && !gp_scheduled_capture() && !gp_sigterm_is_caught();
+    return ((gp_scheduled_has_begun() && !gp_scheduled_capture()) || gp_analysis_has_finished()) &&
+           !gp_sigterm_is_caught();
 }
 
 gpuprof_status gp_workers_save(const gpuprof_report *report, const gp_job *job, const char *pattern)

@@ -21,10 +21,15 @@ sys.path.append(str(PROGRAMS))
 from metric_sets import NINE_PASS, ONE_PASS  # noqa: E402
 
 KERNELS_UNDER_NCU = 30
+KERNELS_UNDER_FULL_SET = 10
 NCU = ["ncu", "--clock-control", "none", "--cache-control", "none", "--profile-from-start", "off"]
 
 # Each case of cases.py, and what it runs under.
 CASES = {
+    "ncu_full": [*NCU, "--set", "full", "--launch-count", str(KERNELS_UNDER_FULL_SET)],
+    "analyze_step": [],
+    "analyze_llama": [],
+    "analyze_llama_graph": [],
     "ncu_one": [*NCU, "--metrics", ",".join(ONE_PASS)],
     "exact": [],
     "ncu_nine": [*NCU, "--metrics", ",".join(NINE_PASS), "--launch-count", str(KERNELS_UNDER_NCU)],
@@ -50,6 +55,15 @@ CASES = {
 # What is measured, its figure, the figure that it is divided by, its format, and its target.
 TIMES, SHARE = "{:.2f}×", "{:.1%}"  # noqa: RUF001
 ROWS = [
+    (
+        "analyze, the step: speed-up over ncu --set full",
+        "ncu_full_s",
+        "analyze_step_s",
+        TIMES,
+        ">= 100",
+    ),
+    ("analyze, a token of a 1B Llama, in s", "analyze_llama_s", None, "{:.1f}", "<= 15"),
+    ("the same, as a graph", "analyze_llama_graph_s", None, "{:.1f}", "<= 15"),
     (
         "exact, one pass, first capture: speed-up over ncu",
         "ncu_one_s",

@@ -16,7 +16,7 @@ import time
 import agreement
 import torch
 import workloads
-from bench import KERNELS_UNDER_NCU
+from bench import KERNELS_UNDER_FULL_SET, KERNELS_UNDER_NCU
 from metric_sets import NINE_PASS, ONE_PASS
 
 import gpuprof
@@ -28,7 +28,7 @@ KERNELS_IN_STEP = 324
 
 if CASE == "launch_proton":
     import triton.profiler as proton
-if CASE == "sampled_long":
+if CASE in ("sampled_long", "analyze_llama", "analyze_llama_graph"):
     import transformers.models.llama.modeling_llama  # noqa: F401
 
 loops = ctypes.CDLL(sys.argv[2])
@@ -233,6 +233,36 @@ def ncu_nine():
 
 def ncu_source():
     return {"ncu_source_s": under_ncu() / KERNELS_UNDER_NCU * KERNELS_IN_STEP}
+
+
+def ncu_full():
+    return {"ncu_full_s": under_ncu() / KERNELS_UNDER_FULL_SET * KERNELS_IN_STEP}
+
+
+def analysis_seconds(step):
+    """From the call, in a process that has not been profiled, to the printed advice."""
+
+    def analyze():
+        report = gpuprof.analyze(step)
+        assert report.capture.mode == "sampled"
+        assert report.analysis.steps >= 10
+        print(report, file=sys.stderr)
+
+    return seconds(analyze)
+
+
+def analyze_step():
+    return {"analyze_step_s": analysis_seconds(workloads.Reference().step)}
+
+
+def analyze_llama():
+    return {"analyze_llama_s": analysis_seconds(workloads.LlamaToken(layers=20).step)}
+
+
+def analyze_llama_graph():
+    graph = workloads.graph_of((token := workloads.LlamaToken(layers=20)).step)
+    assert sum(each.numel() for each in token.model.parameters()) > 1e9
+    return {"analyze_llama_graph_s": analysis_seconds(graph.replay)}
 
 
 def source():

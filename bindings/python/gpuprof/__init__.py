@@ -1,5 +1,7 @@
 """Profile CUDA kernels from inside the process.
 
+    print(gpuprof.analyze(train_step))
+
     with gpuprof.profile(metrics="overview", kernels="regex:gemm") as p:
         with gpuprof.range("forward"):
             loss = model(x).mean()
@@ -21,7 +23,7 @@ with _imports.StandardLibraryFirst():
     from ._capture.doctor import Checkup, Diagnosis, Installation, doctor
     from ._capture.graphs import GraphWatch, watch_graphs
     from ._capture.metrics import Plan, describe_metric, list_metrics, plan
-    from ._capture.profiler import Profiler, detach, measure, profile
+    from ._capture.profiler import Profiler, analyze, detach, measure, profile
     from ._capture.ranges import range as range  # not in __all__: import * would hide the built-in
     from ._capture.steps import step
     from ._compare.compare import compare
@@ -31,6 +33,8 @@ with _imports.StandardLibraryFirst():
     from ._ffi.errors import CaptureWarning, Error
     from ._ffi.rows import (
         Accounting,
+        Advice,
+        Analysis,
         Call,
         Capture,
         Device,
@@ -66,6 +70,8 @@ with _imports.StandardLibraryFirst():
 
 __all__ = [
     "Accounting",
+    "Advice",
+    "Analysis",
     "Call",
     "Capture",
     "CaptureWarning",
@@ -109,6 +115,7 @@ __all__ = [
     "Value",
     "Verdict",
     "allow_attach",
+    "analyze",
     "attach",
     "compare",
     "describe_metric",

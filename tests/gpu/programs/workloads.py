@@ -35,16 +35,19 @@ class Reference:
 
 
 class LlamaToken:
-    """One token of an 8-layer Llama for 4 sequences: some 400 kernels, most of under 2 us."""
+    """One token of an 8-layer Llama for 4 sequences: some 400 kernels, most of under 2 us.
 
-    def __init__(self):
+    With 20 layers it has a billion parameters.
+    """
+
+    def __init__(self, layers=8):
         import transformers
 
         torch.manual_seed(0)
         config = transformers.LlamaConfig(
             hidden_size=2048,
             intermediate_size=5632,
-            num_hidden_layers=8,
+            num_hidden_layers=layers,
             num_attention_heads=32,
             num_key_value_heads=8,
         )

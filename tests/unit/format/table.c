@@ -1,6 +1,6 @@
 /* The table that people read. */
 #include "../check.h"
-#include "format/quantity.h"
+#include "base/quantity.h"
 #include "format/terminal.h"
 #include "sample.h"
 

@@ -12,7 +12,7 @@ import threading
 import warnings
 import weakref
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from typing import NamedTuple
 
 from .._ffi.errors import CaptureWarning, Error
@@ -21,7 +21,7 @@ from .._options import as_flag, as_texts, set_option
 from .._report.report import Report
 from . import frames, peers
 from .cupti_search import offer_site_packages
-from .progress import ProgressBar, read_progress
+from .progress import ProgressBar, is_watched, read_progress
 from .ranges import sync_nvtx_variable
 from .steps import hear_optimizers
 from .workload import Workload
@@ -117,7 +117,7 @@ class Profiler:
         profiler = cls(progress=progress)
         lib.gpuprof_profiler_read_environment(profiler._handle)
         profiler._take_over = as_flag(os.environ.get("GPUPROF_TAKE_OVER"))
-        if os.environ.get("GPUPROF_STEPS"):
+        if os.environ.get("GPUPROF_STEPS") or os.environ.get("GPUPROF_ANALYZE"):
             hear_optimizers()
         profiler._set({name: value for name, value in options.items() if value is not None})
         return profiler
@@ -191,7 +191,14 @@ class Profiler:
         before each run, unmeasured. An exception in either ends the measuring and propagates.
         """
         work = Workload(fn, reset, warmup, repeat)
-        return _warn_if_wanting(self._measure(work, self._shows_progress))
+        return _warn_if_wanting(self._run(lib.gpuprof_profiler_measure, work, self._shows_progress))
+
+    def analyze(
+        self, step: Callable[[], object], reset: Callable[[], object] | None = None
+    ) -> Report:
+        """As ``gpuprof.analyze``, with this profiler's options."""
+        work = Workload(step, reset, warmup=0, repeat=1)
+        return _warn_if_wanting(self._run(lib.gpuprof_profiler_analyze, work, self._shows_progress))
 
     def close(self) -> None:
         """Stops a capture that is running, and releases the counters. The report stays.
@@ -216,7 +223,7 @@ class Profiler:
             set_option(self._handle, name, value)
         if "take_over" in options:
             self._take_over = as_flag(options["take_over"])
-        if options.get("steps") is not None:
+        if options.get("steps") is not None or as_flag(options.get("analyze")):
             hear_optimizers()
         sync_nvtx_variable()
 
@@ -282,14 +289,14 @@ class Profiler:
         set_option(self._handle, "take_over", True)
         start()
 
-    def _measure(self, work: Workload, progress: bool) -> Report:
+    def _run(self, function: Callable[..., None], work: Workload, progress: bool) -> Report:
         """Holds no lock while the functions run: they may wait for a thread that calls us."""
         made = ctypes.c_void_p()
         self._prepare()
         work.on_first_call.append(self._forget_report)
         bars = self._new_bars(progress)
         try:
-            self._in_turn(lambda: lib.gpuprof_profiler_measure(self._handle, work.struct, made))
+            self._in_turn(lambda: function(self._handle, work.struct, made))
         except Error:
             if not work.raised:
                 raise
@@ -399,7 +406,26 @@ def measure(
     warm = _warm  # another thread may replace it
     if warm is None or warm[0] != texts:
         warm = _warm = texts, Profiler(progress=False, **texts)
-    return _warn_if_wanting(warm[1]._measure(work, progress))
+    return _warn_if_wanting(warm[1]._run(lib.gpuprof_profiler_measure, work, progress))
+
+
+def analyze(
+    step: Callable[[], object],
+    reset: Callable[[], object] | None = None,
+    *,
+    progress: bool | None = None,
+    **options: object,
+) -> Report:
+    """Runs ``step`` some 25 times, and finds out what to change. Print the report, or read ``advice``.
+
+    No kernel is replayed, so the program goes on as after as many plain steps. ``reset`` runs before
+    each, unmeasured. The option ``budget`` limits the time. Progress shows on a terminal, unless
+    ``progress`` says otherwise. An exception in either function ends the analysis and propagates.
+    """
+    work = Workload(step, reset, warmup=0, repeat=1)
+    shows_progress = is_watched() if progress is None else progress
+    with closing(Profiler(progress=False, **options)) as profiler:
+        return _warn_if_wanting(profiler._run(lib.gpuprof_profiler_analyze, work, shows_progress))
 
 
 def detach() -> None:

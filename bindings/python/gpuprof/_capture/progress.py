@@ -32,9 +32,16 @@ def read_progress(profiler: ctypes.c_void_p) -> Progress:
     return Progress(**read(abi.gpuprof_progress, lib.gpuprof_profiler_progress, profiler))
 
 
+def is_watched() -> bool:
+    """Whether stderr is a terminal's or a notebook's."""
+    with suppress(AttributeError, ValueError):
+        return sys.stderr.isatty() or "ipykernel" in type(sys.stderr).__module__
+    return False
+
+
 def describe(progress: Progress, seconds: float) -> str:
     """One line. Only a capture by steps knows its end; for others the bar shows that it lives."""
-    parts = [f"{progress.seen:,} launches"]
+    parts = [f"{progress.seen:,} launches"] if progress.seen or progress.steps_needed < 2 else []
     if progress.selected:
         parts.append(f"{progress.selected:,} counted")
     if progress.steps_needed > 1:

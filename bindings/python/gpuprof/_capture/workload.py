@@ -51,7 +51,7 @@ def _callback(
 ) -> Any:
     if not callable(function):
         raise TypeError(
-            f"measure takes a function, such as lambda: model(x), but got a value of type "
+            f"It takes a function to run, such as lambda: model(x), but got a value of type "
             f"{type(function).__name__}."
         )
 

@@ -38,6 +38,7 @@ GPUPROF_FORMAT_CALL_CSV = 8
 GPUPROF_FORMAT_GROUP_CSV = 9
 GPUPROF_FORMAT_SOURCE_CSV = 10
 GPUPROF_FORMAT_INSTRUCTION_CSV = 11
+GPUPROF_FORMAT_ADVICE = 12
 
 GPUPROF_OPTION_FLAG = 0
 GPUPROF_OPTION_NUMBER = 1
@@ -441,6 +442,28 @@ class gpuprof_idle(Structure):
     )
 
 
+class gpuprof_advice(Structure):
+    _fields_ = (
+        ("size", c_uint64),
+        ("kind", c_char_p),
+        ("message", c_char_p),
+        ("evidence", c_char_p),
+        ("saves_ns", c_uint64),
+        ("origin", c_int64),
+        ("kernel", c_int64),
+    )
+
+
+class gpuprof_analysis(Structure):
+    _fields_ = (
+        ("size", c_uint64),
+        ("steps", c_uint64),
+        ("steps_run", c_uint64),
+        ("step_ns", c_int64),
+        ("duration_ns", c_uint64),
+    )
+
+
 class gpuprof_call(Structure):
     _fields_ = (
         ("size", c_uint64),
@@ -564,6 +587,10 @@ PROTOTYPES: dict[str, tuple[Any, list[Any]]] = {
     "gpuprof_profiler_is_running": (c_int, [c_void_p]),
     "gpuprof_profiler_step": (gpuprof_status, [c_void_p]),
     "gpuprof_profiler_progress": (gpuprof_status, [c_void_p, POINTER(gpuprof_progress)]),
+    "gpuprof_profiler_analyze": (
+        gpuprof_status,
+        [c_void_p, POINTER(gpuprof_workload), POINTER(c_void_p)],
+    ),
     "gpuprof_profiler_measure": (
         gpuprof_status,
         [c_void_p, POINTER(gpuprof_workload), POINTER(c_void_p)],
@@ -641,6 +668,13 @@ PROTOTYPES: dict[str, tuple[Any, list[Any]]] = {
     "gpuprof_report_device_time": (
         gpuprof_status,
         [c_void_p, c_size_t, POINTER(gpuprof_device_time)],
+    ),
+    "gpuprof_report_advice_count": (c_size_t, [c_void_p]),
+    "gpuprof_report_advice": (gpuprof_status, [c_void_p, c_size_t, POINTER(gpuprof_advice)]),
+    "gpuprof_report_analysis": (gpuprof_status, [c_void_p, POINTER(gpuprof_analysis)]),
+    "gpuprof_report_brief": (
+        gpuprof_status,
+        [c_void_p, POINTER(gpuprof_finding), POINTER(c_void_p)],
     ),
     "gpuprof_report_idle_count": (c_size_t, [c_void_p]),
     "gpuprof_report_idle": (gpuprof_status, [c_void_p, c_size_t, POINTER(gpuprof_idle)]),

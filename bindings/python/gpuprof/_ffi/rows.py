@@ -111,6 +111,28 @@ class Idle:
 
 
 @dataclass(frozen=True)
+class Advice:
+    """One change, and the wall time that it would save."""
+
+    kind: str  # "data_loader", "sync", "precision", "uncoalesced", ... (docs/advice.md)
+    saves_ns: int  # in one step if Report.analysis has steps, and otherwise in the whole capture
+    origin: Origin  # its line may be one inside a kernel
+    message: str  # what is wrong, and the change
+    evidence: str
+    kernel: int | None  # the row in Report.kernels that it is mostly about
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """How the report of an analysis came about."""
+
+    steps: int  # that the report's times cover; 0 if they are not of whole steps
+    steps_run: int  # in all phases
+    step_ns: int | None  # one step's wall time, without the profiler's own
+    duration_ns: int
+
+
+@dataclass(frozen=True)
 class DeviceTime:
     """One device's share of the wall time. Its rows in Report.idle have the rest."""
 

@@ -11,10 +11,12 @@ from functools import cached_property
 from typing import Any, Literal
 
 from .._ffi import abi
-from .._ffi.errors import CaptureWarning, refusal
+from .._ffi.errors import CaptureWarning, Error, refusal
 from .._ffi.library import encode, lib, read, read_all, read_text
 from .._ffi.rows import (
     Accounting,
+    Advice,
+    Analysis,
     Call,
     Capture,
     Device,
@@ -38,6 +40,7 @@ from .._ffi.wheels import offer_wheels
 from .._options import option_table
 from .._render import frames, html, roofline
 from .._render.text import table_name, visible
+from .brief import brief_of
 from .files import plain_file
 from .groups import Groups, Query
 from .handle import Handle, parse_report
@@ -64,12 +67,27 @@ _Table = Literal[
 class Report:
     """What a capture measured. Get one from ``Profiler.report`` or ``load``.
 
-    It never changes, outlives its profiler, and can be pickled. ``str()`` gives the table.
+    It never changes, outlives its profiler, and can be pickled. ``str()`` gives the table, or for
+    an analysis the advice.
     """
 
     def __init__(self, handle: ctypes.c_void_p) -> None:
         self._handle = Handle(handle)
         self._origins = Origins(self._handle)
+
+    @cached_property
+    def advice(self) -> list[Advice]:
+        """What to change, by the wall time that it would save. Empty for a healthy program."""
+        rows = read_all(abi.gpuprof_advice, "gpuprof_report_advice", self._handle)
+        return [Advice(**self._origins.fill(row)) for row in rows]
+
+    @cached_property
+    def analysis(self) -> Analysis | None:
+        """The steps behind the report of an analysis. None for any other."""
+        try:
+            return Analysis(**read(abi.gpuprof_analysis, lib.gpuprof_report_analysis, self._handle))
+        except Error:
+            return None
 
     @cached_property
     def kernels(self) -> list[Kernel]:
@@ -245,6 +263,10 @@ class Report:
         offer_wheels()
         return read_text(lib.gpuprof_report_annotate, self._handle, encode(kernels)).rstrip("\n")
 
+    def brief(self) -> dict[str, Any]:
+        """The advice, findings and longest kernels as plain data of at most 8 kB (docs/brief.md)."""
+        return brief_of(self._handle)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Saves JSON that ``load`` and Perfetto open, or the kernels if the path ends in .csv."""
         lib.gpuprof_report_save(self._handle, encode(os.path.expanduser(path)))
@@ -302,7 +324,8 @@ class Report:
         return html.fragment(self)
 
     def __str__(self) -> str:
-        return self._format(abi.GPUPROF_FORMAT_TABLE).rstrip("\n")
+        shown = abi.GPUPROF_FORMAT_ADVICE if self.analysis else abi.GPUPROF_FORMAT_TABLE
+        return self._format(shown).rstrip("\n")
 
     def __repr__(self) -> str:
         return visible(

@@ -23,16 +23,19 @@ with StandardLibraryFirst():
     from typing import NoReturn
 
     from .._ffi.escape import visible
-    from . import _ncu_commands, attach, compare, doctor, merge, metrics, report, run
+    from . import _ncu_commands, analyze, attach, compare, doctor, merge, metrics, report, run
+    from ._brief import FLAG as BRIEF_FLAG
+    from ._brief import brief
     from ._ncu_words import CommandLine
     from ._output import complain
 
-COMMANDS = (run, attach, doctor, metrics, report, compare, merge)
+COMMANDS = (analyze, run, attach, doctor, metrics, report, compare, merge)
 FAILED = 2
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        brief.note_failure(message)
         super().error(visible(message))
 
 
@@ -80,15 +83,21 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    brief.promise(BRIEF_FLAG in words and not {"-h", "--help"}.intersection(words))
     try:
         with StandardLibraryFirst():  # argparse imports some modules only when it needs them
-            arguments = parse(sys.argv[1:] if argv is None else argv)
+            arguments = parse(words)
+        brief.promise(getattr(arguments, "brief", False))  # the word may be the program's
         if arguments.command is run:
             return _ncu_commands.carry_out(arguments, otherwise=run.run)
         status: int = arguments.command.run(arguments)
     except Error as error:
+        brief.note_failure(error)
         complain(error)
         return FAILED
     except BrokenPipeError:  # as with `gpuprof metrics | head`
         return 128 + signal.SIGPIPE
+    finally:
+        brief.settle()
     return status

@@ -23,12 +23,16 @@ def add_option_flags(parser: argparse.ArgumentParser) -> None:
     aliases = {flag.option: sorted(flag.names, key=len) for flag in CAPTURE_FLAGS}
     ours = parser.add_argument_group("options of the capture")
     for option in option_table().values():
-        names = dict.fromkeys((option.flag, *aliases.get(option.name, ())))
-        ours.add_argument(*names, dest=option.name, help=_help(option), **_shape(option))
+        add_option_flag(ours, option, *aliases.get(option.name, ()))
     theirs = parser.add_argument_group(
         "flags of Nsight Compute", "Its other flags are known too: see docs/from-ncu.md."
     )
     add_flags(theirs, CAPTURE_FLAGS)
+
+
+def add_option_flag(parser: argparse._ActionsContainer, option: Option, *aliases: str) -> None:
+    names = dict.fromkeys((option.flag, *aliases))
+    parser.add_argument(*names, dest=option.name, help=_help(option), **_shape(option))
 
 
 def _help(option: Option) -> str:

@@ -17,6 +17,7 @@ from .._job.summary import Job
 from .._render.text import count, table, visible
 from .._report.files import check_output, is_same_file, is_stream, replacing
 from .._report.report import Report, load
+from ._brief import add_brief_flag, brief
 from ._ncu_arguments import add_flags, asks_for_page, print_notes
 from ._ncu_launches import Figure, Launch, figures_of, launches_of
 from ._ncu_pages import Page, csv_line
@@ -32,6 +33,7 @@ Selection = Callable[[list[Launch], list[Figure]], tuple[list[Launch], list[Figu
 def add_printing_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("printing")
     group.add_argument("--json", action="store_true", help="print the summary as JSON on stdout")
+    add_brief_flag(group)
     add_flags(group, PRINTING_FLAGS)
     parser.set_defaults(flag_files=[])
 
@@ -40,6 +42,8 @@ def check_printing(arguments: argparse.Namespace, inputs: Iterable[str | int] = 
     """Call it before the program starts. ``inputs`` are files that no output may replace."""
     if arguments.json and asks_for_page(arguments):
         raise refusal("--json prints the summary, and no page. Leave out --csv, --page or --print.")
+    if arguments.brief and (arguments.json or arguments.log_file or asks_for_page(arguments)):
+        raise refusal("--brief is all that is printed. Leave out --json, --log-file and the pages.")
     has_log = arguments.log_file not in (None, *_CHANNELS)
     if not (has_log or arguments.flag_files):
         return
@@ -80,11 +84,13 @@ def _log_path(pattern: str, output: str | None, inputs: list[str | int]) -> str:
 
 def prints_data(arguments: argparse.Namespace) -> bool:
     """Whether a script may be waiting for the output, so that a failure to print it is an error."""
-    return bool(arguments.json or arguments.log_file or asks_for_page(arguments))
+    return bool(arguments.json or arguments.brief or arguments.log_file or asks_for_page(arguments))
 
 
 def print_report(report: Report, arguments: argparse.Namespace) -> None:
-    if arguments.json:
+    if arguments.brief:
+        brief.print(report)
+    elif arguments.json:
         write(json.dumps(report.to_dict(), indent=2), arguments)
     elif report.capture.mode == "off":
         _print_findings(report)
@@ -100,6 +106,10 @@ def print_job(job: Job, reports: Sequence[str], arguments: argparse.Namespace) -
     """For several processes. ``reports`` are the paths of the saved reports that ``job`` merges."""
     if arguments.json:
         write(json.dumps(job.to_dict(), indent=2), arguments)
+        return
+    if arguments.brief or arguments.analyze:
+        complain(f"This is the first of {len(reports)} processes. -o saves all.", sys.__stderr__)
+        print_report(load(reports[0]), arguments)
         return
     if arguments.quiet or prints_data(arguments):
         for warning in job.warnings:

@@ -7,12 +7,14 @@ import dataclasses
 import os
 from typing import Any
 
+from .._ffi import abi
 from .._ffi.errors import refusal
 from .._ffi.rows import Group
 from .._job.summary import load_job
 from .._report.files import kind_of, plain_file
 from .._report.groups import Query
 from .._report.report import CSV_FORMATS, Report, load
+from ._brief import add_brief_flag, brief
 from ._output import complain, refuse_printing_into, show, show_file, show_json, show_result
 
 _ALL_KERNELS = "*"
@@ -24,6 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "file", metavar="FILE", nargs="?", help="a report saved as JSON, gzipped or not"
     )
     formats = parser.add_mutually_exclusive_group()
+    formats.add_argument("--advice", action="store_true", help="print what to change")
+    add_brief_flag(formats)
     formats.add_argument("--json", action="store_true", help="print the summary as JSON")
     formats.add_argument("--csv", action="store_true", help="print one table as CSV")
     formats.add_argument("--html", action="store_true", help="print a page for a browser")
@@ -75,6 +79,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise refusal(f"{_GROUP_FLAGS} give groups, as a table, --csv or --json. Leave out {flag}.")
     if arguments.source is not None and (arguments.rows or query.asks_for_groups()):
         raise refusal(f"--source prints a listing. Leave out --rows, {_GROUP_FLAGS}.")
+    if (arguments.advice or arguments.brief) and (arguments.rows or query.asks_for_groups()):
+        raise refusal(f"The advice is for the whole report. Leave out --rows, {_GROUP_FLAGS}.")
     refuse_printing_into(arguments.file)
     with plain_file(os.path.expanduser(arguments.file)) as file:
         if kind_of(file) == "job":
@@ -88,8 +94,16 @@ def run(arguments: argparse.Namespace) -> int:
         show_file(report.to_html(os.path.basename(arguments.file)))
     elif arguments.csv or arguments.rows:
         show_file(report.to_csv(arguments.rows or "kernels"))
+    elif arguments.brief:
+        brief.print(report)
+    elif arguments.json:
+        show_json(report.to_dict())
     else:
-        show_result(report, arguments.json)
+        show(
+            report._format(
+                abi.GPUPROF_FORMAT_ADVICE if arguments.advice else abi.GPUPROF_FORMAT_TABLE
+            )
+        )
     return 0
 
 
@@ -124,10 +138,17 @@ def _show_job(file: str, query: Query, arguments: argparse.Namespace) -> int:
         raise refusal(
             f"{arguments.file} is a merged job. For {_GROUP_FLAGS}, name the report of one rank."
         )
-    if arguments.html or arguments.csv or arguments.rows or arguments.source is not None:
+    wants_advice = arguments.advice or arguments.brief
+    if (
+        arguments.html
+        or arguments.csv
+        or arguments.rows
+        or arguments.source is not None
+        or wants_advice
+    ):
         raise refusal(
-            f"{arguments.file} is a merged job, which has a table and --json. For HTML, CSV or "
-            "source, name the report of one rank."
+            f"{arguments.file} is a merged job, which has a table and --json. For HTML, CSV, "
+            "advice or source, name the report of one rank."
         )
     show_result(load_job(file), arguments.json)
     return 0

@@ -21,6 +21,7 @@ from .._ffi.errors import Error, refusal
 from .._live import attach, endings, worker
 from .._options import normalized
 from . import _command, _program, _script
+from ._brief import brief
 from ._flags import add_option_flags, options_of
 from ._output import complain
 from ._printing import (
@@ -33,13 +34,15 @@ from ._printing import (
 from ._saving import check_saving, with_absolute_output
 from ._workers import Workers, load_gpuprof_in_children
 
+USAGE = "%(prog)s [flags] (SCRIPT | -m MODULE | COMMAND) [its arguments]"
+
 _STDIN = 0
 _FAILED = 2
 _LOOKING_S = 0.2
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [flags] (SCRIPT | -m MODULE | COMMAND) [its arguments]"
+    parser.usage = USAGE
     parser.add_argument("-m", dest="is_module", action="store_true", help="run a module")
     parser.add_argument(
         "--attachable", action="store_true", help="capture nothing until gpuprof attach asks"
@@ -75,6 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
             "--kill: --launch-count ends only a script that runs alone in gpuprof's own process. "
             "This program is ended once a window of --steps or --duration has closed."
         )
+    brief.reserve_stdout()
     if program.is_command:
         return _run_command(program, Workers(options, follows), arguments)
 
@@ -84,8 +88,10 @@ def run(arguments: argparse.Namespace) -> int:
     workers = Workers(options, follows) if follows else None
     capture = _Capture(Profiler.from_environment() if follows else profiler, workers, arguments)
     capture.start()
-    if arguments.kill:
-        _kill_when(workers.are_complete if workers else lambda: _is_complete(profiler, options))
+    if _setting(options, "analyze") == "on" and not workers:
+        _when(lambda: profiler.done, lambda: _answer(capture, arguments.kill))
+    elif arguments.kill:
+        _when(workers.are_complete if workers else lambda: _is_complete(profiler, options), _kill)
     return _run_script(script, capture.finish_after_script)
 
 
@@ -129,12 +135,14 @@ def _run_attachable(program: _program.Program, arguments: argparse.Namespace, fo
 def _run_command(program: _program.Program, workers: Workers, arguments: argparse.Namespace) -> int:
     workers.await_command()
     if arguments.kill:
-        _kill_when(workers.are_complete)
+        _when(workers.are_complete, _kill)
     try:
         status = _command.run(program.words, workers.looking_out())
     except Error:
         workers.remove()
         raise
+    if status and not arguments.kill:
+        brief.note_failure(f"The program ended with the status {status}.")
     succeeded = _print(lambda: workers.finish(arguments), arguments)
     return _command.end_as(status or (0 if succeeded else _FAILED))
 
@@ -144,6 +152,7 @@ def _prepare(program: _program.Program) -> Callable[[], object] | None:
     try:
         return _script.prepare(program.words[0], program.words[1:], program.is_module)
     except (SyntaxError, ValueError, OSError) as error:
+        brief.note_failure(f"The script cannot start: {error!r}")
         _script.print_traceback(error)
         return None
 
@@ -158,6 +167,8 @@ def _run_script(script: Callable[[], object], finish: Callable[[], bool]) -> int
     except BaseException as error:
         _script.print_traceback(error)
         ending = error
+    if ending is not None and not (isinstance(ending, SystemExit) and ending.code in (None, 0)):
+        brief.note_failure(f"The script ended with {ending!r}")
     succeeded = True
     if os.getpid() == pid:
         if not isinstance(ending, KeyboardInterrupt):
@@ -184,16 +195,26 @@ def _is_complete(profiler: Profiler, options: dict[str, Any]) -> bool:
     return is_complete
 
 
-def _kill_when(is_complete: Callable[[], bool]) -> None:
-    """The signal goes to this process, which passes it on if the program has one of its own."""
-
+def _when(is_complete: Callable[[], bool], action: Callable[[], None]) -> None:
     def look() -> float | None:
         if not is_complete():
             return _LOOKING_S
-        endings.send_signal(os.getpid(), signal.SIGTERM)
+        action()
         return None
 
     Ticker(look, _LOOKING_S)
+
+
+def _kill() -> None:
+    """The signal goes to this process, which passes it on if the program has one of its own."""
+    endings.send_signal(os.getpid(), signal.SIGTERM)
+
+
+def _answer(capture: _Capture, kills: bool) -> None:
+    """An analysis takes seconds, and the program may run for days."""
+    capture.finish()
+    if kills:
+        _kill()
 
 
 def _print(print_results: Callable[[], bool], arguments: argparse.Namespace) -> bool:
@@ -267,6 +288,7 @@ class _Capture:
             self._profiler.close()  # unlike stop() it does not warn of the findings
         except Error as error:
             failure = error
+            brief.note_failure(error)
         has_printed = _print(self._print_results, self._arguments)
         if failure is not None:
             complain(failure, sys.__stderr__)

@@ -1,6 +1,6 @@
-/* Numbers and metrics as people read them. */
-#ifndef GP_FORMAT_QUANTITY_H
-#define GP_FORMAT_QUANTITY_H
+/* Numbers as people read them. */
+#ifndef GP_BASE_QUANTITY_H
+#define GP_BASE_QUANTITY_H
 
 #include <stdint.h>
 
@@ -9,23 +9,18 @@
 /* Three significant digits, with the unit scaled to suit: "1.07 GB". `value` is finite. */
 void gp_quantity_add(gp_text *text, double value, const char *unit);
 
+/* The same, to be used in the statement that makes it: gp_amount_of(bytes, "byte").text. */
+typedef struct gp_amount {
+    char text[32];
+} gp_amount;
+
+gp_amount gp_amount_of(double value, const char *unit);
+
 /* With its thousands apart: "12,345". */
 void gp_count_add(gp_text *text, uint64_t count);
 
 /* "1 launch", "2 launches". */
 void gp_count_add_of(gp_text *text, uint64_t count, const char *one, const char *many);
-
-/*
- * The two lines above a portable metric's column. Together they name it, and its unit if need be.
- */
-typedef struct gp_heading {
-    const char *metric;
-    const char *group;
-    const char *label;
-} gp_heading;
-
-/* NULL for a metric that goes by its own name. */
-const gp_heading *gp_heading_of(const char *metric);
 
 /* Whether gp_quantity_add() has a symbol of its own for the unit. */
 bool gp_unit_has_symbol(const char *unit);

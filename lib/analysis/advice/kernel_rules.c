@@ -1,0 +1,308 @@
+/*
+ * What the rules about work on the device do. rules.c has their table. An unknown value is NaN, so
+ * it meets no threshold, and fmin() and fmax() pass over it.
+ */
+#include "analysis/advice/rules.h"
+#include "analysis/judge.h"
+#include "analysis/kernel_label.h"
+#include "base/quantity.h"
+#include "model/names.h"
+
+/* How much faster a repaired product is taken to be. GeForce has fewer tensor cores. */
+static const double TENSOR_SPEEDUP = 6;
+static const double GEFORCE_TENSOR_SPEEDUP = 2;
+static const double ALIGNED_SPEEDUP = 3;
+
+/* Where nothing measured tells what a repair leaves, it is taken to avoid this share. */
+static const double USUAL_GAIN = 0.5;
+
+static const double FUSED_SITES = 3;    /* with fewer kernels in a function, fusing wins little */
+static const double MANY_LAUNCHES = 50; /* of short kernels, in a step */
+
+static double launch_ns(const gp_cost *cost)
+{
+    return cost->sums.duration_ns / cost->sums.count;
+}
+
+/* The share that a speed-up avoids, unless DRAM or the length of any launch stops it earlier. */
+static double gain_of_speedup(const gp_costs *costs, const gp_cost *cost, double speedup)
+{
+    double floor = fmax(gp_cost_value(costs, cost, "dram_utilization") / GP_ATTAINABLE_PERCENT,
+                        GP_SHORT_LAUNCH_NS / launch_ns(cost));
+
+    return fmax(1 - fmax(1 / speedup, floor), 0);
+}
+
+static const gpuprof_verdict *verdict_of(const gp_costs *costs, const gp_cost *cost)
+{
+    return gp_report_verdict(costs->report, (size_t)cost->kernel);
+}
+
+static double recoverable_share(const gp_costs *costs, const gp_cost *cost)
+{
+    const gp_value *values =
+        gp_report_row(costs->report, &costs->report->kernel_values, (size_t)cost->kernel);
+
+    return verdict_of(costs, cost)->recoverable_ns / values[GP_DURATION].value;
+}
+
+double gp_claim_kernel_kind(const gp_rule *rule, const gp_costs *costs, const gp_cost *cost)
+{
+    (void)costs;
+    return (int)cost->kernel_kind == rule->subject && launch_ns(cost) >= GP_SHORT_LAUNCH_NS ? 1
+                                                                                            : NAN;
+}
+
+double gp_claim_fp32_product(const gp_rule *rule, const gp_costs *costs, const gp_cost *cost)
+{
+    bool is_geforce = costs->gpu && (costs->gpu->compute_minor || costs->gpu->compute_major >= 12);
+
+    return gp_claim_kernel_kind(rule, costs, cost) *
+           gain_of_speedup(costs, cost, is_geforce ? GEFORCE_TENSOR_SPEEDUP : TENSOR_SPEEDUP);
+}
+
+double gp_claim_unaligned_product(const gp_rule *rule, const gp_costs *costs, const gp_cost *cost)
+{
+    return gp_claim_kernel_kind(rule, costs, cost) * gain_of_speedup(costs, cost, ALIGNED_SPEEDUP);
+}
+
+double gp_claim_device_copy(const gp_rule *rule, const gp_costs *costs, const gp_cost *cost)
+{
+    (void)rule;
+    (void)costs;
+    return cost->transfer->kind == GP_TRANSFER_DEVICE_TO_DEVICE ? 1 : NAN;
+}
+
+double gp_claim_host_transfer(const gp_rule *rule, const gp_costs *costs, const gp_cost *cost)
+{
+    gp_transfer_kind kind = cost->transfer->kind;
+
+    (void)rule;
+    (void)costs;
+    return kind == GP_TRANSFER_HOST_TO_DEVICE || kind == GP_TRANSFER_DEVICE_TO_HOST ? 1 : NAN;
+}
+
+/* A gather's addresses come from data, and its verdict then has little that is recoverable. */
+double gp_claim_strided_operand(const gp_rule *rule, const gp_costs *costs, const gp_cost *cost)
+{
+    bool is_strided = verdict_of(costs, cost)->faults & 1U << GPUPROF_FAULT_UNCOALESCED;
+    double share = recoverable_share(costs, cost);
+
+    (void)rule;
+    return cost->kernel_kind == GP_KERNEL_POINTWISE && is_strided && share >= USUAL_GAIN
+               ? share
+               : (double)NAN;
+}
+
+/* Once its accesses are coalesced, a kernel that moves data runs as fast as DRAM allows. */
+double gp_claim_fault(const gp_rule *rule, const gp_costs *costs, const gp_cost *cost)
+{
+    if (cost->kernel_kind != GP_KERNEL_OWN ||
+        !(verdict_of(costs, cost)->faults & 1U << rule->subject))
+        return NAN;
+
+    double share = recoverable_share(costs, cost);
+    if (isnan(share))
+        return USUAL_GAIN;
+    if (rule->subject == GPUPROF_FAULT_UNCOALESCED) {
+        double busiest = fmax(gp_cost_value(costs, cost, "dram_utilization"),
+                              gp_cost_value(costs, cost, "arithmetic_utilization"));
+        share = fmax(share, 1 - busiest / GP_ATTAINABLE_PERCENT);
+    }
+    return share;
+}
+
+/* No fault tells what to repair, and few such kernels get all the way to a roof. */
+double gp_claim_slow_kernel(const gp_rule *rule, const gp_costs *costs, const gp_cost *cost)
+{
+    bool applies =
+        cost->kernel_kind == GP_KERNEL_OWN && (int)verdict_of(costs, cost)->bound == rule->subject;
+
+    return applies ? USUAL_GAIN * recoverable_share(costs, cost) : (double)NAN;
+}
+
+double gp_claim_short_kernel(const gp_rule *rule, const gp_costs *costs, const gp_cost *cost)
+{
+    (void)rule;
+    (void)costs;
+    return launch_ns(cost) < GP_SHORT_LAUNCH_NS ? USUAL_GAIN : (double)NAN;
+}
+
+double gp_claim_pointwise(const gp_rule *rule, const gp_costs *costs, const gp_cost *cost)
+{
+    return USUAL_GAIN * gp_claim_kernel_kind(rule, costs, cost);
+}
+
+/* Work that overlaps on several streams saves only its share of the busy time. */
+double gp_saves_gpu_time(const gp_costs *costs, const gp_case *found)
+{
+    double work_ns = costs->kernels.duration_ns + costs->transfers.duration_ns;
+
+    return fmin(found->gain_ns * fmin(costs->step.busy_ns / work_ns, 1),
+                gp_step_time_slack_ns(&costs->step));
+}
+
+/* Only the part that is not beside kernels already, and only as far as there are kernels. */
+double gp_saves_overlapping(const gp_costs *costs, const gp_case *found)
+{
+    double kernel_ns = costs->kernels.duration_ns;
+    double alone_share = fmin((costs->step.busy_ns - kernel_ns) / costs->transfers.duration_ns, 1);
+
+    return fmin(fmin(found->gain_ns * alone_share, kernel_ns), gp_step_time_slack_ns(&costs->step));
+}
+
+double gp_saves_short_kernels(const gp_costs *costs, const gp_case *found)
+{
+    return found->sums.count >= MANY_LAUNCHES ? gp_saves_gpu_time(costs, found) : 0;
+}
+
+double gp_saves_fusing(const gp_costs *costs, const gp_case *found)
+{
+    return (double)found->sites >= FUSED_SITES ? gp_saves_gpu_time(costs, found) : 0;
+}
+
+static bool is_about_fault(const gp_case *found)
+{
+    return found->rule->claim == gp_claim_fault;
+}
+
+const gpuprof_source_line *gp_case_source_line(const gp_costs *costs, const gp_case *found)
+{
+    const gpuprof_source_line *hottest = NULL;
+
+    if (found->rule->scope != GP_CASE_OF_KERNEL)
+        return NULL;
+
+    gp_row_span lines = gp_report_lines_of(costs->report, (size_t)found->main->kernel);
+    for (size_t row = lines.first; row < lines.end; row++) {
+        const gpuprof_source_line *line = &costs->report->source_lines.items[row];
+
+        if (*line->file && is_about_fault(found) && line->faults & 1U << found->rule->subject)
+            return line;
+        if (*line->file && line->samples && !hottest)
+            hottest = line;
+    }
+    return hottest;
+}
+
+/* "aten::mm [[8, 768], [768, 64]]", or else the kernel, or else `otherwise`. */
+static void add_subject(const gp_costs *costs, const gp_cost *cost, const char *otherwise,
+                        gp_text *text)
+{
+    if (*cost->origin->op)
+        gp_text_printf(text, "%s%s%s", cost->origin->op, *cost->origin->shapes ? " " : "",
+                       cost->origin->shapes);
+    else if (cost->kernel >= 0)
+        gp_kernel_label_add(text, costs->report, (size_t)cost->kernel);
+    else
+        gp_text_add(text, otherwise);
+}
+
+static void add_evidence(const gp_costs *costs, const gp_case *found, gp_text *evidence)
+{
+    const gp_cost *main = found->main;
+    bool is_kernel = main->kernel >= 0;
+
+    gp_text_printf(evidence, "%s%s in ", gp_amount_of(found->sums.duration_ns, "ns").text,
+                   gp_costs_period(costs));
+    gp_advice_add_count(evidence, found->sums.count, is_kernel ? "launch" : "copy",
+                        is_kernel ? "launches" : "copies");
+    if (found->lines > 1)
+        gp_text_printf(evidence, " from %zu lines", found->lines);
+    if (!is_kernel) {
+        gp_text_printf(evidence, " of %s in all.", gp_amount_of(found->sums.bytes, "byte").text);
+        return;
+    }
+
+    const gpuprof_verdict *verdict = verdict_of(costs, main);
+    gp_text_add(evidence, found->sites > found->lines ? ", above all of " : " of ");
+    gp_kernel_label_add(evidence, costs->report, (size_t)main->kernel);
+    if (found->rule->scope == GP_CASE_OF_KERNEL)
+        gp_text_printf(evidence, ". %s", verdict->evidence);
+    else if (verdict->roof_percent >= 0 && verdict->bound != GPUPROF_BOUND_TOO_SHORT)
+        gp_text_printf(evidence, ", which is bound by %s at %.0f%% of its roof.",
+                       gp_name_of(&gp_bound_names, verdict->bound), verdict->roof_percent);
+    else
+        gp_text_add(evidence, ".");
+}
+
+static void describe(const gp_costs *costs, const gp_case *found, const char *predicate,
+                     gp_advice_text *text)
+{
+    add_subject(costs, found->main, "This line", &text->message);
+    gp_text_printf(&text->message, " %s", predicate);
+    add_evidence(costs, found, &text->evidence);
+}
+
+void gp_describe_fp32_product(const gp_costs *costs, const gp_case *found, gp_advice_text *text)
+{
+    describe(costs, found, "multiplies in FP32, and leaves the tensor cores idle.", text);
+}
+
+void gp_describe_unaligned_product(const gp_costs *costs, const gp_case *found,
+                                   gp_advice_text *text)
+{
+    describe(costs, found, "gets a slow kernel, since its rows are not aligned to 16 bytes.", text);
+}
+
+void gp_describe_layout_change(const gp_costs *costs, const gp_case *found, gp_advice_text *text)
+{
+    describe(costs, found, "makes cuDNN convert between NCHW and NHWC.", text);
+}
+
+void gp_describe_device_copy(const gp_costs *costs, const gp_case *found, gp_advice_text *text)
+{
+    describe(costs, found, "only copies data within the GPU.", text);
+}
+
+void gp_describe_host_transfer(const gp_costs *costs, const gp_case *found, gp_advice_text *text)
+{
+    describe(costs, found, "copies between the host and the GPU while no kernel runs.", text);
+}
+
+void gp_describe_strided_operand(const gp_costs *costs, const gp_case *found, gp_advice_text *text)
+{
+    describe(costs, found, "runs across a stride, and uses little of the memory that it moves.",
+             text);
+}
+
+void gp_describe_own_kernel(const gp_costs *costs, const gp_case *found, gp_advice_text *text)
+{
+    static const char *const faults[] = {
+        [GPUPROF_FAULT_UNCOALESCED] =
+            "makes uncoalesced accesses, and wastes much of what they move",
+        [GPUPROF_FAULT_BANK_CONFLICTS] = "has bank conflicts in shared memory",
+        [GPUPROF_FAULT_SPILLS] = "spills to local memory",
+        [GPUPROF_FAULT_DIVERGENCE] = "leaves many threads of a warp idle",
+    };
+    const gpuprof_source_line *line = gp_case_source_line(costs, found);
+    bool is_small = found->rule->subject == GPUPROF_BOUND_SMALL_GRID;
+
+    gp_kernel_label_add(&text->message, costs->report, (size_t)found->main->kernel);
+    gp_text_printf(&text->message, " %s.",
+                   is_about_fault(found) ? faults[found->rule->subject]
+                   : is_small            ? "has too few blocks to fill the GPU"
+                                         : "keeps no unit busy, since its warps wait");
+    if (line && line->share > 0)
+        gp_text_printf(&text->message, " This line causes %.0f%% of its samples.",
+                       100 * line->share);
+    add_evidence(costs, found, &text->evidence);
+}
+
+void gp_describe_short_kernels(const gp_costs *costs, const gp_case *found, gp_advice_text *text)
+{
+    gp_advice_add_count(&text->message, found->sums.count, "launch", "launches");
+    gp_text_printf(&text->message, "%s take %s on average, too short to fill the GPU.",
+                   gp_costs_period(costs),
+                   gp_amount_of(found->sums.duration_ns / found->sums.count, "ns").text);
+    add_evidence(costs, found, &text->evidence);
+}
+
+void gp_describe_pointwise(const gp_costs *costs, const gp_case *found, gp_advice_text *text)
+{
+    const char *function = found->main->origin->function;
+
+    gp_text_printf(&text->message, "%zu pointwise kernels%s%s each make a trip through memory.",
+                   found->sites, *function ? " in " : "", function);
+    add_evidence(costs, found, &text->evidence);
+}

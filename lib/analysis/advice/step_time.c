@@ -1,0 +1,159 @@
+#include "analysis/advice/step_time.h"
+
+#include "analysis/idle_message.h"
+#include "model/names.h"
+
+/* Shorter stretches are a framework's way from one launch to the next, and no line is to blame. */
+static const double LONG_HOST_CODE_NS = 500e3;
+
+/* A device that waits for the host for less of a step than this sets the pace. */
+static const double GPU_BOUND_SHARE = 0.1;
+
+/* Idle time is judged to be a part of every step from so many steps, or occurrences, on. */
+enum {
+    REPEATED = 3
+};
+
+static gp_delay delay_of_host(const gpuprof_report *report, const gpuprof_idle *row)
+{
+    const gp_host_activity *activity =
+        row->origin < 0 ? NULL
+                        : gp_host_activity_find(report, &report->call_paths.items[row->origin]);
+
+    if (activity)
+        return activity->is_warm_up ? GP_DELAY_WARM_UP : GP_DELAY_DATA_LOADER;
+    return (double)row->duration_ns < LONG_HOST_CODE_NS * (double)row->count ? GP_DELAY_LAUNCHING
+                                                                             : GP_DELAY_HOST_CODE;
+}
+
+static gp_delay delay_of(const gpuprof_report *report, const gpuprof_idle *row)
+{
+    static const gp_delay delays[GP_IDLE_KINDS] = {
+        [GP_IDLE_SYNC] = GP_DELAY_SYNC,
+        [GP_IDLE_COPY] = GP_DELAY_COPY,
+        [GP_IDLE_ALLOCATION] = GP_DELAY_ALLOCATION,
+        [GP_IDLE_MODULE_LOAD] = GP_DELAY_WARM_UP,
+        [GP_IDLE_LAUNCH_BOUND] = GP_DELAY_LAUNCHING,
+        [GP_IDLE_DEPENDENCY] = GP_DELAY_ON_DEVICE,
+    };
+    uint32_t kind;
+
+    if (!gp_number_of(&gp_idle_kind_names, row->kind, &kind))
+        return GP_DELAY_NONE;
+    return kind == GP_IDLE_HOST ? delay_of_host(report, row) : delays[kind];
+}
+
+/* An analysis is about what a program does again and again, and not about its start or its end. */
+gp_delay gp_step_time_delay(const gp_step_time *step, const gpuprof_idle *row)
+{
+    const gpuprof_analysis *analysis = gp_report_analysis(step->report);
+    gp_delay delay = row->device == step->device ? delay_of(step->report, row) : GP_DELAY_NONE;
+
+    if (analysis && !analysis->steps)
+        return delay == GP_DELAY_WARM_UP || row->count < REPEATED ? GP_DELAY_NONE : delay;
+
+    /* A loader with many workers may deliver all their batches after a single wait. */
+    bool is_rare = analysis && analysis->steps >= REPEATED && row->count == 1;
+    return is_rare && delay != GP_DELAY_DATA_LOADER ? GP_DELAY_NONE : delay;
+}
+
+double gp_step_time_lost_lead_ns(const gp_step_time *step, const gpuprof_idle *row)
+{
+    return fmax((double)row->blocked_ns - (double)row->duration_ns, 0) / step->steps;
+}
+
+static void find_busiest_device(gp_step_time *step)
+{
+    const gpuprof_report *report = step->report;
+
+    for (size_t i = 0; i < report->device_times.count; i++) {
+        const gpuprof_device_time *time = &report->device_times.items[i];
+
+        if (i == 0 || (double)time->busy_ns / step->steps > step->busy_ns) {
+            step->device = time->device;
+            step->busy_ns = (double)time->busy_ns / step->steps;
+        }
+    }
+}
+
+static void add_up_kernels(gp_step_time *step)
+{
+    const gpuprof_report *report = step->report;
+
+    step->device = report->kernels.count ? report->kernels.items[0].device : 0;
+    for (size_t i = 0; i < report->kernels.count; i++) {
+        double duration_ns = gp_report_row(report, &report->kernel_values, i)[GP_DURATION].value;
+
+        if (report->kernels.items[i].device == step->device && duration_ns > 0)
+            step->busy_ns += duration_ns / step->steps;
+    }
+}
+
+/* Takes up to `excess_ns` off the delays that have a bit in `delays`, and returns the rest. */
+static double shorten(gp_step_time *step, unsigned delays, double excess_ns)
+{
+    double sum_ns = 0;
+
+    for (gp_delay delay = 0; delay < GP_DELAYS; delay++)
+        sum_ns += delays & 1U << delay ? step->idle_ns[delay] : 0;
+
+    double scale = sum_ns > excess_ns ? 1 - excess_ns / sum_ns : 0;
+    for (gp_delay delay = 0; excess_ns > 0 && delay < GP_DELAYS; delay++) {
+        if (delays & 1U << delay) {
+            step->idle_ns[delay] *= scale;
+            step->idle_scales[delay] *= scale;
+        }
+    }
+    return fmax(excess_ns - sum_ns, 0);
+}
+
+/* Tracing costs time at each launch and each call, which shows in the short gaps around them. */
+static void take_off_tracing(gp_step_time *step, double untraced_ns)
+{
+    unsigned short_gaps = 1U << GP_DELAY_ON_DEVICE | 1U << GP_DELAY_LAUNCHING | 1U << GP_DELAY_SYNC;
+
+    shorten(step, ~0U, shorten(step, short_gaps, step->wall_ns - untraced_ns));
+    step->wall_ns = untraced_ns;
+    step->busy_ns = fmin(step->busy_ns, untraced_ns);
+}
+
+gp_step_time gp_step_time_of(const gpuprof_report *report)
+{
+    const gpuprof_analysis *analysis = gp_report_analysis(report);
+    gp_step_time step = {report, .steps = 1, .wall_ns = NAN};
+
+    step.is_per_step = analysis && analysis->steps;
+    if (step.is_per_step)
+        step.steps = (double)analysis->steps;
+    if (report->capture.wall_ns <= 0 || !report->device_times.count) {
+        add_up_kernels(&step);
+        return step;
+    }
+
+    find_busiest_device(&step);
+    step.wall_ns = step.busy_ns;
+    for (size_t i = 0; i < report->idle.count; i++) {
+        const gpuprof_idle *row = &report->idle.items[i];
+        gp_delay delay = gp_step_time_delay(&step, row);
+
+        if (delay == GP_DELAY_NONE)
+            continue;
+        step.wall_ns += (double)row->duration_ns / step.steps;
+        step.idle_ns[delay] += (double)row->duration_ns / step.steps;
+        step.idle_scales[delay] = 1;
+        step.lost_lead_ns += gp_step_time_lost_lead_ns(&step, row);
+    }
+    if (step.is_per_step && analysis->step_ns > 0)
+        take_off_tracing(&step, (double)analysis->step_ns);
+    return step;
+}
+
+/* Where the device waits for the host, a faster kernel only shortens the host's own waits. */
+double gp_step_time_slack_ns(const gp_step_time *step)
+{
+    double waiting_ns = 0;
+
+    for (gp_delay delay = GP_DELAY_LAUNCHING; delay < GP_DELAYS; delay++)
+        waiting_ns += step->idle_ns[delay];
+    return waiting_ns > GPU_BOUND_SHARE * step->wall_ns ? step->lost_lead_ns : HUGE_VAL;
+}
