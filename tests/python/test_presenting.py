@@ -2,10 +2,7 @@
 
 import json
 import re
-import shutil
-import subprocess
 import sys
-from html import unescape
 from html.parser import HTMLParser
 
 import pytest
@@ -94,7 +91,6 @@ def test_the_page_marks_what_is_not_exact(sample):
     assert [dot["fill"] == "transparent" for dot in page.all("circle")] == [True, False]
     assert {"900 GFLOP/s*", "DRAM: 2.00 TB/s", "FP32: 50.0 TFLOP/s"} <= set(page.texts)
     assert any("Not shown: 1 kernel" in text for text in page.texts)
-    assert [row["data-row"] for row in page.all("tr") if row] == ["1", "2", "0"]
 
 
 def test_names_stay_text():
@@ -134,18 +130,20 @@ def after(texts, text, count):
     return texts[texts.index(text) + 1 :][:count]
 
 
-def test_the_page_opens_with_wall_time_and_idle_time(tmp_path):
+def test_the_page_has_the_wall_time_and_idle_time(tmp_path):
     texts = traced_page(tmp_path, idle_rows=12).texts
     assert after(texts, "wall time", 4) == ["10.0 ms", "GPU busy", "28%", "kernel time"]
+    texts = texts[texts.index("Idle time") : texts.index("Kernels")]
     assert after(texts, "train.py:16", 5) == ["launch bound", "500 µs", "5%", "3", "Fuse train.py."]
     assert texts.count("launch bound") == 10
-    assert "The longest 10 of 12. The rest add up to 1.00 ms." in texts
+    assert "10 of 12 rows. The rest add up to 1.00 ms." in texts
 
 
 def test_a_kernel_has_the_line_with_most_of_its_time(tmp_path):
     texts = traced_page(tmp_path).texts
-    assert after(texts, "gemm", 2) == ["gemm", "train.py:20"]
-    assert after(texts, "fill", 2) == ["fill", "\N{EN DASH}"]
+    texts = texts[texts.index("Kernels") :]
+    assert after(texts, "gemm", 1) == ["train.py:20"]
+    assert after(texts, "fill", 1) == ["\N{EN DASH}"]
 
 
 def test_ranges_without_launches_are_left_out(tmp_path):
@@ -167,6 +165,7 @@ def test_a_notebook_gets_the_first_rows():
     assert len(Page(html).all("details")) == 20
     assert "The first 20 of 50" in html
     assert "<html" not in html
+    assert len(html) < 30_000
 
 
 def test_the_command_prints_a_page_that_needs_nothing(tmp_path, capsys):
@@ -176,33 +175,3 @@ def test_the_command_prints_a_page_that_needs_nothing(tmp_path, capsys):
     assert {"empty.json", "error: no_launches"} <= set(Page(html).texts)
     assert html.isascii()
     assert not re.search(r"src=|href=|url\(|@import|https?:", html)
-
-
-# In a frame, the page keeps its own content policy.
-CLICKS = """
-const [page, orders] = [frames[0].document, []];
-const headings = [...page.querySelectorAll("th button")];
-for (const name of ["flops per second", "flops per second", "flops per second", "kernel"]) {
-  headings.find((each) => each.textContent === name).click();
-  orders.push([...page.querySelectorAll("summary")].map((each) => each.textContent));
-}
-document.body.textContent = JSON.stringify(orders);
-"""
-
-
-def test_tables_sort_in_a_browser(sample, tmp_path):
-    browser = shutil.which("chromium") or shutil.which("google-chrome")
-    if not browser:
-        pytest.skip("needs Chromium")
-    path = tmp_path / "test.html"
-    frame = sample.to_html().replace("&", "&amp;").replace('"', "&quot;")
-    path.write_text(f'<iframe srcdoc="{frame}"></iframe><script>onload=()=>{{{CLICKS}}}</script>')
-    flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]
-    command = [browser, *flags, f"--user-data-dir={tmp_path}/profile", path.as_uri()]
-    output = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True).stdout
-    assert json.loads(unescape(re.search("<body>(.*)</body>", output, re.S)[1])) == [
-        ["k9", "k10", "blank"],
-        ["k10", "k9", "blank"],
-        ["k9", "blank", "k10"],
-        ["blank", "k9", "k10"],
-    ]

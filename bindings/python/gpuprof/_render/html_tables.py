@@ -1,215 +1,213 @@
-"""The sortable tables of idle time, source lines, kernels and ranges."""
+"""The sortable tables of idle time, copies, kernels, groups and ranges."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from .._ffi.rows import Metric, Origin, Range, SourceLine, Value, Verdict
+from .._ffi.rows import Group, Idle, Metric, Origin, Value, Verdict
+from .html_cells import (
+    bar_cell,
+    chip,
+    count_cell,
+    heading,
+    headings,
+    metric_name,
+    note,
+    number_cell,
+    percent,
+    table,
+    text_cell,
+    value_cell,
+    verdict_chips,
+    words,
+)
+from .html_index import Index
 from .markup import Markup, tag
 from .roofline import COLORS, GREY
-from .text import bound_name, quantity
 from .view import ReportView
 
-MARKS = "~ estimated, * inflated by the profiler, + incomplete, ? in doubt. Point at one for why."
+# Warm tones, where kernels have cool ones. A call that blocks has the colour of its idle time.
+IDLE_COLORS = {
+    "host": "#e5604d",
+    "sync": "#d6529c",
+    "copy": "#e8a02a",
+    "allocation": "#b5763c",
+    "module_load": "#a3a02e",
+    "launch_bound": "#f08a5d",
+    "dependency": "#a98bb5",
+}
 
-_CAPITALS = {"dram", "l1", "l2", "sm", "ipc", "fp8", "fp16", "fp32", "fp64", "bf16", "tf32"}
-
-
-def ranked(report: ReportView) -> list[int]:
-    """The kernels' rows, most time recoverable first, and then longest first."""
-    gains = [kernel.verdict.recoverable_ns for kernel in report.kernels]
-    return sorted(range(len(gains)), key=lambda row: (gains[row] is None, -(gains[row] or 0)))
-
-
-def chip(name: str, color: str) -> Markup:
-    return tag("span", name, class_="chip", style=f"--hue:{color}")
-
-
-def verdict_chips(verdict: Verdict) -> list[Markup]:
-    bound = verdict.bound
-    faults = (tag("span", name.replace("_", " "), class_="fault") for name in verdict.faults)
-    return [chip(bound_name(bound), COLORS.get(bound, GREY)), *faults]
+# The ways of grouping, and the member of an origin that each needs.
+_GROUPS = {"line": "location", "op": "op", "module": "module", "shape": "shapes"}
+_MOST_GROUPS = 1000
 
 
-def marked(value: Value, unit: str) -> str:
-    if value.value is None:
-        return quantity(None, unit)
-    before = "~" * (value.quality == "estimated")
-    after = "+" if value.incomplete else "?" if value.reason else ""
-    return before + quantity(value.value, unit) + "*" * (value.quality == "inflated") + after
+def idle_chip(kind: str) -> Markup:
+    return chip(words(kind), IDLE_COLORS.get(kind, GREY))
 
 
-def _explained(value: Value, unit: str) -> str | None:
-    parts = (
-        value.quality != "exact" and value.quality,
-        value.incomplete and "leaves out some launches",
-        value.reason and value.reason.replace("_", " "),
-        value.error_bound is not None and f"within {quantity(value.error_bound, unit)}",
-        value.spread is not None and f"spread {quantity(value.spread, unit)}",
+def idle_table(index: Index, rows: Sequence[Idle], has_lines: bool = True) -> Markup:
+    report = index.report
+    spread = len(report.device_times) > 1 or len({row.device for row in report.idle}) > 1
+    titles = [
+        *headings(texts=("line", "kind") if has_lines else ("kind",)),
+        *headings(numbers=("GPU",) if spread else ()),
+        *headings(numbers=("time", "of wall time")),
+        heading("count", title="of blocking calls, or else of gaps"),
+        heading("why", is_text=True),
+    ]
+    body = (
+        tag(
+            "tr",
+            _line_cell(index, row.origin) if has_lines else None,
+            text_cell(row.kind, idle_chip(row.kind)),
+            count_cell(row.device) if spread else None,
+            number_cell(row.duration_ns, "ns"),
+            bar_cell(
+                percent(row.duration_ns, report.capture.wall_ns), IDLE_COLORS.get(row.kind, GREY)
+            ),
+            count_cell(row.count),
+            text_cell(row.message, style="message"),
+        )
+        for row in rows
     )
-    return ", ".join(part for part in parts if isinstance(part, str)) or None
+    return table(titles, body)
 
 
-def _number(value: float | None, unit: str) -> Markup:
-    return tag("td", quantity(value, unit), data_key="" if value is None else value)
+def copy_table(report: ReportView) -> Markup:
+    rows = (
+        tag(
+            "tr",
+            text_cell(words(row.kind)),
+            count_cell(row.count),
+            number_cell(row.bytes, "byte"),
+            number_cell(row.duration_ns, "ns"),
+            number_cell(1e9 * row.bytes / row.duration_ns if row.duration_ns else None, "byte/s"),
+        )
+        for row in report.transfer_totals
+    )
+    return table(headings(texts=("kind",), numbers=("count", "size", "time", "rate")), rows)
 
 
-def _count(value: int) -> Markup:
-    return tag("td", f"{value:,}", data_key=value)
+def time_tables(index: Index) -> Iterator[tuple[str, Markup]]:
+    """Each way to add up the kernel time that the report has keys for, and its table."""
+    report = index.report
+    if report.kernels:
+        yield "kernel", _cut(_kernel_table(index), index.limit, len(report.kernels))
+    if index.has_views:
+        origins = index.summary["origins"]
+        used = {row.get("origin_row") for row in index.summary["launch_totals"]} - {None}
+        for by, member in _GROUPS.items():
+            if any(origins[row].get(member) for row in used):
+                groups = report.group(by, top=_MOST_GROUPS + 1)
+                whole = _group_table(index, by, groups[:_MOST_GROUPS])
+                more = f'The longest {_MOST_GROUPS:,}. report.group("{by}") has all.'
+                yield by, tag("div", whole, note(more if groups[_MOST_GROUPS:] else None))
+    if ranges := sum(1 for row in report.ranges if row.launches):
+        yield "range", _cut(_range_table(index), index.limit, ranges)
 
 
-def _bar(percent: float | None, color: str = GREY) -> Markup:
-    if percent is None:
-        return _number(None, "%")
-    bar = tag("i", style=f"--hue:{color};--fill:{min(percent, 100):.0f}%")
-    return tag("td", quantity(percent, "%"), bar, data_key=percent)
+def _cut(whole: Markup, limit: int, rows: int) -> Markup:
+    more = f"The first {limit:,} of {rows:,}. to_pandas() and the CSV have all."
+    return tag("div", whole, note(more if rows > limit else None))
 
 
-def _value(value: Value, unit: str) -> Markup:
-    key = "" if value.value is None else value.value
-    return tag("td", marked(value, unit), data_key=key, title=_explained(value, unit))
+def _line_cell(index: Index, origin: Origin) -> Markup:
+    return text_cell(origin.location or "", index.line_link(origin))
 
 
-def _metrics(report: ReportView) -> list[Metric]:
-    """The roofs are the same in every row, and the plot has them."""
+def other_metrics(report: ReportView) -> list[Metric]:
+    """All but the time. The roofs are the same in every row, and the plot has them."""
     return [metric for metric in report.metrics[1:] if not metric.name.startswith("peak_")]
 
 
-def _measurements(report: ReportView, details: dict[str, Value]) -> list[Markup]:
-    time, total = details["duration_ns"], report.total_details["duration_ns"].value
-    share = 100 * time.value / total if time.value is not None and total else None
-    others = (_value(details[metric.name], metric.unit) for metric in _metrics(report))
-    return [_value(time, "ns"), _bar(share), *others]
+class _Measurements:
+    """The columns that the tables of kernels, groups and ranges end with."""
+
+    def __init__(self, report: ReportView, verdicts: Iterable[Verdict] = ()) -> None:
+        self._metrics = other_metrics(report)
+        self._total_ns = report.total_details["duration_ns"].value
+        self._is_judged = any(each.bound != "unknown" or each.faults for each in verdicts)
+
+    def headings(self) -> list[Markup]:
+        verdict = headings(texts=("bound by",), numbers=("of roof", "recoverable"))
+        return [
+            *headings(numbers=("launches", "time", "share")),
+            *(verdict if self._is_judged else ()),
+            *(
+                heading(metric_name(metric), title=f"{metric.name}: {metric.description}")
+                for metric in self._metrics
+            ),
+        ]
+
+    def cells(
+        self, launches: int, details: dict[str, Value], verdict: Verdict | None = None
+    ) -> list[Markup]:
+        time = details["duration_ns"]
+        share = bar_cell(percent(time.value, self._total_ns))
+        cells = [count_cell(launches), value_cell(time, "ns"), share]
+        if verdict and self._is_judged:
+            cells += [
+                text_cell(verdict.bound, *verdict_chips(verdict), title=verdict.evidence),
+                bar_cell(verdict.roof_percent, COLORS.get(verdict.bound, GREY)),
+                number_cell(verdict.recoverable_ns, "ns"),
+            ]
+        return cells + [value_cell(details[each.name], each.unit) for each in self._metrics]
 
 
-def _heading(text: str, is_text: bool = False, title: str | None = None) -> Markup:
-    button = tag("button", text, type="button")
-    return tag("th", button, scope="col", class_="text" if is_text else None, title=title)
-
-
-def _table(headings: Sequence[Markup], rows: Iterable[Markup]) -> Markup:
-    table = tag("table", tag("thead", tag("tr", *headings)), tag("tbody", *rows))
-    return tag("div", table, class_="scroll", tabindex=0)
-
-
-def _metric_table(report: ReportView, headings: Sequence[Markup], rows: Iterable[Markup]) -> Markup:
-    headings = [*headings, *map(_heading, ("launches", "time", "share"))]
-    for metric in _metrics(report):
-        words = [word.upper() if word in _CAPITALS else word for word in metric.name.split("_")]
-        if words[2:] and words[-1] == "bytes":
-            words.pop()  # each cell has the unit
-        text = metric.name if metric.kind == "perfworks" else " ".join(words)
-        headings.append(_heading(text, title=f"{metric.name}: {metric.description}"))
-    return _table(headings, rows)
-
-
-def _line(origin: Origin) -> Markup:
-    location = origin.location or ""
-    place = origin.file and f"{origin.file}:{origin.line}"
-    title = ", ".join(filter(None, (place, origin.function, origin.op, origin.module))) or None
-    return tag(
-        "td", location or quantity(None, ""), class_="text name", data_key=location, title=title
-    )
-
-
-def line_table(lines: Iterable[tuple[str, SourceLine]]) -> Markup:
-    """Each line comes with the label of its kernel."""
-    headings = [
-        _heading("kernel", is_text=True),
-        _heading("line", is_text=True),
-        _heading("of its samples"),
-        _heading("stall", is_text=True),
-        _heading("text", is_text=True),
-    ]
-    rows = []
-    for label, line in lines:
-        place = f"{os.path.basename(line.file or '')}:{line.line}"
-        stall, text = next(iter(line.stalls), ""), (line.text or "").strip()
-        cells = (
-            tag("td", label, class_="text name", data_key=label, title=label),
-            tag("td", place, class_="text name", data_key=place, title=line.file),
-            _bar(None if line.share is None else 100 * line.share),
-            tag("td", stall, class_="text", data_key=stall),
-            tag("td", tag("code", text), class_="text message", data_key=text),
-        )
-        rows.append(tag("tr", *cells))
-    return _table(headings, rows)
-
-
-def idle_table(report: ReportView, limit: int) -> Markup:
-    wall_ns = report.capture.wall_ns
-    spread = len({row.device for row in report.idle}) > 1
-    headings = [
-        _heading("line", is_text=True),
-        _heading("kind", is_text=True),
-        *([_heading("GPU")] if spread else []),
-        _heading("time"),
-        _heading("of wall time"),
-        _heading("count", title="of blocking calls, or else of gaps"),
-        _heading("why", is_text=True),
-    ]
-    rows = [
-        tag(
-            "tr",
-            _line(row.origin),
-            tag("td", row.kind.replace("_", " "), class_="text", data_key=row.kind),
-            _count(row.device) if spread else None,
-            _number(row.duration_ns, "ns"),
-            _bar(100 * row.duration_ns / wall_ns if wall_ns else None),
-            _count(row.count),
-            tag("td", row.message, class_="text message", data_key=row.message),
-        )
-        for row in report.idle[:limit]
-    ]
-    return _table(headings, rows)
-
-
-def kernel_table(report: ReportView, labels: list[str], limit: int) -> Markup:
-    judged = any(
-        kernel.verdict.bound != "unknown" or kernel.verdict.faults for kernel in report.kernels
-    )
+def _kernel_table(index: Index) -> Markup:
+    report = index.report
+    measurements = _Measurements(report, (kernel.verdict for kernel in report.kernels))
     spread = len({kernel.device for kernel in report.kernels}) > 1
     origins = {row.key: row.origin for row in report.group("kernel") if row.origin.location}
-    headings = [_heading("kernel", is_text=True)]
+    titles = [heading("kernel", is_text=True)]
     if origins:
-        headings.append(_heading("line", is_text=True, title="where most of its time comes from"))
-    if judged:
-        headings += [
-            _heading("bound by", is_text=True),
-            _heading("of roof"),
-            _heading("recoverable"),
-        ]
+        titles.append(heading("line", is_text=True, title="where most of its time comes from"))
     if spread:
-        headings.append(_heading("GPU"))
+        titles.append(heading("GPU"))
 
     rows = []
-    for index in ranked(report)[:limit]:
-        kernel = report.kernels[index]
-        verdict = kernel.verdict
-        more = (tag("p", verdict.evidence), tag("code", kernel.demangled_name))
-        name = tag("details", tag("summary", labels[index]), *more)
-        cells = [tag("td", name, class_="text name", data_key=labels[index])]
-        if origins:
-            cells.append(_line(origins.get(labels[index], Origin())))
-        if judged:
-            cells += [
-                tag("td", *verdict_chips(verdict), class_="text", data_key=verdict.bound),
-                _bar(verdict.roof_percent, COLORS.get(verdict.bound, GREY)),
-                _number(verdict.recoverable_ns, "ns"),
-            ]
-        if spread:
-            cells.append(_count(kernel.device))
-        cells += [_count(kernel.launches), *_measurements(report, kernel.details)]
-        rows.append(tag("tr", *cells, data_row=index))
-    return _metric_table(report, headings, rows)
+    for row, kernel in enumerate(report.kernels[: index.limit]):
+        label, name = index.labels[row], index.kernel_link(row)
+        if not index.has_views:
+            more = (tag("p", kernel.verdict.evidence), tag("code", kernel.demangled_name))
+            name = tag("details", tag("summary", label), *more)
+        cells = (
+            text_cell(label, name),
+            _line_cell(index, origins.get(label, Origin())) if origins else None,
+            count_cell(kernel.device) if spread else None,
+            *measurements.cells(kernel.launches, kernel.details, kernel.verdict),
+        )
+        rows.append(tag("tr", *cells, data_row=row))
+    return table([*titles, *measurements.headings()], rows)
 
 
-def range_table(report: ReportView, ranges: Sequence[Range]) -> Markup:
+def _group_table(index: Index, by: str, groups: list[Group]) -> Markup:
+    measurements = _Measurements(index.report, (group.verdict for group in groups))
     rows = []
-    for row in ranges:
+    for group in groups:
+        key, origin = group.key or "", group.origin
+        if by == "line" and key:
+            names = (
+                text_cell(key, index.line_link(origin, key)),
+                text_cell(origin.function or "", style="code"),
+            )
+        else:
+            shown = tag("code", key, class_="name", title=key) if key else "not known"
+            names = (text_cell(key, shown), _line_cell(index, origin))
+        cells = measurements.cells(group.launches, group.details, group.verdict)
+        rows.append(tag("tr", *names, *cells))
+    titles = headings(texts=(by, "function" if by == "line" else "line"))
+    return table([*titles, *measurements.headings()], rows)
+
+
+def _range_table(index: Index) -> Markup:
+    measurements = _Measurements(index.report)
+    rows = []
+    for row in [row for row in index.report.ranges if row.launches][: index.limit]:
         parents = tag("span", row.path.removesuffix(row.name), class_="dim")
-        name = tag("td", parents, row.name, class_="text name path", data_key=row.path)
-        counts = (_count(row.calls), _count(row.launches))
-        rows.append(tag("tr", name, *counts, *_measurements(report, row.details)))
-    return _metric_table(report, [_heading("range", is_text=True), _heading("calls")], rows)
+        name = text_cell(row.path, parents, row.name, style="code path")
+        cells = measurements.cells(row.launches, row.details)
+        rows.append(tag("tr", name, count_cell(row.calls), *cells))
+    titles = [heading("range", is_text=True, title="with its children"), heading("calls")]
+    return table([*titles, *measurements.headings()], rows)

@@ -23,4 +23,4 @@ def tag(name: str, /, *children: str | None, **attributes: object) -> Markup:
         for child in children
         if child is not None
     )
-    return Markup(f"<{name}{opening}>{content}</{name}>")
+    return Markup(f"<{name}{opening}>{content}" + ("" if name == "input" else f"</{name}>"))

@@ -13,7 +13,7 @@ _WIDTH, _HEIGHT = 620, 340  # of the axes
 _LEFT, _TOP, _RIGHT, _BOTTOM = 84, 6, 6, 42
 
 
-def roofline_svg(roofline: Roofline, numbered: list[int]) -> Markup:
+def roofline_svg(roofline: Roofline, numbered: list[int | None]) -> Markup:
     """The dots of the kernels in ``numbered`` show their place in that list."""
     box = f"{-_LEFT} {-_TOP} {_LEFT + _WIDTH + _RIGHT} {_TOP + _HEIGHT + _BOTTOM}"
     parts = (*_axes(roofline), *_roofs(roofline), *_dots(roofline, numbered))
@@ -57,7 +57,7 @@ def _roofs(roofline: Roofline) -> Iterator[Markup]:
         yield tag("text", roof.label, x=_WIDTH - 2, y=y - 7, text_anchor="end", class_="peak")
 
 
-def _dots(roofline: Roofline, numbered: list[int]) -> Iterator[Markup]:
+def _dots(roofline: Roofline, numbered: list[int | None]) -> Iterator[Markup]:
     for dot in roofline.dots:
         x, y = _place(roofline, dot.x, dot.y)
         tip = tag(
