@@ -1,6 +1,6 @@
 """Trains a small vision transformer with three common faults. It knows nothing of gpuprof.
 
-gpuprof analyze --kill slow_training.py [workers] [tf32] [pinned]
+gpuprof analyze --kill yes slow_training.py [workers] [tf32] [pinned]
 
 Each word repairs one fault.
 """

@@ -70,14 +70,14 @@ typedef struct gpuprof_series {
 } gpuprof_series;
 
 /* A monitor's totals at one moment. Series of one name follow each other. */
-typedef struct gpuprof_totals gpuprof_totals;
+typedef struct gpuprof_series_list gpuprof_series_list;
 
-/* The caller owns *totals. It never waits for a capture. */
-gpuprof_status gpuprof_monitor_totals(gpuprof_monitor *monitor, gpuprof_totals **totals);
-void gpuprof_totals_free(gpuprof_totals *totals);
-size_t gpuprof_totals_series_count(const gpuprof_totals *totals);
-gpuprof_status gpuprof_totals_series(const gpuprof_totals *totals, size_t index,
-                                     gpuprof_series *series);
+/* The caller owns *list. It never waits for a capture. */
+gpuprof_status gpuprof_monitor_series(gpuprof_monitor *monitor, gpuprof_series_list **list);
+void gpuprof_series_list_free(gpuprof_series_list *list);
+size_t gpuprof_series_list_count(const gpuprof_series_list *list);
+gpuprof_status gpuprof_series_list_row(const gpuprof_series_list *list, size_t index,
+                                       gpuprof_series *series);
 
 /*
  * For the time in which the program uses another profiler. The first ends any capture of a monitor

@@ -139,7 +139,7 @@ typedef struct gpuprof_progress {
     uint64_t selected;     /* those chosen for counting, lost or not; 0 while tracing */
     uint64_t steps;        /* that have ended */
     uint64_t steps_needed; /* in all; an estimate until the first step has ended */
-    uint32_t done;         /* 1 when another step would add nothing, as after the window */
+    uint32_t done; /* 1 when another step would add nothing, as after a window or an analysis */
     uint32_t reserved;
 } gpuprof_progress;
 

@@ -38,6 +38,9 @@ typedef enum gpuprof_stall {
     GPUPROF_STALL_SLEEPING = 18
 } gpuprof_stall;
 
+/* The length of the arrays that go by gpuprof_stall. */
+#define GPUPROF_MAX_STALLS 32
+
 /*
  * One line of one kernel. A stall that waits for a load or a store counts for the line of that
  * load or store. The instructions that have no line share a row, whose file is empty.
@@ -49,10 +52,10 @@ typedef struct gpuprof_source_line {
     uint32_t line;
     uint32_t kernel; /* its row */
 
-    double share;         /* of the kernel's samples, from 0 to 1; NaN if that has none */
-    uint64_t samples;     /* that the line causes, wherever they were taken */
-    uint64_t stalls[32];  /* the same, by gpuprof_stall */
-    uint64_t own_samples; /* that were taken at its own instructions */
+    double share;     /* of the kernel's samples, from 0 to 1; NaN if that has none */
+    uint64_t samples; /* that the line causes, wherever they were taken */
+    uint64_t stalls[GPUPROF_MAX_STALLS]; /* the same, by gpuprof_stall */
+    uint64_t own_samples;                /* that were taken at its own instructions */
 
     /* The other line that it waits for most: empty and 0 if there is none. */
     const char *waits_for_file;
@@ -89,7 +92,7 @@ typedef struct gpuprof_instruction {
 
     double share;
     uint64_t samples;
-    uint64_t stalls[32];
+    uint64_t stalls[GPUPROF_MAX_STALLS];
     uint64_t blamed_samples; /* of other instructions that wait for it */
     int64_t waits_for;       /* the offset of the instruction that it waits for most, or -1 */
     int64_t chain; /* the row of the frame of its innermost line, or -1; callers inlined it */

@@ -113,3 +113,20 @@ void gp_units_explain_missing(const gp_subject *subject, const gp_units *units, 
     gp_text_printf(evidence, "%s, which %s", gp_unit_rules[unit].metrics[0],
                    why_missing(subject, units, unit));
 }
+
+const char *gp_bound_label(gpuprof_bound bound)
+{
+    static const char *const labels[] = {
+        [GPUPROF_BOUND_UNKNOWN] = "unknown",
+        [GPUPROF_BOUND_DRAM] = "DRAM",
+        [GPUPROF_BOUND_L2] = "L2",
+        [GPUPROF_BOUND_L1] = "L1",
+        [GPUPROF_BOUND_TENSOR] = "tensor",
+        [GPUPROF_BOUND_ARITHMETIC] = "arithmetic",
+        [GPUPROF_BOUND_LATENCY] = "latency",
+        [GPUPROF_BOUND_SMALL_GRID] = "small grid",
+        [GPUPROF_BOUND_TOO_SHORT] = "too short",
+    };
+
+    return labels[bound < GP_COUNT_OF(labels) ? bound : GPUPROF_BOUND_UNKNOWN];
+}

@@ -26,6 +26,9 @@ typedef struct gp_unit_rule {
 
 extern const gp_unit_rule gp_unit_rules[GP_UNITS];
 
+/* For people: "DRAM", "small grid". */
+const char *gp_bound_label(gpuprof_bound bound);
+
 typedef struct gp_units {
     double percents[GP_UNITS]; /* NaN when unknown */
     gp_unit busiest;           /* GP_UNITS when none is known */

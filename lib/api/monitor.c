@@ -55,30 +55,30 @@ gpuprof_status gpuprof_monitor_latest(gpuprof_monitor *monitor, gpuprof_report *
     return monitor ? GPUPROF_OK : GP_IS_NULL(monitor);
 }
 
-gpuprof_status gpuprof_monitor_totals(gpuprof_monitor *monitor, gpuprof_totals **totals)
+gpuprof_status gpuprof_monitor_series(gpuprof_monitor *monitor, gpuprof_series_list **list)
 {
-    if (!totals)
-        return GP_IS_NULL(totals);
-    *totals = monitor ? gp_monitor_totals(monitor) : NULL;
+    if (!list)
+        return GP_IS_NULL(list);
+    *list = monitor ? gp_monitor_series(monitor) : NULL;
     if (!monitor)
         return GP_IS_NULL(monitor);
-    return *totals ? GPUPROF_OK : gp_out_of_memory();
+    return *list ? GPUPROF_OK : gp_out_of_memory();
 }
 
-void gpuprof_totals_free(gpuprof_totals *totals)
+void gpuprof_series_list_free(gpuprof_series_list *list)
 {
-    gp_totals_free(totals);
+    gp_series_list_free(list);
 }
 
-size_t gpuprof_totals_series_count(const gpuprof_totals *totals)
+size_t gpuprof_series_list_count(const gpuprof_series_list *list)
 {
-    return totals ? totals->series.count : 0;
+    return list ? list->series.count : 0;
 }
 
-gpuprof_status gpuprof_totals_series(const gpuprof_totals *totals, size_t index,
-                                     gpuprof_series *series)
+gpuprof_status gpuprof_series_list_row(const gpuprof_series_list *list, size_t index,
+                                       gpuprof_series *series)
 {
-    return totals ? GP_DELIVER_ROW(series, totals->series, index) : GP_IS_NULL(totals);
+    return list ? GP_DELIVER_ROW(series, list->series, index) : GP_IS_NULL(list);
 }
 
 void gpuprof_stand_aside_begin(void)

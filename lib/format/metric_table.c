@@ -1,5 +1,6 @@
 #include "format/metric_table.h"
 
+#include "analysis/units.h"
 #include "base/quantity.h"
 #include "format/grid.h"
 #include "format/headings.h"
@@ -12,18 +13,6 @@ enum {
     LONG_HEADING = 24,
     LINE_WIDTH = 26,
     OP_WIDTH = 28,
-};
-
-static const char *const bounds[] = {
-    [GPUPROF_BOUND_UNKNOWN] = "unknown",
-    [GPUPROF_BOUND_DRAM] = "DRAM",
-    [GPUPROF_BOUND_L2] = "L2",
-    [GPUPROF_BOUND_L1] = "L1",
-    [GPUPROF_BOUND_TENSOR] = "tensor",
-    [GPUPROF_BOUND_ARITHMETIC] = "arithmetic",
-    [GPUPROF_BOUND_LATENCY] = "latency",
-    [GPUPROF_BOUND_SMALL_GRID] = "small grid",
-    [GPUPROF_BOUND_TOO_SHORT] = "too short",
 };
 
 /* The arguments of each function that writes a cell. */
@@ -62,7 +51,7 @@ static void add_bound(const context *at)
 
     if (!verdict)
         return;
-    gp_text_add(&at->cell->text, bounds[verdict->bound < GP_COUNT_OF(bounds) ? verdict->bound : 0]);
+    gp_text_add(&at->cell->text, gp_bound_label(verdict->bound));
     for (uint32_t fault = 0; fault < gp_kernel_fault_names.count; fault++) {
         if (!(verdict->faults >> fault & 1))
             continue;

@@ -343,14 +343,14 @@ gpuprof_report *gp_monitor_latest(gpuprof_monitor *monitor)
     return report;
 }
 
-gpuprof_totals *gp_monitor_totals(gpuprof_monitor *monitor)
+gpuprof_series_list *gp_monitor_series(gpuprof_monitor *monitor)
 {
     int rank = gp_job_detect().lowest_rank;
 
     if (monitor->pid != getpid())
-        return gp_totals_new(NULL, rank);
+        return gp_series_list_new(NULL, rank);
     pthread_mutex_lock(&monitor->results);
-    gpuprof_totals *totals = gp_totals_new(&monitor->sums, rank);
+    gpuprof_series_list *list = gp_series_list_new(&monitor->sums, rank);
     pthread_mutex_unlock(&monitor->results);
-    return totals;
+    return list;
 }

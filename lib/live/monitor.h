@@ -16,6 +16,6 @@ void gp_monitor_stop(gpuprof_monitor *monitor);
 
 /* NULL before the first capture, and the second when out of memory. */
 gpuprof_report *gp_monitor_latest(gpuprof_monitor *monitor);
-gpuprof_totals *gp_monitor_totals(gpuprof_monitor *monitor);
+gpuprof_series_list *gp_monitor_series(gpuprof_monitor *monitor);
 
 #endif

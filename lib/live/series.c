@@ -4,7 +4,7 @@
 #include "model/names.h"
 
 typedef struct builder {
-    gpuprof_totals *totals;
+    gpuprof_series_list *list;
     const gp_sums *sums;
     const gp_device_sums *device; /* NULL for the whole process */
     gpuprof_series next;          /* all but its label's value and its own */
@@ -17,11 +17,10 @@ static void add(builder *self, const char *label_value, double value)
 
     row.value = value;
     row.gpu = self->device ? self->device->number : -1;
-    row.gpu_uuid =
-        gp_strings_intern(&self->totals->strings, self->device ? self->device->uuid : "");
-    row.label_value = gp_strings_intern(&self->totals->strings, label_value);
+    row.gpu_uuid = gp_strings_intern(&self->list->strings, self->device ? self->device->uuid : "");
+    row.label_value = gp_strings_intern(&self->list->strings, label_value);
     self->has_failed |=
-        !row.gpu_uuid || !row.label_value || !gp_array_push(&self->totals->series, row);
+        !row.gpu_uuid || !row.label_value || !gp_array_push(&self->list->series, row);
 }
 
 static double seconds(uint64_t nanoseconds)
@@ -119,7 +118,7 @@ static const struct {
     const char *help;
 } families[] = {
     {"gpuprof_windows_total", "", add_windows, false, "Captures that the totals are made of."},
-    {"gpuprof_skipped_windows_total", "reason", add_skips, false,
+    {"gpuprof_skipped_windows_total", "cause", add_skips, false,
      "Captures that were due, and were not made or not counted."},
     {"gpuprof_findings_total", "cause", add_findings, false,
      "Warnings and errors of the captures that were counted."},
@@ -141,11 +140,11 @@ static const struct {
      "Each metric that is a percentage, while the kernels of the latest capture ran."},
 };
 
-gpuprof_totals *gp_totals_new(const gp_sums *sums, int rank)
+gpuprof_series_list *gp_series_list_new(const gp_sums *sums, int rank)
 {
-    builder self = {calloc(1, sizeof *self.totals), sums, .device = NULL};
+    builder self = {calloc(1, sizeof *self.list), sums, .device = NULL};
 
-    for (size_t i = 0; self.totals && sums && i < GP_COUNT_OF(families); i++) {
+    for (size_t i = 0; self.list && sums && i < GP_COUNT_OF(families); i++) {
         self.next = (gpuprof_series){
             sizeof self.next, families[i].name,
             families[i].help, families[i].label,
@@ -161,16 +160,16 @@ gpuprof_totals *gp_totals_new(const gp_sums *sums, int rank)
         }
     }
     if (!self.has_failed)
-        return self.totals;
-    gp_totals_free(self.totals);
+        return self.list;
+    gp_series_list_free(self.list);
     return NULL;
 }
 
-void gp_totals_free(gpuprof_totals *totals)
+void gp_series_list_free(gpuprof_series_list *list)
 {
-    if (!totals)
+    if (!list)
         return;
-    gp_array_clear(&totals->series);
-    gp_strings_clear(&totals->strings);
-    free(totals);
+    gp_array_clear(&list->series);
+    gp_strings_clear(&list->strings);
+    free(list);
 }

@@ -6,13 +6,13 @@
 
 #include "live/sums.h"
 
-struct gpuprof_totals {
+struct gpuprof_series_list {
     GP_ARRAY(gpuprof_series) series;
     gp_strings strings;
 };
 
 /* NULL when out of memory. Without `sums` it has no series. */
-gpuprof_totals *gp_totals_new(const gp_sums *sums, int rank);
-void gp_totals_free(gpuprof_totals *totals);
+gpuprof_series_list *gp_series_list_new(const gp_sums *sums, int rank);
+void gp_series_list_free(gpuprof_series_list *list);
 
 #endif

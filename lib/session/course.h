@@ -9,7 +9,7 @@
 
 /* The contracts are those of the functions in scheduled_capture.h. */
 typedef struct gp_course {
-    gpuprof_status (*begin)(gp_capture_spec *spec, const gpuprof_profiler *owner);
+    gpuprof_status (*begin)(gp_capture_spec *spec, gpuprof_profiler *owner);
     gpuprof_status (*end)(gpuprof_report **report, bool *is_saved);
     bool (*has_begun)(void);
     void (*step)(gp_step_source source);

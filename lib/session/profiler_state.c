@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "options/schedule.h"
 #include "session/profiler.h"
@@ -119,14 +120,30 @@ gpuprof_status gp_profiler_refuse_window(const gpuprof_profiler *profiler, const
                   : GPUPROF_OK;
 }
 
-void gp_profiler_reset_progress(gpuprof_profiler *profiler)
+void gp_progress_reset(gp_progress *progress)
 {
-    gp_progress *progress = &profiler->progress;
-
     progress->traced = progress->untraced = 0;
     progress->selected = progress->steps = 0;
     progress->steps_left = 1;
     progress->awaits_window = progress->is_past_window = false;
+}
+
+void gp_profiler_reset_progress(gpuprof_profiler *profiler)
+{
+    gp_progress_reset(&profiler->progress);
+    gp_progress_reset(&profiler->analysis.phase);
+    profiler->analysis.patience_ns = profiler->analysis.launching_since_ns = 0;
+}
+
+static bool has_waited_in_vain(gp_analysis_progress *analysis)
+{
+    uint64_t patience_ns = analysis->patience_ns;
+
+    if (!patience_ns || !(analysis->phase.traced + analysis->phase.untraced))
+        return false;
+    atomic_compare_exchange_strong(&analysis->launching_since_ns, &(uint64_t){0}, gp_clock_now());
+    uint64_t since_ns = analysis->launching_since_ns;
+    return since_ns && gp_clock_now() - since_ns > patience_ns;
 }
 
 gpuprof_progress gp_profiler_progress(gpuprof_profiler *profiler)
@@ -136,11 +153,12 @@ gpuprof_progress gp_profiler_progress(gpuprof_profiler *profiler)
     uint64_t steps_left = profiler->progress.steps_left;
 
     return (gpuprof_progress){
-        .seen = profiler->progress.traced + profiler->progress.untraced,
+        .seen = profiler->progress.traced + profiler->progress.untraced +
+                profiler->analysis.phase.traced + profiler->analysis.phase.untraced,
         .selected = profiler->progress.selected,
         .steps = steps,
         .steps_needed = steps + steps_left,
-        .done = profiler->progress.is_past_window ||
+        .done = profiler->progress.is_past_window || has_waited_in_vain(&profiler->analysis) ||
                 (!profiler->progress.awaits_window && steps > 0 && steps_left == 0),
     };
 }

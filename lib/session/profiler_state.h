@@ -14,10 +14,19 @@ typedef enum gp_precedence {
     GP_MONITORING,
 } gp_precedence;
 
+/* What an analysis adds to the progress, which then has only the launches of its past phases. */
+typedef struct gp_analysis_progress {
+    gp_progress phase;
+    _Atomic uint64_t
+        patience_ns; /* if not 0, it is done when launches go on so long with no step */
+    _Atomic uint64_t launching_since_ns; /* when a reader of the progress first saw one */
+} gp_analysis_progress;
+
 struct gpuprof_profiler {
     gp_options options;
     bool options_are_frozen;
     gp_progress progress;
+    gp_analysis_progress analysis;
     atomic_bool was_started; /* a start or a measuring has been tried */
     atomic_bool is_closed;
 
@@ -42,6 +51,7 @@ gpuprof_status gp_profiler_spell_options(const gpuprof_profiler *profiler,
 /* Fails if an option sets a window or an analysis. `reason` says why no window can be had. */
 gpuprof_status gp_profiler_refuse_window(const gpuprof_profiler *profiler, const char *reason);
 
+void gp_progress_reset(gp_progress *progress);
 void gp_profiler_reset_progress(gpuprof_profiler *profiler);
 
 /* Saves a report, which may be NULL, if the option "output" asks for that. Freeze them first. */

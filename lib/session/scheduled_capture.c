@@ -314,7 +314,7 @@ static void tear_down(void)
     self = (struct state){0};
 }
 
-gpuprof_status gp_scheduled_begin(gp_capture_spec *spec, const gpuprof_profiler *owner)
+gpuprof_status gp_scheduled_begin(gp_capture_spec *spec, gpuprof_profiler *owner)
 {
     self = (struct state){spec, owner, .schedule.settings = &spec->settings};
 

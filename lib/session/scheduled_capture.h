@@ -9,7 +9,7 @@
 #include "session/profiler_state.h"
 
 /* Both arguments must last until the end. After a failure it has ended. */
-gpuprof_status gp_scheduled_begin(gp_capture_spec *spec, const gpuprof_profiler *owner);
+gpuprof_status gp_scheduled_begin(gp_capture_spec *spec, gpuprof_profiler *owner);
 
 /* *report is as for gp_capture_finish(). `is_saved` says whether closing the window has done so. */
 gpuprof_status gp_scheduled_end(gpuprof_report **report, bool *is_saved);

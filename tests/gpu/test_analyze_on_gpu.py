@@ -131,7 +131,7 @@ def test_the_weights_are_those_of_as_many_plain_steps(run_planted, resets):
 def test_an_unmodified_script_is_analyzed_by_its_optimizers_steps(run):
     script = EXAMPLES / "slow_training.py"
     process = run(
-        sys.executable, "-m", "gpuprof", "analyze", "--brief", "--kill", script, check=False
+        sys.executable, "-m", "gpuprof", "analyze", "--brief", "--kill=yes", script, check=False
     )
     brief = json.loads(process.stdout)
     print(process.stdout)

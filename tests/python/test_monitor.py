@@ -227,7 +227,7 @@ def test_the_programs_own_captures_come_first(gpu):
             gpuprof.detach()
             with gpuprof.profile():
                 work_until(
-                    lambda: "other_capture" in values(monitor, "skipped_windows_total", "reason"),
+                    lambda: "other_capture" in values(monitor, "skipped_windows_total", "cause"),
                     launch_and_rest,
                 )
             work_for_windows(monitor, 2, launch_and_rest)
@@ -263,7 +263,7 @@ def test_torch_profiler_gets_cupti_and_the_monitor_goes_on_after_it(gpu):
                 work_until(lambda: values(monitor, "skipped_windows_total"), launch_and_rest)
                 stale = values(monitor, "busy_ratio")
             work_for_windows(monitor, 2, launch_and_rest)
-        return session.got_cupti, stale, values(monitor, "skipped_windows_total", "reason")
+        return session.got_cupti, stale, values(monitor, "skipped_windows_total", "cause")
 
     got_cupti, stale, skips = gpu.run(scenario)
     assert (got_cupti, stale, list(skips)) == (True, None, ["other_profiler"])
@@ -273,7 +273,7 @@ def test_a_window_that_lost_its_records_is_not_counted_as_idle(gpu):
     def scenario():
         with gpuprof.Monitor(**QUICK) as monitor:
             work_until(lambda: values(monitor, "skipped_windows_total"), launch_and_rest)
-            return values(monitor, "skipped_windows_total", "reason")
+            return values(monitor, "skipped_windows_total", "cause")
 
     assert list(gpu.run(scenario, sim={"zero_every": 2})) == ["records_lost"]
 

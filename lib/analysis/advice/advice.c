@@ -115,13 +115,14 @@ static bool offer(finder *self, const gp_cost *cost)
     return true;
 }
 
-/* A known line goes before an unknown one. */
+/* A known line goes before an unknown one, and a cause before its effects. */
 static int compare_lines(const void *left, const void *right)
 {
     const line_gain *a = left;
     const line_gain *b = right;
     int order = GP_COMPARE(!*a->main->origin->location, !*b->main->origin->location);
 
+    order = order ? order : GP_COMPARE(b->main->is_cause, a->main->is_cause);
     order = order ? order : GP_COMPARE(b->gain_ns, a->gain_ns);
     return order ? order : GP_COMPARE(a->main, b->main);
 }

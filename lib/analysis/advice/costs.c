@@ -88,6 +88,13 @@ static bool add_transfers(gp_costs *self, const gp_transfer_sum *sum, gp_map *pa
     return gp_array_push(&self->rows, cost);
 }
 
+/* PyTorch allocates again only because it was told to give its memory back. */
+static bool empties_cache(const gpuprof_report *report, const gpuprof_origin *origin)
+{
+    return origin->stack >= 0 &&
+           strcmp(report->frames.items[origin->stack].function, "empty_cache") == 0;
+}
+
 static bool add_idle(gp_costs *self, const gpuprof_idle *row, const gp_map *pageable_bytes)
 {
     const gp_step_time *step = &self->step;
@@ -96,6 +103,7 @@ static bool add_idle(gp_costs *self, const gpuprof_idle *row, const gp_map *page
 
     cost.delay = gp_step_time_delay(step, row);
     cost.idle_message = row->message;
+    cost.is_cause = cost.delay == GP_DELAY_ALLOCATION && empties_cache(self->report, cost.origin);
     cost.sums = (gp_cost_sums){
         .duration_ns = (double)row->duration_ns * step->idle_scales[cost.delay] / step->steps,
         .count = (double)row->count / step->steps,

@@ -28,8 +28,9 @@ typedef struct gp_cost {
     const gpuprof_origin *origin; /* never NULL: what is not known is empty */
     int64_t kernel;               /* its row, or -1 */
 
-    gp_delay delay; /* these two are of idle time */
+    gp_delay delay; /* these three are of idle time */
     const char *idle_message;
+    bool is_cause; /* of the other costs of its case, however short it is itself */
     const gp_transfer_sum *transfer;
     gp_kernel_kind kernel_kind; /* these two are of launches */
     const gp_value *values;

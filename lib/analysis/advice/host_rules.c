@@ -5,8 +5,9 @@
 /* With more than one synchronisation in so many launches, no graph is worth recording. */
 static const double LAUNCHES_PER_GRAPH = 20;
 
-/* With fewer in a step, the gaps are those that any first launch has. */
+/* With fewer launches, or less of a step, the gaps are those that any program has after a wait. */
 static const double FEWEST_LAUNCHES = 4;
+static const double LEAST_LAUNCHING_SHARE = 0.1;
 
 /* What a pinned copy reaches over the PCIe of the GPU's generation, in bytes a nanosecond. */
 static double pinned_rate(const gpuprof_device *gpu)
@@ -52,8 +53,10 @@ double gp_saves_launching(const gp_costs *costs, const gp_case *found)
 {
     bool syncs_go_first =
         costs->syncs > 2 && costs->syncs * LAUNCHES_PER_GRAPH > costs->kernels.count;
+    bool is_usual = costs->kernels.count < FEWEST_LAUNCHES ||
+                    found->gain_ns < LEAST_LAUNCHING_SHARE * costs->step.wall_ns;
 
-    return syncs_go_first || costs->kernels.count < FEWEST_LAUNCHES ? 0 : found->gain_ns;
+    return syncs_go_first || is_usual ? 0 : found->gain_ns;
 }
 
 static void add_idle_time(const gp_costs *costs, const gp_case *found, gp_text *evidence)

@@ -3,10 +3,9 @@
  * it meets no threshold, and fmin() and fmax() pass over it.
  */
 #include "analysis/advice/rules.h"
-#include "analysis/judge.h"
 #include "analysis/kernel_label.h"
+#include "analysis/units.h"
 #include "base/quantity.h"
-#include "model/names.h"
 
 /* How much faster a repaired product is taken to be. GeForce has fewer tensor cores. */
 static const double TENSOR_SPEEDUP = 6;
@@ -18,6 +17,11 @@ static const double USUAL_GAIN = 0.5;
 
 static const double FUSED_SITES = 3;    /* with fewer kernels in a function, fusing wins little */
 static const double MANY_LAUNCHES = 50; /* of short kernels, in a step */
+
+enum {
+    MOST_SHAPES = 3,
+    LONGEST_SHAPE = 100, /* in bytes of text */
+};
 
 static double launch_ns(const gp_cost *cost)
 {
@@ -79,7 +83,8 @@ double gp_claim_host_transfer(const gp_rule *rule, const gp_costs *costs, const 
 
     (void)rule;
     (void)costs;
-    return kind == GP_TRANSFER_HOST_TO_DEVICE || kind == GP_TRANSFER_DEVICE_TO_HOST ? 1 : NAN;
+    bool crosses = kind == GP_TRANSFER_HOST_TO_DEVICE || kind == GP_TRANSFER_DEVICE_TO_HOST;
+    return crosses && cost->sums.bytes > GP_SMALL_COPY_BYTES * cost->sums.count ? 1 : NAN;
 }
 
 /* A gather's addresses come from data, and its verdict then has little that is recoverable. */
@@ -185,17 +190,42 @@ const gpuprof_source_line *gp_case_source_line(const gp_costs *costs, const gp_c
     return hottest;
 }
 
-/* "aten::mm [[8, 768], [768, 64]]", or else the kernel, or else `otherwise`. */
-static void add_subject(const gp_costs *costs, const gp_cost *cost, const char *otherwise,
-                        gp_text *text)
+/* Python's names for code without one, such as "<module>", say nothing. */
+static void add_function(const gpuprof_origin *origin, gp_text *text)
 {
-    if (*cost->origin->op)
-        gp_text_printf(text, "%s%s%s", cost->origin->op, *cost->origin->shapes ? " " : "",
-                       cost->origin->shapes);
-    else if (cost->kernel >= 0)
+    if (*origin->function && *origin->function != '<')
+        gp_text_printf(text, " in %s", origin->function);
+}
+
+/* The first `most` shapes of tensors that JSON such as "[[8, 768], [], [768]]" has. */
+static void add_shapes(const char *shapes, size_t most, gp_text *text)
+{
+    for (const char *at = *shapes ? strchr(shapes + 1, '[') : NULL; at && most;
+         at = strchr(at + 1, '[')) {
+        size_t length = strcspn(at + 1, "[]");
+
+        if (length) {
+            gp_text_printf(text, " [%.*s]", (int)GP_MIN(length, LONGEST_SHAPE), at + 1);
+            most--;
+        }
+    }
+}
+
+/* "aten::mm [8, 768] [768, 64] in forward", or else the kernel. A copy's operands look alike. */
+static void add_subject(const gp_costs *costs, const gp_cost *cost, gp_text *text)
+{
+    const gpuprof_origin *origin = cost->origin;
+    bool is_copy = cost->source == GP_COST_TRANSFER || cost->kernel_kind == GP_KERNEL_COPY;
+
+    if (*origin->op) {
+        gp_text_add(text, origin->op);
+        add_shapes(origin->shapes, is_copy ? 1 : MOST_SHAPES, text);
+    } else if (cost->kernel >= 0) {
         gp_kernel_label_add(text, costs->report, (size_t)cost->kernel);
-    else
-        gp_text_add(text, otherwise);
+    } else {
+        gp_text_add(text, "A call");
+    }
+    add_function(origin, text);
 }
 
 static void add_evidence(const gp_costs *costs, const gp_case *found, gp_text *evidence)
@@ -221,7 +251,7 @@ static void add_evidence(const gp_costs *costs, const gp_case *found, gp_text *e
         gp_text_printf(evidence, ". %s", verdict->evidence);
     else if (verdict->roof_percent >= 0 && verdict->bound != GPUPROF_BOUND_TOO_SHORT)
         gp_text_printf(evidence, ", which is bound by %s at %.0f%% of its roof.",
-                       gp_name_of(&gp_bound_names, verdict->bound), verdict->roof_percent);
+                       gp_bound_label(verdict->bound), verdict->roof_percent);
     else
         gp_text_add(evidence, ".");
 }
@@ -229,7 +259,7 @@ static void add_evidence(const gp_costs *costs, const gp_case *found, gp_text *e
 static void describe(const gp_costs *costs, const gp_case *found, const char *predicate,
                      gp_advice_text *text)
 {
-    add_subject(costs, found->main, "This line", &text->message);
+    add_subject(costs, found->main, &text->message);
     gp_text_printf(&text->message, " %s", predicate);
     add_evidence(costs, found, &text->evidence);
 }
@@ -300,9 +330,8 @@ void gp_describe_short_kernels(const gp_costs *costs, const gp_case *found, gp_a
 
 void gp_describe_pointwise(const gp_costs *costs, const gp_case *found, gp_advice_text *text)
 {
-    const char *function = found->main->origin->function;
-
-    gp_text_printf(&text->message, "%zu pointwise kernels%s%s each make a trip through memory.",
-                   found->sites, *function ? " in " : "", function);
+    gp_text_printf(&text->message, "%zu pointwise kernels", found->sites);
+    add_function(found->main->origin, &text->message);
+    gp_text_add(&text->message, " each make a trip through memory.");
     add_evidence(costs, found, &text->evidence);
 }

@@ -9,6 +9,10 @@ static const double LONG_HOST_CODE_NS = 500e3;
 /* A device that waits for the host for less of a step than this sets the pace. */
 static const double GPU_BOUND_SHARE = 0.1;
 
+/* In a run without steps, what occurs in fewer of its iterations than this is start-up. */
+static const double REGULAR_SHARE = 0.25;
+static const double MOST_ITERATIONS = 40; /* more launches may be those of an inner loop */
+
 /* Idle time is judged to be a part of every step from so many steps, or occurrences, on. */
 enum {
     REPEATED = 3
@@ -49,8 +53,10 @@ gp_delay gp_step_time_delay(const gp_step_time *step, const gpuprof_idle *row)
     const gpuprof_analysis *analysis = gp_report_analysis(step->report);
     gp_delay delay = row->device == step->device ? delay_of(step->report, row) : GP_DELAY_NONE;
 
-    if (analysis && !analysis->steps)
-        return delay == GP_DELAY_WARM_UP || row->count < REPEATED ? GP_DELAY_NONE : delay;
+    if (analysis && !analysis->steps) {
+        bool is_start_up = (double)row->count < fmax(REPEATED, step->iterations * REGULAR_SHARE);
+        return is_start_up || delay == GP_DELAY_WARM_UP ? GP_DELAY_NONE : delay;
+    }
 
     /* A loader with many workers may deliver all their batches after a single wait. */
     bool is_rare = analysis && analysis->steps >= REPEATED && row->count == 1;
@@ -107,14 +113,65 @@ static double shorten(gp_step_time *step, unsigned delays, double excess_ns)
     return fmax(excess_ns - sum_ns, 0);
 }
 
+/* Takes the excess off the delays that have a bit in `first`, and what is left off all. */
+static void shorten_to(gp_step_time *step, double wall_ns, unsigned first)
+{
+    shorten(step, ~0U, shorten(step, first, step->wall_ns - wall_ns));
+    step->wall_ns = wall_ns;
+    step->busy_ns = fmin(step->busy_ns, wall_ns);
+}
+
 /* Tracing costs time at each launch and each call, which shows in the short gaps around them. */
 static void take_off_tracing(gp_step_time *step, double untraced_ns)
 {
-    unsigned short_gaps = 1U << GP_DELAY_ON_DEVICE | 1U << GP_DELAY_LAUNCHING | 1U << GP_DELAY_SYNC;
+    shorten_to(step, untraced_ns,
+               1U << GP_DELAY_ON_DEVICE | 1U << GP_DELAY_LAUNCHING | 1U << GP_DELAY_SYNC);
+}
 
-    shorten(step, ~0U, shorten(step, short_gaps, step->wall_ns - untraced_ns));
-    step->wall_ns = untraced_ns;
-    step->busy_ns = fmin(step->busy_ns, untraced_ns);
+/* The launches of the longest launch total. They tell how often the program repeats itself. */
+static double count_iterations(const gpuprof_report *report)
+{
+    double longest_ns = 0;
+    uint64_t launches = 0;
+
+    for (size_t i = 0; i < report->launch_totals.count; i++) {
+        double duration_ns =
+            gp_report_row(report, &report->launch_total_values, i)[GP_DURATION].value;
+
+        if (duration_ns > longest_ns) {
+            longest_ns = duration_ns;
+            launches = report->launch_totals.items[i].launches;
+        }
+    }
+    return fmin((double)launches, MOST_ITERATIONS);
+}
+
+/*
+ * A line's first run, as when it sets cuBLAS up, shares a row with its later ones. The second half
+ * of the launches shows at what pace the program goes on.
+ */
+static void take_off_start_up(gp_step_time *step)
+{
+    const gpuprof_report *report = step->report;
+    double kernel_ns = 0;
+    double from_ns = 0;
+    double until_ns = 0;
+
+    for (size_t i = 0; i < report->launches.count; i++) {
+        double duration_ns = gp_report_row(report, &report->launch_values, i)[GP_DURATION].value;
+
+        until_ns = fmax(until_ns, (double)report->launches.items[i].start_ns + duration_ns);
+        if (i < report->launches.count / 2)
+            from_ns = until_ns;
+        else
+            kernel_ns += fmax(duration_ns, 0);
+    }
+
+    double steady_ns =
+        (until_ns - from_ns) / kernel_ns * report->total_values.items[GP_DURATION].value;
+    if (steady_ns < step->wall_ns)
+        shorten_to(step, fmax(steady_ns, step->busy_ns),
+                   1U << GP_DELAY_HOST_CODE | 1U << GP_DELAY_ALLOCATION);
 }
 
 gp_step_time gp_step_time_of(const gpuprof_report *report)
@@ -131,6 +188,7 @@ gp_step_time gp_step_time_of(const gpuprof_report *report)
     }
 
     find_busiest_device(&step);
+    step.iterations = analysis ? count_iterations(report) : 0;
     step.wall_ns = step.busy_ns;
     for (size_t i = 0; i < report->idle.count; i++) {
         const gpuprof_idle *row = &report->idle.items[i];
@@ -145,6 +203,8 @@ gp_step_time gp_step_time_of(const gpuprof_report *report)
     }
     if (step.is_per_step && analysis->step_ns > 0)
         take_off_tracing(&step, (double)analysis->step_ns);
+    else if (analysis && !analysis->steps)
+        take_off_start_up(&step);
     return step;
 }
 

@@ -25,6 +25,7 @@ typedef struct gp_step_time {
     const gpuprof_report *report;
     double steps; /* that the report covers; at least 1 */
     bool is_per_step;
+    double iterations; /* a guess, for an analysis without steps */
     int32_t device;
 
     double wall_ns; /* NaN if the report has none, as in exact mode */

@@ -1,8 +1,8 @@
 #include "analysis/advice/advice.h"
 #include "analysis/advice/step_time.h"
 #include "analysis/kernel_label.h"
+#include "analysis/units.h"
 #include "base/quantity.h"
-#include "model/names.h"
 
 static void add_time(gp_text *text, const gp_step_time *step)
 {
@@ -41,8 +41,8 @@ static void add_longest_kernel(gp_text *text, const gpuprof_report *report)
     gp_kernel_label_add(text, report, 0);
     gp_text_printf(text, ", with %s of the kernels' time", gp_amount_of(100 * share, "%").text);
     if (verdict->roof_percent >= 0 && verdict->bound != GPUPROF_BOUND_TOO_SHORT)
-        gp_text_printf(text, ", bound by %s at %.0f%% of its roof",
-                       gp_name_of(&gp_bound_names, verdict->bound), verdict->roof_percent);
+        gp_text_printf(text, ", bound by %s at %.0f%% of its roof", gp_bound_label(verdict->bound),
+                       verdict->roof_percent);
     gp_text_add(text, ".");
 }
 

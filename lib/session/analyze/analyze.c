@@ -21,15 +21,19 @@ static const gp_phase workload_order[GP_PHASES] = {
 static const gp_phase program_order[GP_PHASES] = {GP_PHASE_WARM_UP, GP_PHASE_TRACE, GP_PHASE_TIMING,
                                                   GP_PHASE_SOURCE, GP_PHASE_PASSES};
 
+/* A first step may compile for long, but a program that has no steps must get an answer too. */
+enum {
+    BUDGETS_WITHOUT_STEP = 6
+};
+
 static struct state {
     gp_capture_spec *given; /* NULL unless it has begun */
-    const gpuprof_profiler *owner;
+    gpuprof_profiler *owner;
     uint64_t watch; /* ours on graphs, or 0 */
     bool has_called_steps;
     uint64_t began_ns;
     uint64_t deadline_ns; /* 0 until the first step has ended */
     double step_ns;
-    uint64_t launches; /* of the phases that are over */
     gp_suspects suspects;
     gp_analysis_results results;
 
@@ -37,7 +41,7 @@ static struct state {
     size_t place; /* in the order */
     gp_phase_plan plan;
     gp_capture_spec spec;
-    gp_progress progress;
+    gp_progress *progress;
     uint64_t phase_began_ns;
     uint64_t timed_since_ns;
     uint64_t stepped_launches; /* that its whole steps had */
@@ -60,7 +64,7 @@ static gp_phase_result *result(void)
 
 static uint64_t launches_in_phase(void)
 {
-    return self.progress.traced + self.progress.untraced;
+    return self.progress->traced + self.progress->untraced;
 }
 
 /* A rank that runs a step more than its peers would hang in a collective. */
@@ -106,7 +110,7 @@ static gpuprof_status begin_capture(void)
 {
     self.spec = *self.given;
     self.spec.options = &self.plan.options;
-    self.spec.progress = &self.progress;
+    self.spec.progress = self.progress;
     self.spec.is_measure = false;
     self.spec.leader = gp_thread_id();
 
@@ -131,7 +135,6 @@ static bool begin_phase(void)
     gp_outlook outlook = {self.given, self.step_ns, time_left_ns(), &self.suspects};
     gpuprof_status status = gp_phase_plan_make(phase_at(self.place), &outlook, &self.plan);
 
-    self.progress = (gp_progress){.steps_left = 1};
     self.stepped_launches = 0;
     result()->lacks_time = self.plan.lacks_time;
     if (status == GPUPROF_OK && self.plan.steps && self.plan.captures)
@@ -167,8 +170,8 @@ static void end_phase(void)
     if (self.plan.captures)
         note_failure(gp_scheduled_end(&ended->report, &(bool){false}));
     gp_options_clear(&self.plan.options);
-    self.launches += launches_in_phase();
-    self.progress = (gp_progress){.steps_left = 1};
+    self.given->progress->untraced += launches_in_phase();
+    gp_progress_reset(self.progress);
     if (phase_at(self.place) == GP_PHASE_TRACE)
         find_suspects(ended);
 }
@@ -179,12 +182,11 @@ static void show_progress(void)
     uint64_t steps_left = self.has_finished ? 0 : self.plan.steps - result()->steps;
 
     if (!self.has_finished && phase_at(self.place) == GP_PHASE_PASSES)
-        steps_left = GP_MIN(steps_left, self.progress.steps_left);
+        steps_left = GP_MIN(steps_left, self.progress->steps_left);
     for (size_t place = self.place + 1; !self.has_finished && place < GP_PHASES; place++) {
         if (phase_at(place) < GP_PHASE_SOURCE || self.suspects.count)
             steps_left += gp_phase_usual_steps(phase_at(place));
     }
-    shown->untraced = self.launches + launches_in_phase();
     shown->steps_left = steps_left;
     shown->steps = self.results.steps_run;
     shown->is_past_window = self.has_finished;
@@ -237,8 +239,8 @@ static bool is_phase_over(void)
         return steps >= self.plan.steps || (steps > 1 && is_late);
     if (phase_at(self.place) != GP_PHASE_PASSES)
         return steps >= self.plan.steps || is_late;
-    result()->lacks_time = is_late && self.progress.steps_left;
-    return steps >= self.plan.steps || is_late || !self.progress.steps_left;
+    result()->lacks_time = is_late && self.progress->steps_left;
+    return steps >= self.plan.steps || is_late || !self.progress->steps_left;
 }
 
 /* The first step may compile for minutes, so the budget begins after it. */
@@ -265,6 +267,7 @@ static void step(gp_step_source source)
     if (self.plan.captures)
         gp_scheduled_step(GP_STEP_BY_CALL);
     self.results.steps_run++;
+    self.owner->analysis.launching_since_ns = 0;
     result()->steps++;
     self.stepped_launches = launches_in_phase();
     if (phase_at(self.place) == GP_PHASE_WARM_UP)
@@ -340,13 +343,16 @@ static gpuprof_status watch_graphs(void)
     return self.watch || spec.is_off ? GPUPROF_OK : gp_out_of_memory();
 }
 
-static gpuprof_status begin(gp_capture_spec *spec, const gpuprof_profiler *owner)
+static gpuprof_status begin(gp_capture_spec *spec, gpuprof_profiler *owner)
 {
     gpuprof_status status = gp_phases_check_options(spec->options);
     if (status != GPUPROF_OK)
         return status;
 
-    self = (struct state){spec, owner, .began_ns = gp_clock_now()};
+    self =
+        (struct state){spec, owner, .began_ns = gp_clock_now(), .progress = &owner->analysis.phase};
+    owner->analysis.patience_ns =
+        spec->is_measure ? 0 : BUDGETS_WITHOUT_STEP * spec->settings.budget_ns;
     status = watch_graphs();
     if (status == GPUPROF_OK && !begin_phase())
         status = gp_error_raise(&self.error);

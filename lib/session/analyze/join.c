@@ -62,7 +62,7 @@ static bool explain_no_steps(gpuprof_report *report, const gp_analysis_results *
                gp_counted(results->steps_run, "step", "steps").text);
     else
         gp_say(&builder.evidence, "The program called neither step() nor a PyTorch optimizer's.");
-    gp_say(&builder.evidence, "What happened only once or twice is taken for its start-up.");
+    gp_say(&builder.evidence, "What it did only a few times is taken for its start-up.");
     gp_say(&builder.fix, "For surer savings, and lines inside kernels, end each of some 30 "
                          "iterations with gpuprof.step(), or give one to gpuprof.analyze().");
     return gp_finding_builder_file(&builder, GPUPROF_SEVERITY_INFO, &report->findings);

@@ -1,14 +1,13 @@
 #include "session/analyze/phases.h"
 
-#include "base/clock.h"
 #include "select/pattern.h"
 #include "session/children.h"
 
 enum {
     WARM_UP_STEPS = 3, /* torch.compile warms up in the first, and records a graph in the second */
     TIMED_STEPS = 10,
-    MOST_TIMED_STEPS = 50,
-    STEPS_BESIDE_WORKERS = 30, /* the batches that they have made ahead must run out */
+    MOST_TIMED_STEPS =
+        25, /* for short steps, and beside workers, whose batches made ahead must run out */
     SOURCE_STEPS = 3,
     MOST_PASS_STEPS = 12,
     USUAL_PASS_STEPS = 4,
@@ -138,7 +137,7 @@ static uint64_t timed_steps(const gp_outlook *outlook, double longest_ns)
     if (isinf(longest_ns))
         return TIMED_STEPS;
 
-    double least = gp_children_exist() ? STEPS_BESIDE_WORKERS : TIMED_STEPS;
+    double least = gp_children_exist() ? MOST_TIMED_STEPS : TIMED_STEPS;
     double wanted = fmin(fmax(SHORTEST_TIMING_NS / outlook->step_ns, least), MOST_TIMED_STEPS);
     return (uint64_t)fmax(fmin(wanted, longest_ns / outlook->step_ns), 0);
 }

@@ -45,14 +45,14 @@ static void check_attach(void)
     gpuprof_profiler_free(profiler);
 }
 
-static int count_series_of_kernel(const gpuprof_totals *totals)
+static int count_series_of_kernel(const gpuprof_series_list *list)
 {
     int count = 0;
 
-    for (size_t i = 0; i < gpuprof_totals_series_count(totals); i++) {
+    for (size_t i = 0; i < gpuprof_series_list_count(list); i++) {
         gpuprof_series series = {.size = sizeof series};
 
-        assert(gpuprof_totals_series(totals, i, &series) == GPUPROF_OK);
+        assert(gpuprof_series_list_row(list, i, &series) == GPUPROF_OK);
         assert(*series.help && series.rank == 0);
         if (strcmp(series.name, "gpuprof_kernel_seconds_total") != 0)
             continue;
@@ -81,12 +81,12 @@ int main(void)
     gpuprof_stand_aside_end();
 
     while (!found) {
-        gpuprof_totals *totals = NULL;
+        gpuprof_series_list *list = NULL;
 
         serve();
-        assert(gpuprof_monitor_totals(monitor, &totals) == GPUPROF_OK);
-        found = count_series_of_kernel(totals);
-        gpuprof_totals_free(totals);
+        assert(gpuprof_monitor_series(monitor, &list) == GPUPROF_OK);
+        found = count_series_of_kernel(list);
+        gpuprof_series_list_free(list);
     }
     assert(gpuprof_monitor_stop(monitor) == GPUPROF_OK);
     assert(gpuprof_monitor_latest(monitor, &report) == GPUPROF_OK && report);

@@ -25,12 +25,14 @@ class GraphWatch:
         self.stop()
 
 
-def watch_graphs(*, origins: str | None = None, take_over: bool | None = None) -> GraphWatch:
+def watch_graphs(
+    *, origins: str | None = None, take_over: bool | None = None, max_wait: str | None = None
+) -> GraphWatch:
     """From now on, work that is recorded into a CUDA graph keeps its ranges and its origin.
 
     The options are a capture's. Until the watch ends, no other profiler can start.
     """
-    profiler = Profiler(origins=origins, take_over=take_over)
+    profiler = Profiler(origins=origins, take_over=take_over, max_wait=max_wait)
     profiler._prepare()
     watch_id = c_uint64()
     profiler._in_turn(lambda: lib.gpuprof_watch_graphs(profiler._handle, byref(watch_id)))

@@ -41,7 +41,7 @@ def is_watched() -> bool:
 
 def describe(progress: Progress, seconds: float) -> str:
     """One line. Only a capture by steps knows its end; for others the bar shows that it lives."""
-    parts = [f"{progress.seen:,} launches"] if progress.seen or progress.steps_needed < 2 else []
+    parts = [f"{progress.seen:,} launches"]
     if progress.selected:
         parts.append(f"{progress.selected:,} counted")
     if progress.steps_needed > 1:

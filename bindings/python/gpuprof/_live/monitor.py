@@ -9,7 +9,7 @@ import weakref
 from .._capture.ranges import sync_nvtx_variable
 from .._capture.steps import hear_optimizers
 from .._ffi import abi
-from .._ffi.library import lib, read_all
+from .._ffi.library import lib, read
 from .._options import as_flag, set_option
 from .._report.report import Report
 from .other_profilers import prepare_for_background
@@ -71,10 +71,13 @@ class Monitor:
         """The totals as they stand. It never waits for a capture."""
         totals = ctypes.c_void_p()
         try:
-            lib.gpuprof_monitor_totals(self._handle, totals)
-            rows = read_all(abi.gpuprof_series, "gpuprof_totals_series", totals)
+            lib.gpuprof_monitor_series(self._handle, totals)
+            indexes = range(lib.gpuprof_series_list_count(totals))
+            rows = [
+                read(abi.gpuprof_series, lib.gpuprof_series_list_row, totals, i) for i in indexes
+            ]
         finally:
-            lib.gpuprof_totals_free(totals)
+            lib.gpuprof_series_list_free(totals)
         return [
             Series(row["name"], _labels(row), row["value"], bool(row["is_counter"]), row["help"])
             for row in rows

@@ -12,6 +12,8 @@ from .._options import option_table
 from . import run as run_command
 from ._brief import add_brief_flag
 from ._flags import add_option_flag
+from ._ncu_arguments import add_flags
+from ._ncu_table import FLAGS
 
 # The library takes a few more, as variables or from `gpuprof run --analyze`.
 _OPTIONS = ("budget", "devices", "ranks", "origins", "exclude_kernels", "collectives", "strict")
@@ -22,14 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-m", dest="is_module", action="store_true", help="run a module")
     add_option_flag(parser, option_table()["output"], "-o")
     add_brief_flag(parser)
-    parser.add_argument(
-        "--kill", action="store_true", help="end the program by SIGTERM once it is analyzed"
-    )
-    parser.add_argument(
-        "--target-processes",
-        choices=("application-only", "all"),
-        help="all also analyzes the processes that it starts, such as torchrun's",
-    )
+    add_flags(parser, (flag for flag in FLAGS if flag.name in ("--kill", "--target-processes")))
     parser.add_argument("--no-progress", action="store_true", help="show no progress bar")
     for name in _OPTIONS:
         add_option_flag(parser, option_table()[name])

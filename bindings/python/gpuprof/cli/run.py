@@ -39,6 +39,7 @@ USAGE = "%(prog)s [flags] (SCRIPT | -m MODULE | COMMAND) [its arguments]"
 _STDIN = 0
 _FAILED = 2
 _LOOKING_S = 0.2
+_GOES_ON = "The program goes on. --kill yes would have ended it."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -215,6 +216,8 @@ def _answer(capture: _Capture, kills: bool) -> None:
     capture.finish()
     if kills:
         _kill()
+    else:
+        Ticker(lambda: complain(_GOES_ON, sys.__stderr__), delay_s=1)
 
 
 def _print(print_results: Callable[[], bool], arguments: argparse.Namespace) -> bool:
