@@ -179,28 +179,18 @@ def test_many_small_changes_are_added_up():
     assert "500 smaller changes launch_bound 50.0 ms 0 ns -50.0 ms" in " ".join(text.split())
 
 
-def with_copies(line, ms, *, pageable, rows=2):
+def with_copies(line, ms, *, pageable):
     members = summary(at(line + 1, "mm", 5))
     members["origins"].append(origin(f"/a/train.py:{line}", function="step"))
-    copy = {"kind": "host_to_device", "bytes": 10**6, "duration_ns": ms * MS}
-    members["transfer_totals"] = [
-        copy | {"count": 2, "bytes": 2 * 10**6, "duration_ns": 2 * ms * MS}
-    ]
-    copy |= {"device": 0, "stream": 7, "order": 0, "pageable": pageable, "origin_row": 1}
-    events = [{"cat": "transfer", "ph": "X", "ts": 1, "args": copy}] * rows
-    return made.parse({"gpuprof": members, "traceEvents": events})
+    copies = {"kind": "host_to_device", "count": 2, "bytes": 2 * 10**6, "duration_ns": 2 * ms * MS}
+    members["transfer_sums"] = [copies | {"device": 0, "pageable": pageable, "origin_row": 1}]
+    return made.parse(members)
 
 
 def test_copies_by_line():
-    (row,) = effect_of(with_copies(4, 5, pageable=1), with_copies(6, 1, pageable=0)).copies
+    (row,) = effect_of(with_copies(4, 5, pageable=True), with_copies(6, 1, pageable=False)).copies
     assert (row.key, row.what, row.saved_ns) == ("train.py:6", "host_to_device", 8 * MS)
     assert row.note == "was train.py:4; 2.00 MB pageable, now 2.00 MB"
-
-
-def test_copies_past_max_launches_are_no_saving():
-    effect = effect_of(with_copies(4, 5, pageable=1), with_copies(4, 5, pageable=1, rows=1))
-    assert [(row.key, row.saved_ns) for row in effect.copies] == [(None, 0)]
-    assert "the new report lacks the rows" in effect.notes[0]
 
 
 def loop(steps, **members):
@@ -236,6 +226,64 @@ def test_more_steps_are_not_slower(base, new, given, steps):
     assert (effect.base_steps, effect.new_steps, effect.steps_from) == steps
     assert effect.kind == "unchanged" and all(row.is_noise for row in effect.lines)
     assert "%" not in str(comparison)
+
+
+def analysis(steps, gpu_ms, host_ms, step_ms, *, kernel="gemm", advice=(), **capture):
+    """The times are those of one step."""
+    times = steps or 1
+    work = at(10, "mm", times * gpu_ms, kernel, launches=times)
+    members = summary(work, waits=[host(times * host_ms)], **capture)
+    step_ns = round(step_ms * MS) if steps else None
+    members["analysis"] = [{"steps": steps, "steps_run": 40, "step_ns": step_ns, "duration_ns": 1}]
+    row = {"saves_ns": 2 * MS, "origin_row": 0, "message": "Do this.", "evidence": ""}
+    members["advice"] = [row | {"kind": kind} for kind in advice]
+    return made.parse(members)
+
+
+def test_analyses_are_compared_by_their_untraced_steps():
+    base = analysis(3, 8, 32, 30, advice=["data_loader", "sync"], mode="sampled")
+    comparison = gpuprof.compare(base, analysis(10, 2, 9, 10, kernel="other", advice=["sync"]))
+    effect = comparison.effect
+    assert comparison.outcome == "pass"
+    assert effect.message.startswith("Faster: a step takes 10.0 ms, down from 30.0 ms")
+    assert (effect.base_steps, effect.new_steps, effect.steps_from) == (3, 10, "analysis")
+    assert (effect.lines[0].saved_ns, effect.idle[0].saved_ns) == (6 * MS, 23 * MS)
+    assert [note[:55] for note in effect.notes] == [
+        "Tracing stretched a step of the base report to 40.0 ms."
+    ]
+    assert "Advice that is gone: data_loader at train.py:10.\n" in str(comparison)
+    assert "Next, to save about 2.00 ms at train.py:10: Do this." in str(comparison)
+    assert (
+        json.loads(json.dumps(comparison.to_dict()))["effect"]["advice_left"][0]["kind"] == "sync"
+    )
+
+
+def test_advice_that_a_new_problem_hides_is_not_gone():
+    effect = effect_of(analysis(3, 8, 0, 8, advice=["fusion"]), analysis(3, 8, 32, 40))
+    assert (effect.kind, effect.advice_gone) == ("slower", [])
+
+
+def test_what_only_tracing_costs_is_not_shown_as_the_programs():
+    comparison = gpuprof.compare(analysis(5, 10.5, 0.4, 10), analysis(5, 5, 0, 5))
+    assert comparison.effect.gpu.base_ns == 10 * MS
+    assert comparison.effect.idle and "idle time" not in str(comparison)
+
+
+def test_limits_judge_one_step_of_an_analysis():
+    def outcome(*new):
+        return gpuprof.compare(
+            analysis(6, 8, 0, 8), analysis(*new), fail_over="duration_ns=5%"
+        ).outcome
+
+    assert [outcome(20, 8, 0, 8), outcome(2, 8, 0, 8)] == ["pass", "pass"]
+    assert outcome(2, 9, 0, 9) == "regression"
+
+
+@pytest.mark.parametrize("whole", [analysis(0, 80, 0, 0), trace(at(10, "mm", 80, "gemm"))])
+def test_steps_are_not_compared_with_a_whole_run(whole):
+    comparison = gpuprof.compare(analysis(4, 8, 0, 8), whole)
+    assert comparison.effect is None and "whole capture" in comparison.problems[0]
+    assert effect_of(analysis(4, 8, 0, 8), whole, steps=(4, 10)).kind == "unchanged"
 
 
 def test_a_loop_that_became_one_launch_is_not_fewer_steps():

@@ -35,6 +35,7 @@ assert (effect.kind == "unchanged") == effect.wall.is_noise
 assert (effect.base_steps, effect.new_steps, effect.steps_from) == (2, 4, "given")
 assert effect.gpu.saved_ns > 0 and effect.idle and effect.copies
 assert (effect.ops, effect.ranges, effect.notes) == ([], [], [])
+assert effect.advice_gone == effect.advice_left == []  # only analyses give them
 
 change = effect.kernels[0]
 assert isinstance(change, gpuprof.Change)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Optional, TypeVar
 
-from .._ffi.rows import Origin
+from .._ffi.rows import Advice, Origin
+from .._render.text import quantity
 from .._report.report import Report
 from .effect import Change, Effect
 from .lines import Place, pair_lines
@@ -13,12 +14,13 @@ from .noise import idle_noise, time_noise
 from .pairing import named_kernels, pair_by_keys
 from .sentence import sentence
 from .side import LineKey, Side, Tally
-from .steps import Steps, count_steps
+from .steps import Steps, analyzed_steps, count_steps
 
 _Key = TypeVar("_Key", bound=Hashable)
 _Pair = tuple[Optional[Tally], Optional[Tally]]
 
 _WAITS_FOR_HOST = ("host", "sync", "copy", "allocation", "module_load", "launch_bound")
+_NOTABLE_TRACING = 0.1  # of the longer step
 _NOTHING = Tally(None, Origin())
 
 
@@ -26,10 +28,11 @@ def find_effect(base: Report, new: Report, given: Steps | None) -> Effect | None
     """None if a report has no time at all."""
     a, b = Side(base), Side(new)
     steps = given or count_steps(a, b)
-    gpu = _gpu_time(base, new, steps)
+    walls = _walls(a, b)
+    gpu = _gpu_time(base, new, walls, steps)
     if gpu.saved_ns is None:
         return None
-    wall = _wall_time(a, b, gpu, steps)
+    wall = _wall_time(walls, gpu, steps) if walls else None
     leading = wall or gpu
     kind = "unchanged" if leading.is_noise else "faster" if _saved(leading) > 0 else "slower"
     waiting_ns = b.idle_ns(_WAITS_FOR_HOST) / steps.new
@@ -37,8 +40,7 @@ def find_effect(base: Report, new: Report, given: Steps | None) -> Effect | None
 
     has_lines = not (a.why_no_lines or b.why_no_lines)
     moves = pair_lines(a.lines.values(), b.lines.values()) if has_lines else None
-    has_copies = a.has_every_copy and b.has_every_copy
-    copies = (a.copies, b.copies) if has_copies else (a.copies_by_kind(), b.copies_by_kind())
+    advice_gone, advice_left = _advice(base, new, kind)
     return Effect(
         kind=kind,
         message=message,
@@ -52,9 +54,20 @@ def find_effect(base: Report, new: Report, given: Steps | None) -> Effect | None
         kernels=_changes(_kernels(base, new), steps),
         ranges=_changes(_by_key(a.by_range, b.by_range), steps),
         idle=_changes(_by_line(a.idle, b.idle, moves), steps, is_idle=True) if wall else [],
-        copies=_changes(_by_line(*copies, moves), steps),
+        copies=_changes(_by_line(a.copies, b.copies, moves), steps),
+        advice_gone=advice_gone,
+        advice_left=advice_left,
         notes=list(filter(None, (steps.note, *_notes(a, b, wall)))),
     )
+
+
+def _advice(base: Report, new: Report, kind: str) -> tuple[list[Advice], list[Advice]]:
+    if not (base.analysis and new.analysis):
+        return [], []
+    if kind == "slower":  # a new problem hides the advice on old ones, and has not solved them
+        return [], new.advice
+    kinds_left = {row.kind for row in new.advice}
+    return [row for row in base.advice if row.kind not in kinds_left], new.advice
 
 
 def _saved(change: Change) -> float:
@@ -75,21 +88,33 @@ def _per_step(value: float | None, steps: float) -> float | None:
     return None if value is None else value / steps
 
 
-def _gpu_time(base: Report, new: Report, steps: Steps) -> Change:
+def _walls(a: Side, b: Side) -> tuple[float, float] | None:
+    """The wall time of each whole report, with as little of the profiler's as both can do."""
+    base, new = (
+        analysis.steps * analysis.step_ns if analysis and analysis.step_ns else 0
+        for analysis in (a.report.analysis, b.report.analysis)
+    )
+    if base and new:
+        return base, new
+    if a.traced_ns is None or b.traced_ns is None:
+        return None
+    return a.traced_ns, b.traced_ns
+
+
+def _gpu_time(base: Report, new: Report, walls: tuple[float, float] | None, steps: Steps) -> Change:
     """The busy time, or where a report has none the sum of the kernels in both."""
-    has_busy = base.busy_ns is not None and new.busy_ns is not None
-    times = [each.busy_ns if has_busy else each.totals["duration_ns"] for each in (base, new)]
+    times = base.totals["duration_ns"], new.totals["duration_ns"]
+    if walls and base.busy_ns is not None and new.busy_ns is not None:
+        # Traced kernels can take longer than a whole step does without tracing.
+        times = min(base.busy_ns, walls[0]), min(new.busy_ns, walls[1])
     before, after = map(_per_step, times, (steps.base, steps.new))
     counts = (base.accounting.measured / steps.base, new.accounting.measured / steps.new)
     noise = time_noise(before or 0, min(counts), min(steps.base, steps.new), is_total=True)
     return _total(before, after, noise, counts)
 
 
-def _wall_time(a: Side, b: Side, gpu: Change, steps: Steps) -> Change | None:
-    if a.report.wall_ns is None or b.report.wall_ns is None:
-        return None
-    before = (a.report.wall_ns - a.idle_ns(["profiler"])) / steps.base
-    after = (b.report.wall_ns - b.idle_ns(["profiler"])) / steps.new
+def _wall_time(walls: tuple[float, float], gpu: Change, steps: Steps) -> Change:
+    before, after = walls[0] / steps.base, walls[1] / steps.new
     counts = (gpu.base_count, gpu.new_count)
     busy = min(before, gpu.base_ns or 0)
     noise = time_noise(busy, min(counts), min(steps.base, steps.new), is_total=True)
@@ -174,6 +199,16 @@ def _note(before: Tally | None, after: Tally | None, steps: Steps) -> str:
     return "; ".join(parts)
 
 
+def _slowed_by_tracing(side: Side, wall: Change | None) -> float | None:
+    """The time of an analysis's traced step, if it is far above that of an untraced one."""
+    analysis = side.report.analysis
+    if not (wall and analysis and analysis.steps and analysis.step_ns and side.traced_ns):
+        return None
+    traced = side.traced_ns / analysis.steps
+    longer = max(wall.base_ns or 0, wall.new_ns or 0)
+    return traced if traced - analysis.step_ns > _NOTABLE_TRACING * longer else None
+
+
 def _notes(a: Side, b: Side, wall: Change | None) -> Iterator[str]:
     if not wall:
         is_exact = a.report.capture.mode == "exact"
@@ -184,11 +219,15 @@ def _notes(a: Side, b: Side, wall: Change | None) -> Iterator[str]:
         )
     if a.why_no_lines and a.why_no_lines == b.why_no_lines:
         yield a.why_no_lines
+    are_analyses = analyzed_steps(a.report) and analyzed_steps(b.report)
     for name, side in (("base", a), ("new", b)):
         if side.why_no_lines and a.why_no_lines != b.why_no_lines:
             yield f"The {name} report: {side.why_no_lines}"
-        if not side.has_every_copy:
-            yield f"Copies have no lines, since the {name} report lacks the rows of some."
+        if are_analyses and (traced := _slowed_by_tracing(side, wall)):
+            yield (
+                f"Tracing stretched a step of the {name} report to {quantity(traced, 'ns')}. "
+                "Its rows include that, and the first sentence does not."
+            )
         time = side.report.total_details["duration_ns"]
         if time.incomplete or time.quality == "inflated":
             flaw = "leave out some launches" if time.incomplete else "include the profiler's own"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import difflib
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -17,7 +18,7 @@ from .limits import Limit, Limits, parse_limits
 from .noise import Noise, known_noise, stated_noise
 from .pairing import named_kernels, pair_by_keys
 from .result import Comparison, Difference, listing
-from .steps import GivenSteps, parse_steps
+from .steps import GivenSteps, analyzed_steps, parse_steps
 
 SCOPES = ("total", "ranges", "kernels")
 
@@ -89,7 +90,9 @@ def compare(
 
     shared = [metric for metric in b.metrics if metric.name in a.total_details]
     gates = [_Gate(m, limits.get(m.name.lower()), noises.get(m.name.lower())) for m in shared]
-    obstacles = [*_flaws(a, "base"), *_flaws(b, "new")] or list(_mismatches(a, b))
+    obstacles = [*_flaws(a, "base"), *_flaws(b, "new")]
+    obstacles = obstacles or ([] if given_steps else _only_one_has_steps(a, b))
+    obstacles = obstacles or list(_mismatches(a, b))
     if obstacles:
         return Comparison("could_not_measure", obstacles)
 
@@ -98,13 +101,14 @@ def compare(
     added: list[str] = []
     removed: list[str] = []
     for name, rows_of in _ROWS.items():
-        pairs, gone, come = _match(rows_of(a), rows_of(b))
+        pairs, gone, come = _match(_of_one_step(a, rows_of(a)), _of_one_step(b, rows_of(b)))
         if name == "kernels":
             removed, added = gone, come
         if name not in scopes:
             continue
         differences += [row for pair in pairs for row in _differences(name, *pair, gates)]
-        if limits or (name == "kernels" and not pairs):
+        # Two analyses are compared by line, which needs no kernel in common.
+        if limits or (name == "kernels" and not pairs and not (a.analysis and b.analysis)):
             problems += _unmatched(name, gone, "base") + _unmatched(name, come, "new")
     problems += _unjudged(gates, differences)
     outcome = _outcome(problems, differences)
@@ -165,9 +169,20 @@ def _conditions(report: Report) -> dict[str, object]:
     return {"GPU": _gpus(report), "cache": capture.cache, "mode": capture.mode, **options}
 
 
+def _only_one_has_steps(a: Report, b: Report) -> list[str]:
+    if bool(analyzed_steps(a)) == bool(analyzed_steps(b)):
+        return []
+    side, other = ("base", "new") if analyzed_steps(a) else ("new", "base")
+    return [
+        f"The {side} report is an analysis of some steps, and the {other} one is of a whole "
+        "capture. Analyze both by their steps."
+    ]
+
+
 def _mismatches(a: Report, b: Report) -> Iterator[str]:
     for (what, before), after in zip(_conditions(a).items(), _conditions(b).values()):
-        if before != after:
+        # An analysis chooses its own mode, and its times are traced in each.
+        if before != after and not (what == "mode" and a.analysis and b.analysis):
             yield (
                 f"The {what} was {before} for the base report, and {after} for the new one. "
                 "Capture both alike."
@@ -227,6 +242,29 @@ def _kernels(report: Report) -> list[_Row]:
 
 
 _ROWS: dict[str, Callable[[Report], list[_Row]]] = dict(zip(SCOPES, (_total, _ranges, _kernels)))
+
+
+def _of_one_step(report: Report, rows: list[_Row]) -> list[_Row]:
+    """An analysis covers as many steps as it likes, so its sums are judged for one."""
+    steps = analyzed_steps(report)
+    if steps <= 1:
+        return rows
+    sums = {metric.name for metric in report.metrics if metric.rollup == "sum"}
+
+    def divided(name: str, detail: Value) -> Value:
+        if name not in sums or detail.value is None:
+            return detail
+        error_bound = detail.error_bound and detail.error_bound / steps
+        return dataclasses.replace(detail, value=detail.value / steps, error_bound=error_bound)
+
+    return [
+        row._replace(
+            launches=max(1, round(row.launches / steps)),
+            calls=max(1, round(row.calls / steps)),
+            details={name: divided(name, detail) for name, detail in row.details.items()},
+        )
+        for row in rows
+    ]
 
 
 def _match(a: list[_Row], b: list[_Row]) -> tuple[list[tuple[_Row, _Row]], list[str], list[str]]:

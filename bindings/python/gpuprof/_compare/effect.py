@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._ffi.rows import Origin
+from .._ffi.rows import Advice, Origin
 
 _ROW_LISTS = ("lines", "ops", "kernels", "ranges", "idle", "copies")
 
@@ -48,17 +48,25 @@ class Effect:
     ranges: list[Change] = field(repr=False)
     idle: list[Change] = field(repr=False)
     copies: list[Change] = field(repr=False)
+    advice_gone: list[Advice] = field(repr=False)  # the base's, of kinds that the new report lacks
+    advice_left: list[Advice] = field(repr=False)  # the new report's. Both are only of analyses
     notes: list[str] = field(repr=False)  # what was assumed, and what the reports lack
 
 
 def effect_as_dict(effect: Effect) -> dict[str, Any]:
     rows = {name: list(map(_change_as_dict, getattr(effect, name))) for name in _ROW_LISTS}
+    rows["advice_gone"] = list(map(_advice_as_dict, effect.advice_gone))
+    rows["advice_left"] = list(map(_advice_as_dict, effect.advice_left))
     wall = effect.wall and _change_as_dict(effect.wall)
     return {**vars(effect), "wall": wall, "gpu": _change_as_dict(effect.gpu), **rows}
 
 
 def _change_as_dict(change: Change) -> dict[str, Any]:
     return {**vars(change), "saved_ns": change.saved_ns, "origin": _origin_as_dict(change.origin)}
+
+
+def _advice_as_dict(advice: Advice) -> dict[str, Any]:
+    return {**vars(advice), "origin": _origin_as_dict(advice.origin)}
 
 
 def _origin_as_dict(origin: Origin) -> dict[str, Any]:

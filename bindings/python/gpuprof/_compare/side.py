@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
-from typing import Optional
+from typing import Any, Optional
 
 from .._ffi.rows import Group, Origin
 from .._render.text import bound_name, quantity
@@ -58,7 +58,8 @@ class Side:
             self.by_line[place, ""] = _tally(group, group.origin.op or "")
             if place:
                 self.lines[place].main_op = group.origin.op or ""
-        self._note_launches()
+        summary = report.to_dict()
+        self._note_launches(summary)
         self.by_op = {group.key: _tally(group) for group in self._groups("op")[0]}
         self.by_range = {
             (row.path, row.name): Tally(row.path, Origin(), "", row.duration_ns, row.launches)
@@ -66,29 +67,21 @@ class Side:
             if row.launches
         }
         self.idle = self._idle()
-        self.copies = self._copies()
+        self.copies = self._copies(summary["transfer_sums"])
 
     @property
     def devices(self) -> int:
         return len(self.report.device_times) or 1
 
     @property
-    def has_every_copy(self) -> bool:
-        """False past max_launches, and for a summary."""
-        totals = self.report.transfer_totals
-        return len(self.report.transfers) == sum(row.count for row in totals)
+    def traced_ns(self) -> float | None:
+        """The wall time without the profiler's pauses. The cost of each launch stays in it."""
+        wall_ns = self.report.wall_ns
+        return None if wall_ns is None else wall_ns - self.idle_ns(["profiler"])
 
     def idle_ns(self, kinds: Collection[str]) -> float:
         """Of several devices the mean, as the busy time is."""
         return sum(row.duration_ns for row in self.report.idle if row.kind in kinds) / self.devices
-
-    def copies_by_kind(self) -> dict[LineKey, Tally]:
-        return {
-            (None, row.kind): Tally(
-                None, Origin(), row.kind, row.duration_ns, row.count, bytes=row.bytes
-            )
-            for row in self.report.transfer_totals
-        }
 
     def _groups(self, by: str) -> tuple[list[Group], str]:
         with self.report._groups(Query(by)) as groups:
@@ -100,9 +93,8 @@ class Side:
             self.lines[place] = Line(place, origin.function or "")
         return place
 
-    def _note_launches(self) -> None:
+    def _note_launches(self, summary: dict[str, Any]) -> None:
         """A group names only its longest operator, and pairing lines takes all that they ran."""
-        summary = self.report.to_dict()
         for total in summary["launch_totals"]:
             kernel = summary["kernels"][total["kernel_row"]]
             launch = (kernel["mangled_name"], *total["grid"], *total["block"])
@@ -130,11 +122,12 @@ class Side:
                 tally.add(row.duration_ns / devices, row.count / devices)
         return tallies
 
-    def _copies(self) -> dict[LineKey, Tally]:
+    def _copies(self, sums: list[dict[str, Any]]) -> dict[LineKey, Tally]:
         tallies: dict[LineKey, Tally] = {}
-        for row in self.report.transfers:
-            tally = self._tally_at(tallies, row.origin, row.kind)
-            tally.add(row.duration_ns, 1, row.bytes, bool(row.pageable))
+        for row in sums:
+            origin = self.report._origins.fill({"origin": row.get("origin_row")})["origin"]
+            tally = self._tally_at(tallies, origin, row["kind"])
+            tally.add(row["duration_ns"], row["count"], row["bytes"], bool(row.get("pageable")))
         for place, kind in tallies:
             if place:
                 self.lines[place].copies.add(kind)

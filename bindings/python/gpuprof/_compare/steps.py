@@ -49,7 +49,14 @@ def parse_steps(steps: GivenSteps) -> Steps | None:
     return Steps(counts[0], counts[1], "given")
 
 
+def analyzed_steps(report: Report) -> int:
+    """0 unless it is an analysis whose times are of whole steps."""
+    return report.analysis.steps if report.analysis else 0
+
+
 def count_steps(a: Side, b: Side) -> Steps:
+    if analyzed_steps(a.report) and analyzed_steps(b.report):
+        return Steps(analyzed_steps(a.report), analyzed_steps(b.report), "analysis")
     base, new = _recorded(a.report), _recorded(b.report)
     if base and new:
         return Steps(base, new, "options")
