@@ -163,6 +163,52 @@ def search(tab, text):
     tab.until(f"{found} != 'searching'")
 
 
+def advised(summary, events):
+    rows = [("data_loader", 9 * MS, 2, None), ("precision", 3 * MS, 0, 0), ("spills", MS, 4, 1)]
+    summary["origins"].append(made.origin("/work/relu.cu:3"))
+    summary["advice"] = [
+        {"kind": kind, "saves_ns": ns, "origin_row": origin, "kernel_row": kernel}
+        | {"message": f"Mend {kind} {ODD}", "evidence": ODD}
+        for kind, ns, origin, kernel in rows * 2
+    ]
+    summary["analysis"] = [{"steps": 2, "steps_run": 9, "step_ns": 10 * MS, "duration_ns": 10**9}]
+
+
+def test_the_page_opens_with_the_advice(show):
+    loaded = trace(advised)
+    tab = show(loaded)
+    assert tab.each("section h2")[0] == loaded.brief()["summary"]
+    assert tab.each(".answer > .note") == ["Time to be saved in each step"]
+    assert tab.each(".answer li b")[:3] == ["9.00 ms", "3.00 ms", "1.00 ms"]
+    assert tab.each(".answer li p")[:2] == [f"Mend data_loader {ODD}", ODD]
+    assert len(tab.each(".answer li")) == 5
+    tab.click(".answer summary", "1 more")
+    assert len(tab.each(".answer li")) == 6
+
+
+@pytest.mark.parametrize(
+    ("link", "title", "kind"),
+    [
+        ("train.py:9", "train.py:9", "data_loader"),
+        ("train.py:16", "train.py:16", "precision"),
+        ("gemm", "gemm", "precision"),
+        ("relu.cu:3", "relu", "spills"),
+    ],
+)
+def test_advice_leads_to_its_line_or_kernel(show, link, title, kind):
+    tab = show(trace(advised))
+    tab.click(".answer .link", link)
+    assert tab.each("dialog h2") == [title]
+    assert tab.each("dialog .advice p:first-child") == [f"Mend {kind} {ODD}"] * 2
+
+
+def test_a_lines_view_searches_for_it(show):
+    tab = show(trace())
+    tab.click(".breakdown .link", "train.py:160")
+    tab.click("dialog button", "Find it")
+    assert (tab.each("dialog"), names(tab)) == ([], ["relu"])
+
+
 def test_the_timeline_draws_idle_time_copies_and_launches_where_they_are(show):
     tab = show(trace())
     idle, copy, gemm, relu = (color_at(tab, at, STREAM_Y) for at in (0.27, 0.52, 0.62, 0.87))
@@ -298,6 +344,29 @@ def test_the_flame_graph_stacks_by_code_module_and_range(show):
     assert boxes(tab)[1:4] == [("layers", 71), ("*", 71), ("mlp", 71)]
     tab.click(".flame .switch button", "ranges")
     assert boxes(tab) == [("all kernels", 100), ("step", 100), *gemm, *relu]
+
+
+def test_the_command_that_ran_the_program_is_not_the_users_code(show):
+    def change(summary, events):
+        summary["frames"][1]["file"] = "/torch/other.py"
+        summary["frames"][0] |= {"file": "/lib/gpuprof/cli/run.py", "function": "run"}
+
+    labels = [label for label, _ in boxes(show(trace(change)))]
+    assert labels[:3] == ["all kernels", "_call_impl other.py:1", "forward train.py:16"]
+
+
+def test_a_sampled_metric_has_a_lane_with_a_hole_where_nothing_was_sampled(show):
+    def change(summary, events):
+        summary["tracks"] = [{"name": "dram_utilization", "unit": "%", "device": 0}]
+        for ms, value in (0, {"%": 100}), (5, {}), (10, {"%": 40}), (20, {}):
+            events.append(event("track", ms * MS, **value) | {"ph": "C", "track_row": 0})
+
+    tab = show(trace(change))
+    solid = [
+        [color_at(tab, at, IDLE_Y + y)[3] > 128 for at in (0.12, 0.37, 0.62)] for y in (26, 44)
+    ]
+    assert solid == [[True, False, False], [True, False, True]]
+    assert keys(tab, *["ArrowDown"] * 3, "ArrowRight") == "dram_utilization | 40%"
 
 
 def test_the_flame_graph_zooms_and_opens_a_kernel(show):

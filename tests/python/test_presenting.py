@@ -133,7 +133,7 @@ def after(texts, text, count):
 def test_the_page_has_the_wall_time_and_idle_time(tmp_path):
     texts = traced_page(tmp_path, idle_rows=12).texts
     assert after(texts, "wall time", 4) == ["10.0 ms", "GPU busy", "28%", "kernel time"]
-    texts = texts[texts.index("Idle time") : texts.index("Kernels")]
+    texts = texts[texts.index("Idle time") :][:90]
     assert after(texts, "train.py:16", 5) == ["launch bound", "500 µs", "5%", "3", "Fuse train.py."]
     assert texts.count("launch bound") == 10
     assert "10 of 12 rows. The rest add up to 1.00 ms." in texts

@@ -137,4 +137,4 @@ def test_a_report_of_1_0_has_no_origins_or_idle_time(name):
     for table in "frames", "origins", "device_times", "idle":
         assert summary[table] == []
     assert (report.launches[0].origin, report.launches[0].issue_ns) == (gpuprof.Origin(), None)
-    assert "wall time" not in report.to_html()
+    assert "<dt>wall time" not in report.to_html()

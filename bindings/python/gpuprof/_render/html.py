@@ -100,11 +100,11 @@ def _page_parts(index: Index, title: str) -> Iterator[Markup | None]:
     yield tag("nav", tag("div"), tag("output"), search if report.kernels or report.idle else None)
     yield from _opening(index)
     yield _timeline(report, events)
-    yield _idle(index)
     yield _flame_graph(index)
     yield _breakdown(index)
     if source := list(listings(index)):
         yield section("Source", *source, name="source")
+    yield _idle(index)
     yield _panels(index)
     yield opening.footer(report)
     yield from views(index)

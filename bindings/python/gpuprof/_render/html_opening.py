@@ -29,6 +29,11 @@ _TILES = {
 }
 
 
+def _steps(report: ReportView) -> int:
+    """How many the times cover. 0 unless they are of an analysis of whole steps."""
+    return report.analysis.steps if report.analysis else 0
+
+
 def header(report: ReportView, title: str | None) -> Markup:
     capture = report.capture
     launches = count(report.accounting.measured, "launch", "launches")
@@ -39,8 +44,8 @@ def header(report: ReportView, title: str | None) -> Markup:
     ]
     if capture.mode in ("exact", "sampled"):
         parts += [count(capture.passes, "pass", "passes"), f"{capture.cache} cache"]
-    if report.analysis and report.analysis.steps:
-        parts.append(f"totals of {count(report.analysis.steps, 'step')}")
+    if steps := _steps(report):
+        parts.append(f"totals of {count(steps, 'step')}")
     if capture.rank is not None:
         parts.append(f"rank {capture.rank}")
     return tag("header", tag("h1", title) if title else None, tag("p", " · ".join(parts)))
@@ -52,14 +57,16 @@ def answer(index: Index) -> Markup:
     rows = report.advice[: index.limit]
     parts = [tag("h2", report.brief()["summary"], class_="lead")]
     if rows:
-        has_steps = report.analysis and report.analysis.steps
-        scope = "in each step" if has_steps else "in the whole capture"
-        parts.append(tag("p", f"Time to be saved {scope}", class_="note"))
-        parts.append(advice_list(index, rows[:_OPEN_ADVICE]))
+        parts += [savings_note(report), advice_list(index, rows[:_OPEN_ADVICE])]
     if rest := rows[_OPEN_ADVICE:]:
         more = tag("summary", f"{len(rest):,} more")
         parts.append(tag("details", more, advice_list(index, rest), class_="more"))
     return tag("section", *parts, class_="answer", aria_label="Advice")
+
+
+def savings_note(report: ReportView) -> Markup:
+    scope = "in each step" if _steps(report) else "in the whole capture"
+    return tag("p", f"Time to be saved {scope}", class_="note")
 
 
 def advice_list(index: Index, rows: Sequence[Advice]) -> Markup:
@@ -130,7 +137,8 @@ def _wall_time(report: ReportView) -> dict[str, str]:
     if not wall_ns or busy_ns is None:
         return {}
     busy = "GPUs busy, on average" if len(report.device_times) > 1 else "GPU busy"
-    return {"wall time": quantity(wall_ns, "ns"), busy: quantity(100 * busy_ns / wall_ns, "%")}
+    wall = f"wall time of {count(_steps(report), 'step')}" if _steps(report) else "wall time"
+    return {wall: quantity(wall_ns, "ns"), busy: quantity(100 * busy_ns / wall_ns, "%")}
 
 
 def wall_bars(report: ReportView) -> Iterator[Markup]:

@@ -27,7 +27,7 @@ from .html_cells import (
     words,
 )
 from .html_index import Index, Part, Place, Sum, place_of, sum_of, sums
-from .html_opening import WORK_COLOR, advice_list
+from .html_opening import WORK_COLOR, advice_list, savings_note
 from .html_tables import idle_table, other_metrics
 from .markup import Markup, tag
 from .text import quantity
@@ -63,7 +63,7 @@ def _part(title: str, *content: Markup | None) -> Markup | None:
 
 
 def _advice(index: Index, rows: Sequence[Advice]) -> Markup | None:
-    return _part("Advice", advice_list(index, rows) if rows else None)
+    return _part("Advice", savings_note(index.report), advice_list(index, rows)) if rows else None
 
 
 def _sums_table(titles: Sequence[str], rows: Sequence[tuple[list[Markup], Sum]]) -> Markup | None:

@@ -3,15 +3,17 @@
 const FLAME_ROW = 21; // pixels
 const LEAST_FLAME_SHARE = 0.002; // of the width. Narrower boxes show once their parent is zoomed
 const MOST_FLAME_LEVELS = 256;
+const LAUNCHER = /^<frozen |\/runpy\.py$|\/gpuprof\/(_\w+\.py$|_capture\/|cli\/)/;
 
 const newNode = (parent, step) => ({ ...step, parent, time: 0, launches: 0, children: new Map() });
 
 /**
  * The library names the innermost frame of each origin that is the user's. The files of the frames
- * inside that one are therefore frameworks', wherever else they stand on a stack.
+ * inside that one are therefore frameworks', wherever else they stand on a stack. The frames that
+ * start the program are never inside, so they are known by name.
  */
 function frameworkFiles({ origins, frames }) {
-  const files = new Set();
+  const files = new Set(frames.map(({ file }) => file).filter((file) => LAUNCHER.test(file)));
   for (const origin of origins.filter((each) => each.file)) {
     const inner = [];
     let frame = frames[origin.stack];
