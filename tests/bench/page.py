@@ -1,8 +1,9 @@
 """What the HTML page costs as its launches grow: page.py BUILD
 
 It needs Chromium, and no GPU. The stand-ins supply the launches, with lines and ranges, and with
-times that vary at random so that they compress no better than real ones. Opening is timed in the
-page, from the start of navigation to the frame after the timeline and flame graph are drawn.
+times that vary at random, as even ones would compress too well. Opening is timed in the page, from
+the start of navigation to the frame after the timeline and the flame graph are drawn. The peak
+memory is that of loading the report and making its page.
 """
 
 import os
