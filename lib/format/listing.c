@@ -180,14 +180,14 @@ static void write_context(const listing *out, const char *file, uint64_t first, 
 static void write_file(const listing *out, const gpuprof_source_line *const *lines, size_t count)
 {
     const char *file = lines[0]->file;
-    bool is_changed = false;
+    bool file_changed = false;
     uint64_t next = 0; /* the first line that has not been written */
 
     for (size_t i = 0; i < count; i++)
-        is_changed |= lines[i]->is_changed;
+        file_changed |= lines[i]->file_changed;
     gp_text_add(out->text, "\n");
     gp_terminal_add(out->text, *file ? file : "without a line");
-    gp_text_add(out->text, is_changed ? " (changed since it was compiled)\n" : "\n");
+    gp_text_add(out->text, file_changed ? " (changed since it was compiled)\n" : "\n");
     write_headings(out);
     for (size_t i = 0; i < count; i++) {
         uint64_t number = lines[i]->line;

@@ -73,9 +73,9 @@ void gp_line_wait_add(gp_text *text, const gpuprof_source_line *line)
 
 const char *gp_line_lack(const gpuprof_source_line *line)
 {
-    if (line->lack_cause == GPUPROF_CAUSE_NO_LINE_INFO)
+    if (line->no_lines_cause == GPUPROF_CAUSE_NO_LINE_INFO)
         return "no line info";
-    return line->lack_cause == GPUPROF_CAUSE_UNSEEN_CUBIN ? "cubin not seen" : "no line";
+    return line->no_lines_cause == GPUPROF_CAUSE_UNSEEN_CUBIN ? "cubin not seen" : "no line";
 }
 
 void gp_cell_add(gp_text *text, gp_text *cell, int width)

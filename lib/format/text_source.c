@@ -65,7 +65,7 @@ static void write_line(const gpuprof_report *report, const gpuprof_source_line *
     gp_terminal_end_line(text);
 
     gp_line_faults_add(&cell, line);
-    if (line->is_changed) {
+    if (line->file_changed) {
         gp_text_separate(&cell, "; ");
         gp_text_add(&cell, "the file has changed since it was compiled");
     }

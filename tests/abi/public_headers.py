@@ -16,7 +16,10 @@ HEADERS = sorted((INCLUDE / "gpuprof").glob("*.h"))
 FROZEN = Path(__file__).with_name("frozen.txt")
 CC = os.environ.get("CC", "cc").split()
 
-SOURCE = re.sub(r"/\*.*?\*/|#[^\n]*", "", "".join(h.read_text() for h in HEADERS), flags=re.S)
+TEXT = "".join(header.read_text() for header in HEADERS)
+NUMBERS = dict(re.findall(r"^#define (\w+) (\d+)$", TEXT, re.M))
+SOURCE = re.sub(r"/\*.*?\*/|#[^\n]*", "", TEXT, flags=re.S)
+SOURCE = re.sub(r"(?<=\[)GPUPROF_\w+", lambda length: NUMBERS[length[0]], SOURCE)
 
 
 def split_declaration(text):

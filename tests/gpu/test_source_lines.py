@@ -277,7 +277,7 @@ def test_inductor_has_lines_and_origins_and_libraries_have_instructions(run_pyth
         print(p.report)
         print(json.dumps({
             "pointwise": [pointwise.text, pointwise.origin.function],
-            "product": [product.file, product.lack_cause, product.share, bool(hottest.sass)],
+            "product": [product.file, product.no_lines_cause, product.share, bool(hottest.sass)],
             "stalls": list(product.stalls),
             "fixes": [finding.fix for finding in p.report.findings],
         }))

@@ -145,7 +145,7 @@ def test_without_line_info_there_are_stalls_instructions_and_the_flag(gpu):
     report = gpu.run(gather, "sm_90_plain")
     (row,) = report.kernels[0].source
 
-    assert (row.file, row.line, row.share, row.lack_cause) == (None, None, 1, "no_line_info")
+    assert (row.file, row.line, row.share, row.no_lines_cause) == (None, None, 1, "no_line_info")
     assert next(iter(row.stalls)) == "long_scoreboard"
     assert row.instructions[0].waits_for == row.instructions[1].offset
     assert causes(report) == ["no_line_info"] and "-lineinfo" in report.findings[0].fix
@@ -159,7 +159,7 @@ def test_without_line_info_there_are_stalls_instructions_and_the_flag(gpu):
 )
 def test_a_changed_file_is_flagged(gpu, content, time):
     report = gpu.run(gather, "sm_90", content, time)
-    assert all(line.is_changed for line in report.kernels[0].source)
+    assert all(line.file_changed for line in report.kernels[0].source)
     assert causes(report) == ["source_changed"] and report.findings[0].severity == "warning"
     assert "changed since" in str(report) and "changed since" in report.annotate()
 
@@ -176,7 +176,7 @@ def test_a_file_that_cannot_be_read_leaves_the_numbers(gpu, make):
 
     report = gpu.run(scenario, make)
     first = report.kernels[0].source[0]
-    assert (first.line, first.text, first.is_changed) == (LOADS, None, False)
+    assert (first.line, first.text, first.file_changed) == (LOADS, None, False)
     assert "cannot be read" in report.findings[0].message
 
 
@@ -248,7 +248,7 @@ def test_lines_are_saved_pickled_and_in_tables(gpu, tmp_path):
     first = next(csv.DictReader(io.StringIO(report.to_csv("source"))))
     assert (first["name"], first["line"], first["excess_sectors"]) == ("gather", str(LOADS), "896")
 
-    assert (first["waits_for_line"], first["lack_cause"]) == ("", "")
+    assert (first["waits_for_line"], first["no_lines_cause"]) == ("", "")
     first = next(csv.DictReader(io.StringIO(report.to_csv("instructions"))))
     assert (first["name"], first["file"], first["line"]) == ("gather", "lines.cu", str(LOADS))
     assert "__ldg(from + index * 8)" in report.to_html()

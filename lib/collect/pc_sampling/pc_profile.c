@@ -16,7 +16,7 @@ gp_pc_code *gp_pc_codes_intern(gp_pc_codes *codes, const gp_pc_code *wanted)
     code.index = (uint32_t)codes->all.count;
 
     uint64_t key[] = {(uintptr_t)code.kernel, (uintptr_t)code.function, (uint64_t)code.device,
-                      code.hash, code.lack_cause};
+                      code.hash, code.no_lines_cause};
     gp_map_value *known = code.kernel && code.function
                               ? gp_map_insert(&codes->by_key, gp_hash(key, sizeof key, 0))
                               : NULL;

@@ -13,10 +13,10 @@ typedef struct gp_pc_code {
     const char *kernel; /* these two are mangled names, and the same but for a function it calls */
     const char *function;
     int device;
-    uint64_t hash;            /* of the cubin, or without lines of `instructions`; 0 if unknown */
-    gp_bytes cubin;           /* none without lines */
-    gp_bytes instructions;    /* none if they are unknown */
-    gpuprof_cause lack_cause; /* why it has no lines */
+    uint64_t hash;         /* of the cubin, or without lines of `instructions`; 0 if unknown */
+    gp_bytes cubin;        /* none without lines */
+    gp_bytes instructions; /* none if they are unknown */
+    gpuprof_cause no_lines_cause; /* why it has no lines */
 
     uint32_t index;
     bool is_mixed; /* it got the samples of a twin too, so its lines must not be shown */

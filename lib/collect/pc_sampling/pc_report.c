@@ -70,13 +70,13 @@ static bool spell_code(builder *self, const gp_pc_code *code, gpuprof_instructio
 static size_t find_line(builder *self, const gp_pc_code *code, const gp_pc_place *place)
 {
     uint64_t key[] = {(uintptr_t)place->file, place->line, place->named.modified_s,
-                      place->named.size, code->lack_cause};
+                      place->named.size, code->no_lines_cause};
     gp_map_value *known = gp_map_insert(&self->line_indices, gp_hash(key, sizeof key, 0));
 
     if (known && !known->number) {
         draft_line added = {gp_blank_source_line, .index = self->lines.count};
 
-        added.row.lack_cause = code->lack_cause;
+        added.row.no_lines_cause = code->no_lines_cause;
         if ((place->file && !gp_source_file_describe(place->file, &place->named, place->line,
                                                      self->report, &added.row)) ||
             !gp_array_push(&self->lines, added))
@@ -175,7 +175,7 @@ static bool add_code(builder *self, const placed_sum *first, const placed_sum *e
 
     if (code.is_mixed)
         code = (gp_pc_code){code.kernel, code.function, .index = code.index,
-                            .lack_cause = GPUPROF_CAUSE_UNSEEN_CUBIN};
+                            .no_lines_cause = GPUPROF_CAUSE_UNSEEN_CUBIN};
     if (code.hash)
         snprintf(hash, sizeof hash, "%016" PRIx64, code.hash);
     row.cubin = hash;
@@ -185,7 +185,7 @@ static bool add_code(builder *self, const placed_sum *first, const placed_sum *e
                  gp_report_keep(self->report, &row.function) &&
                  gp_pc_places_enter(&self->places, &code);
     if (code.cubin.data && !self->places.table.rows.count)
-        code.lack_cause = GPUPROF_CAUSE_NO_LINE_INFO;
+        code.no_lines_cause = GPUPROF_CAUSE_NO_LINE_INFO;
     for (; works && first < end; first++)
         works = gp_array_push(&self->instructions, (gp_pc_instruction){.sum = *first->sum});
     works = works && gp_pc_causes_find(&self->instructions, first_instruction, &code,

@@ -92,7 +92,7 @@ static gp_pc_code *intern_code(gp_pc_window *window, const char *kernel, const c
         code.hash = cubin->hash;
         image = code.cubin = cubin->image;
     } else {
-        code.lack_cause = lacks_lines ? GPUPROF_CAUSE_NO_LINE_INFO : GPUPROF_CAUSE_UNSEEN_CUBIN;
+        code.no_lines_cause = lacks_lines ? GPUPROF_CAUSE_NO_LINE_INFO : GPUPROF_CAUSE_UNSEEN_CUBIN;
     }
     code.instructions = gp_cubin_find_function(image, function).code;
     if (!code.hash && code.instructions.data)
@@ -136,7 +136,7 @@ gp_pc_code *gp_pc_window_code(gp_pc_window *window, const gp_pc_kernel *kernel,
         return kernel->code;
 
     gp_cubin cubin = {kernel->crc, own->hash, own->cubin,
-                      own->lack_cause != GPUPROF_CAUSE_NO_LINE_INFO};
+                      own->no_lines_cause != GPUPROF_CAUSE_NO_LINE_INFO};
     return intern_code(window, kernel->name, function, &cubin, (gp_bytes){0});
 }
 

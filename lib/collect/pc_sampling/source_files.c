@@ -153,8 +153,8 @@ bool gp_source_file_describe(gp_source_file *file, const gp_line_file *named, ui
     if (!file->content)
         return true;
 
-    row->is_changed = line > file->lines.count || (named->size && named->size != file->size) ||
-                      (named->modified_s && named->modified_s != file->modified_s);
+    row->file_changed = line > file->lines.count || (named->size && named->size != file->size) ||
+                        (named->modified_s && named->modified_s != file->modified_s);
     if (line > file->lines.count)
         return true;
     row->text = text_of(file, line, report);

@@ -26,7 +26,7 @@ gp_source_file *gp_source_files_find(gp_source_files *files, const gp_line_file 
                                      gpuprof_report *report);
 
 /*
- * Sets the file, line, text and is_changed of a row, and adds the lines around it to the report's
+ * Sets the file, line, text and file_changed of a row, and adds the lines around it to the report's
  * texts. False when out of memory.
  */
 bool gp_source_file_describe(gp_source_file *file, const gp_line_file *named, uint32_t line,

@@ -38,11 +38,11 @@ static void survey_kernel(const gpuprof_report *report, size_t kernel, survey *f
         const gpuprof_source_line *line = &report->source_lines.items[row];
 
         has_lines |= *line->file != '\0';
-        lacks |= UINT64_C(1) << line->lack_cause;
+        lacks |= UINT64_C(1) << line->no_lines_cause;
         counted = GP_MAX(counted, line->counted_launches);
-        if (line->is_changed && !found->changed_file)
+        if (line->file_changed && !found->changed_file)
             found->changed_file = line->file;
-        if (*line->file && !found->unread_file && !line->is_changed &&
+        if (*line->file && !found->unread_file && !line->file_changed &&
             !gp_report_text_of(report, line->file, line->line))
             found->unread_file = line->file;
     }

@@ -51,8 +51,9 @@ static void check_line(const gpuprof_report *report)
     assert(!*source_line.file && !*source_line.text && !source_line.line && !source_line.kernel);
     assert(source_line.share == 1 && source_line.samples == 200 && source_line.own_samples == 200);
     assert(source_line.stalls[GPUPROF_STALL_SELECTED] == 200);
-    assert(!*source_line.waits_for_file && !source_line.waits_for_line && !source_line.is_changed);
-    assert(source_line.lack_cause == GPUPROF_CAUSE_NO_LINE_INFO);
+    assert(!*source_line.waits_for_file && !source_line.waits_for_line &&
+           !source_line.file_changed);
+    assert(source_line.no_lines_cause == GPUPROF_CAUSE_NO_LINE_INFO);
     assert(source_line.faults == 1U << GPUPROF_FAULT_DIVERGENCE && source_line.divergence == 1);
     assert(source_line.chain == -1 && source_line.origin >= -1);
     assert(source_line.first_instruction == 0 && source_line.instruction_count == 1);

@@ -25,7 +25,7 @@ assert (sourceline.file, sourceline.line, sourceline.share) == ("lines.cu", 4, 1
 assert (sourceline.samples, sourceline.own_samples) == (400, 0)
 assert sourceline.stalls == {"long_scoreboard": 400} and sourceline.chain[-1].function == "gather"
 assert sourceline.waits_for is None and waiting.waits_for.line == 4
-assert sourceline.is_changed and sourceline.lack_cause is None and sourceline.origin.line
+assert sourceline.file_changed and sourceline.no_lines_cause is None and sourceline.origin.line
 assert sourceline.faults == ("uncoalesced", "divergence") and sourceline.counted_launches == 1
 assert (sourceline.instructions_executed, sourceline.threads_executed) == (4, 64)
 assert (sourceline.divergence, sourceline.sectors, sourceline.excess_sectors) == (0.5, 64, 56)

@@ -363,8 +363,8 @@ class gpuprof_source_line(Structure):
         ("own_samples", c_uint64),
         ("waits_for_file", c_char_p),
         ("waits_for_line", c_uint32),
-        ("is_changed", c_uint32),
-        ("lack_cause", c_uint32),
+        ("file_changed", c_uint32),
+        ("no_lines_cause", c_uint32),
         ("faults", c_uint32),
         ("chain", c_int64),
         ("origin", c_int64),
@@ -539,7 +539,7 @@ ENUMERATIONS: dict[tuple[type[Structure], str], str] = {
     (gpuprof_checkup, "exact_cause"): "gpuprof_cause_name",
     (gpuprof_checkup, "sampled_cause"): "gpuprof_cause_name",
     (gpuprof_checkup, "source_cause"): "gpuprof_cause_name",
-    (gpuprof_source_line, "lack_cause"): "gpuprof_cause_name",
+    (gpuprof_source_line, "no_lines_cause"): "gpuprof_cause_name",
 }
 
 # name: (result, arguments). A string that the caller must free is a c_void_p.

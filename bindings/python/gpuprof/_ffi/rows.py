@@ -199,8 +199,8 @@ class SourceLine:
     instructions: Sequence[Instruction] = field(hash=False, repr=False)  # hottest first
     chain: tuple[Frame, ...] = field(repr=False)  # that of its hottest instruction
     origin: Origin = field(repr=False)  # the code that launched the kernel most
-    is_changed: bool  # the file is not as the compiler saw it, so the text may be wrong
-    lack_cause: str | None  # why the kernel has no lines: "no_line_info" or "unseen_cubin"
+    file_changed: bool  # the file is not as the compiler saw it, so the text may be wrong
+    no_lines_cause: str | None  # why the kernel has no lines: "no_line_info" or "unseen_cubin"
     faults: tuple[str, ...]  # those of the kernel's verdict that are mostly here
 
     counted_launches: int | None  # with source_counts, the rest are sums over so many

@@ -127,7 +127,7 @@ class _Listing:
             else:
                 rows.append(self._row(str(number), self._texts[file, number]))
 
-        changed = any(line.is_changed for line in lines)
+        changed = any(line.file_changed for line in lines)
         titles = (
             tag("th", "causes", title="its share of the samples; a wait counts for its cause"),
             tag("th", "stalls", title="the share that was sampled at this line"),

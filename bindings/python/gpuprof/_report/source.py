@@ -65,7 +65,7 @@ def read_lines(handle: Handle, origins: Origins) -> dict[int, list[SourceLine]]:
             waits_for=awaited if awaited.line else None,
             instructions=LazyRows(read_one, indices, ("instruction", "instructions")),
             chain=origins.stack(row["chain"]),
-            is_changed=bool(row["is_changed"]),
+            file_changed=bool(row["file_changed"]),
             faults=fault_names(row["faults"]),
         )
         lines.setdefault(kernel, []).append(SourceLine(**origins.fill(row)))
