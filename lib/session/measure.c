@@ -52,12 +52,16 @@ static gpuprof_status run_step(gpuprof_profiler *profiler, const gpuprof_workloa
 static gpuprof_status end_repeat(gpuprof_profiler *profiler, gpuprof_status status,
                                  gpuprof_report **report)
 {
-    gpuprof_status ended = gp_profiler_end_repeat(profiler, report);
+    gp_kept_error error = {0};
 
     if (status == GPUPROF_OK)
-        return ended;
+        return gp_profiler_end_repeat(profiler, report);
+    gp_error_keep(&error, status);
+    (void)gp_profiler_end_repeat(profiler, report);
     gp_report_free(*report);
     *report = NULL;
+    (void)gp_error_raise(&error);
+    gp_kept_error_clear(&error);
     return status;
 }
 
