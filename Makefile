@@ -84,6 +84,7 @@ sanitize-%:
 bench: all
 	@if command -v valgrind >/dev/null; then tests/bench/ranges.sh $(BUILD); fi
 	python3 tests/bench/scale.py $(BUILD)
+	python3 tests/bench/page.py $(BUILD)
 	python3 tests/bench/bench.py; status=$$?; python3 tests/bench/live.py && exit $$status
 
 wheel:

@@ -55,11 +55,14 @@ def main():
     call("cuMemAlloc_v2", byref(values), c_size_t(4 * COUNT))
     parameters = (c_void_p * 1)(ctypes.addressof(values))
 
+    def step():
+        shape = (COUNT // BLOCK, 1, 1, BLOCK, 1, 1)
+        call("cuLaunchKernel", kernel, *shape, 0, None, parameters, None)
+
     with gpuprof.profile(metrics="overview") as p, gpuprof.range("256 MiB"):
         for _ in range(5):
-            shape = (COUNT // BLOCK, 1, 1, BLOCK, 1, 1)
-            call("cuLaunchKernel", kernel, *shape, 0, None, parameters, None)
-    print(p.report)
+            step()
+    print(p.report, gpuprof.analyze(step), sep="\n\n")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""Trains a small vision transformer with three common faults. It knows nothing of gpuprof.
+"""Trains a small vision transformer with four common faults. It knows nothing of gpuprof.
 
-gpuprof analyze --kill yes slow_training.py [workers] [tf32] [pinned]
+gpuprof analyze slow_training.py [workers] [later] [tf32] [pinned]
 
 Each word repairs one fault.
 """
@@ -14,7 +14,7 @@ REPAIRS = set(sys.argv[1:])
 
 class Images(torch.utils.data.Dataset):
     def __len__(self):
-        return 20_000
+        return 4096
 
     def __getitem__(self, index):
         return torch.rand(3, 224, 224), index % 10
@@ -36,12 +36,13 @@ def main():
     losses = []
     for batch in loader:
         images, labels = (each.to("cuda", non_blocking="pinned" in REPAIRS) for each in batch)
-        logits = encoder(patches(images).flatten(2).mT).mean(1)
+        tokens = patches(images).flatten(2).mT
+        logits = encoder(tokens).mean(1)
         loss = torch.nn.functional.cross_entropy(logits, labels)
         loss.backward()
         optimizer.step()
         optimizer.zero_grad()
-        losses.append(loss.item() if not REPAIRS else loss.detach())
+        losses.append(loss.detach() if "later" in REPAIRS else loss.item())
 
 
 if __name__ == "__main__":

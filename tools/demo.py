@@ -1,10 +1,11 @@
-"""Profiles a real workload, or says why this machine cannot and shows a recorded report.
+"""Analyzes a real workload, or says why this machine cannot and shows a recorded report.
 
 demo.py BUILD
 """
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import subprocess
 import sys
@@ -13,7 +14,8 @@ from pathlib import Path
 import gpuprof
 
 EXAMPLES = Path("examples")
-RECORDED = EXAMPLES / "recorded" / "h100-training-step.json"
+SCRIPT = EXAMPLES / "slow_training.py"
+RECORDED = EXAMPLES / "recorded" / "h100-slow-training.json"
 
 
 def show_recorded(diagnosis: gpuprof.Diagnosis) -> None:
@@ -21,14 +23,24 @@ def show_recorded(diagnosis: gpuprof.Diagnosis) -> None:
     print(f"This machine cannot profile:\n\n{diagnosis}\n")
     print(f"RECORDED on an {report.devices[0].name}, not measured here ({RECORDED}):\n")
     print(report)
-    print(f"\nThat report was recorded. To make one, run {EXAMPLES / 'pytorch_step.py'} on a GPU.")
+    print(f"\nThat report was recorded. On a GPU, `gpuprof analyze {SCRIPT}` makes one.")
+
+
+def has_pytorch_for_cuda() -> bool:
+    check = [sys.executable, "-c", "import torch; assert torch.cuda.is_available()"]
+    return (
+        bool(importlib.util.find_spec("torch"))
+        and subprocess.run(check, capture_output=True).returncode == 0
+    )
 
 
 def workload(build: Path) -> list[str]:
-    """The CUDA example if nvcc can build it, and otherwise one that needs only the driver."""
-    saxpy = EXAMPLES / "saxpy"
-    built = subprocess.run(["ninja", "-C", build, saxpy], capture_output=True).returncode == 0
-    return [str(build / saxpy)] if built else [sys.executable, str(EXAMPLES / "driver_api.py")]
+    """The PyTorch example, or else the CUDA one, or else one that needs only the driver."""
+    if has_pytorch_for_cuda():
+        return [sys.executable, "-m", "gpuprof", "analyze", str(SCRIPT)]
+    program = EXAMPLES / "analyze"
+    built = subprocess.run(["ninja", "-C", build, program], capture_output=True).returncode == 0
+    return [str(build / program)] if built else [sys.executable, str(EXAMPLES / "driver_api.py")]
 
 
 def main(build: Path) -> int:

@@ -30,7 +30,7 @@ _PLAIN_TEST = re.compile(r"[a-z0-9_]+(\[[-a-z0-9_]*\])?")
 _PLAIN_NAME = re.compile(r"[-a-z0-9_]*")
 _LONGEST_STEM = 150
 
-# The sections of a summary that a baseline keeps. No comparison reads the others, which hold the
+# The sections of a summary that a baseline keeps. No limit reads the others, which hold the
 # paths of one machine, and line numbers that change with every edit.
 _STORED_SECTIONS = {
     *("format", "capture", "findings", "accounting", "settings", "devices", "metrics", "totals"),

@@ -50,7 +50,7 @@ typedef struct gpuprof_call {
     uint32_t reserved;
 } gpuprof_call;
 
-/* Only traced and sampled captures have these three tables. docs/idle.md has the rules. */
+/* Every mode but exact has these three tables. docs/idle.md has the rules. */
 
 /* The devices that ran work, by ordinal. */
 size_t gpuprof_report_device_time_count(const gpuprof_report *report);

@@ -173,7 +173,7 @@ typedef struct gpuprof_capture {
     int32_t rank; /* in a job of several processes; otherwise -1 */
     uint32_t reserved;
 
-    /* Since 1.1. Both are -1 unless the capture was traced or sampled. */
+    /* Since 1.1. Both are -1 in exact mode. */
     int64_t wall_ns; /* `duration_ns`, or the part of it that the skips and launch_count leave */
     int64_t busy_ns; /* in which the device ran work; of several devices, the mean */
 } gpuprof_capture;

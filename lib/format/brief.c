@@ -202,6 +202,7 @@ void gp_brief_write(const gpuprof_report *report, const gpuprof_finding *error, 
     while (!out.json.text.failed && size_in_ascii(&out.json.text) > MOST_BYTES &&
            out.most + 1 < ever_smaller + GP_COUNT_OF(ever_smaller)) {
         gp_text_clear(&out.json.text);
+        out.json = (gp_json_writer){.depth = 0};
         out.most++;
         write_all(&out);
     }

@@ -517,7 +517,7 @@ const gp_table gp_schema[] = {
      .complete = complete_transfer_totals},
     {"transfer_sums", ROWS(transfer_sums.rows, transfer_sum), .complete = complete_transfer_sums,
      .release = release_transfer_sums},
-    {"analysis", PUBLIC_ROWS(analysis, gpuprof_analysis, analysis), .max_rows = 1},
+    {"analysis", PUBLIC_ROWS(analysis, gpuprof_analysis, analysis)},
     {"advice", PUBLIC_ROWS(advice, gpuprof_advice, advice), .multiline = true},
     {"range", GP_TABLE_EVENTS, ROWS(spans, span)},
     {"kernel", GP_TABLE_EVENTS, ROWS(launches, launch), .public_size = sizeof(gpuprof_launch),

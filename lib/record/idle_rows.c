@@ -3,6 +3,9 @@
 #include "analysis/idle_message.h"
 #include "model/names.h"
 
+/* A wait of this length gets its row even if the host's next line has all of the idle time. */
+#define NOTABLE_WAIT_NS UINT64_C(1000000)
+
 /* One row in the making: all the time of one kind whose origins have one line. */
 typedef struct line_time {
     gp_idle_facts facts;
@@ -75,7 +78,7 @@ static void join_to_copy(device_rows *self, gp_idle_facts *copy)
         if (other && GP_MAX(other->idle_ns, other->blocked_ns) <= copy->idle_ns) {
             copy->idle_ns += other->idle_ns;
             copy->blocked_ns += other->blocked_ns;
-            other->idle_ns = 0;
+            other->idle_ns = other->blocked_ns = 0;
         }
     }
 }
@@ -126,7 +129,9 @@ static bool add_device(gp_origin_rows *origins, int32_t device, const gp_time_ac
             join_to_copy(&rows, &rows.lines.items[i].facts);
     }
     for (size_t i = 0; added && i < rows.lines.count; i++) {
-        if (rows.lines.items[i].facts.idle_ns)
+        const gp_idle_facts *facts = &rows.lines.items[i].facts;
+
+        if (facts->idle_ns || (facts->kind == GP_IDLE_SYNC && facts->blocked_ns >= NOTABLE_WAIT_NS))
             added = add_row(report, device, &rows.lines.items[i]);
     }
     gp_array_clear(&rows.lines);

@@ -130,16 +130,14 @@ def test_the_weights_are_those_of_as_many_plain_steps(run_planted, resets):
 
 def test_an_unmodified_script_is_analyzed_by_its_optimizers_steps(run):
     script = EXAMPLES / "slow_training.py"
-    process = run(
-        sys.executable, "-m", "gpuprof", "analyze", "--brief", "--kill=yes", script, check=False
-    )
+    process = run(sys.executable, "-m", "gpuprof", "analyze", "--brief", script)
     brief = json.loads(process.stdout)
     print(process.stdout)
 
     assert (brief["ok"], brief["per"]) == (True, "step")
     assert brief["advice"][0]["kind"] == "data_loader"
     assert "in loader" in script.read_text().splitlines()[brief["advice"][0]["line"] - 1]
-    assert {"precision", "pageable_copy"} <= {row["kind"] for row in brief["advice"]}
+    assert {"precision", "pageable_copy", "sync"} <= {row["kind"] for row in brief["advice"]}
 
 
 def test_a_script_that_records_its_optimizer_in_a_graph_is_not_harmed(run, tmp_path):

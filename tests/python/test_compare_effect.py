@@ -188,7 +188,9 @@ def with_copies(line, ms, *, pageable):
 
 
 def test_copies_by_line():
-    (row,) = effect_of(with_copies(4, 5, pageable=True), with_copies(6, 1, pageable=False)).copies
+    (row,) = effect_of(
+        with_copies(4, 5, pageable=True), with_copies(6, 1, pageable=False)
+    ).transfers
     assert (row.key, row.what, row.saved_ns) == ("train.py:6", "host_to_device", 8 * MS)
     assert row.note == "was train.py:4; 2.00 MB pageable, now 2.00 MB"
 
@@ -221,7 +223,7 @@ def listed(steps, text):
     ],
 )
 def test_more_steps_are_not_slower(base, new, given, steps):
-    comparison = gpuprof.compare(base, new, steps=given)
+    comparison = gpuprof.compare(base, new, step_counts=given)
     effect = comparison.effect
     assert (effect.base_steps, effect.new_steps, effect.steps_from) == steps
     assert effect.kind == "unchanged" and all(row.is_noise for row in effect.lines)
@@ -283,7 +285,7 @@ def test_limits_judge_one_step_of_an_analysis():
 def test_steps_are_not_compared_with_a_whole_run(whole):
     comparison = gpuprof.compare(analysis(4, 8, 0, 8), whole)
     assert comparison.effect is None and "whole capture" in comparison.problems[0]
-    assert effect_of(analysis(4, 8, 0, 8), whole, steps=(4, 10)).kind == "unchanged"
+    assert effect_of(analysis(4, 8, 0, 8), whole, step_counts=(4, 10)).kind == "unchanged"
 
 
 def test_a_loop_that_became_one_launch_is_not_fewer_steps():
@@ -297,7 +299,7 @@ def test_a_loop_that_became_one_launch_is_not_fewer_steps():
 )
 def test_wrong_steps(steps):
     with pytest.raises(gpuprof.Error, match="such as 10,20"):
-        gpuprof.compare("base.json", "new.json", steps=steps)
+        gpuprof.compare("base.json", "new.json", step_counts=steps)
 
 
 def test_limits_have_no_effect_and_take_no_steps():
@@ -305,7 +307,7 @@ def test_limits_have_no_effect_and_take_no_steps():
     comparison = gpuprof.compare(report, report, fail_over="duration_ns=1%")
     assert comparison.effect is None and "effect" not in comparison.to_dict()
     with pytest.raises(gpuprof.Error, match="Leave one"):
-        gpuprof.compare(report, report, fail_over="duration_ns=1%", steps=(1, 2))
+        gpuprof.compare(report, report, fail_over="duration_ns=1%", step_counts=(1, 2))
 
 
 def test_a_report_without_lines_is_compared_by_kernel_and_range():
@@ -365,7 +367,7 @@ def test_the_command_gives_text_and_json(tmp_path, capsys):
     for file, ms in zip(files, (20, 60)):
         nasty = at(ms, f"m\x1b[2J{ms}", ms, "gemm", file=f"/a/\x1b[2J{ms}.py")
         Path(file).write_text(json.dumps(summary(nasty)))
-    assert main(["compare", *files, "--steps", "1,2"]) == 0
+    assert main(["compare", *files, "--step-counts", "1,2"]) == 0
     text = capsys.readouterr().out
     assert text.startswith("Slower: a step takes 30.0 ms") and "\x1b" not in text
 

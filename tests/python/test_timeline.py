@@ -126,6 +126,7 @@ def test_arrows_stay_within_their_rank(gpu):
     for rank in json.loads((gpu.folder / "job.json").read_text())["gpuprof_ranks"]:
         own = gpuprof.load(gpu.folder / f"step.rank{rank['rank']}.json").to_dict()
         kept = ("frames", "origins", "device_times", "idle", "transfer_totals")
+        kept += ("transfer_sums", "analysis", "advice")
         assert rank["sections"] == {key: own[key] for key in kept}
 
 

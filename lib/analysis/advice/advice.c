@@ -5,8 +5,9 @@
 #include "base/quantity.h"
 #include "base/spelling.h"
 
-/* Shares of a step. A program is healthy unless one change saves the first. */
+/* Shares of a step. A program is healthy unless one change, or all rows together, are worth it. */
 static const double WORTH_A_CHANGE = 0.05;
+static const double WORTH_SEVERAL = 0.15;
 static const double WORTH_A_ROW = 0.01;
 
 /* Keeps the conversion to an integer defined, whatever a file says. */
@@ -235,12 +236,19 @@ static bool add_rows(gpuprof_report *report, const finder *self)
     const gp_step_time *step = &self->costs.step;
     const gp_case *cases = self->cases.items;
     double whole_ns = fmax(fmax(step->wall_ns, step->busy_ns), 1);
-    bool is_healthy = !self->cases.count || cases[0].saves_ns < WORTH_A_CHANGE * whole_ns;
+    double sum_ns = 0;
+    size_t count = 0;
     bool added = true;
 
-    for (size_t i = 0; added && !is_healthy && i < GP_MIN(self->cases.count, MOST_ROWS); i++)
-        added =
-            cases[i].saves_ns < WORTH_A_ROW * whole_ns || add_row(report, &self->costs, &cases[i]);
+    while (count < GP_MIN(self->cases.count, MOST_ROWS) &&
+           cases[count].saves_ns >= WORTH_A_ROW * whole_ns)
+        sum_ns += cases[count++].saves_ns;
+    if (!count ||
+        (cases[0].saves_ns < WORTH_A_CHANGE * whole_ns && sum_ns < WORTH_SEVERAL * whole_ns))
+        return true;
+
+    for (size_t i = 0; added && i < count; i++)
+        added = add_row(report, &self->costs, &cases[i]);
     return added;
 }
 

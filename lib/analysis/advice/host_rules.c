@@ -9,6 +9,9 @@ static const double LAUNCHES_PER_GRAPH = 20;
 static const double FEWEST_LAUNCHES = 4;
 static const double LEAST_LAUNCHING_SHARE = 0.1;
 
+/* Batches take uneven times, so running ahead hides less of them than workers do. */
+static const double HIDDEN_SHARE_OF_LOADING = 0.8;
+
 /* What a pinned copy reaches over the PCIe of the GPU's generation, in bytes a nanosecond. */
 static double pinned_rate(const gpuprof_device *gpu)
 {
@@ -44,7 +47,8 @@ double gp_saves_idle_time(const gp_costs *costs, const gp_case *found)
 double gp_saves_blocking(const gp_costs *costs, const gp_case *found)
 {
     const gp_step_time *step = &costs->step;
-    double can_hide_ns = step->idle_ns[GP_DELAY_LAUNCHING] + step->idle_ns[GP_DELAY_HOST_CODE];
+    double can_hide_ns = step->idle_ns[GP_DELAY_LAUNCHING] + step->idle_ns[GP_DELAY_HOST_CODE] +
+                         HIDDEN_SHARE_OF_LOADING * step->idle_ns[GP_DELAY_DATA_LOADER];
 
     return found->gain_ns + found->sums.lost_lead_ns * fmin(can_hide_ns / step->lost_lead_ns, 1);
 }
@@ -82,9 +86,9 @@ void gp_describe_host(const gp_costs *costs, const gp_case *found, gp_advice_tex
     gp_text_add_bytes(&text->message, message,
                       second_sentence ? (size_t)(second_sentence + 1 - message) : strlen(message));
     add_idle_time(costs, found, &text->evidence);
-    gp_text_add(&text->evidence, ", in ");
-    gp_advice_add_count(&text->evidence, found->sums.count, "gap", "gaps");
-    gp_text_add(&text->evidence, ".");
+    gp_text_printf(
+        &text->evidence, ", which is %s of the time.",
+        gp_amount_of(100 * found->sums.duration_ns / fmax(costs->step.wall_ns, 1), "%").text);
 }
 
 void gp_describe_sync(const gp_costs *costs, const gp_case *found, gp_advice_text *text)

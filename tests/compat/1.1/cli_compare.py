@@ -26,14 +26,14 @@ Path("before.py").write_text(SCRIPT.format(comment="", steps=2, kernel="'sgemm',
 Path("after.py").write_text(SCRIPT.format(comment="#\n#", steps=4, kernel="'hgemm', 400_000"))
 command("run -o before.json before.py")
 command("run -o after.json after.py")
-text = command("compare before.json after.json --steps 2,4")
+text = command("compare before.json after.json --step-counts 2,4")
 
-comparison = gpuprof.compare("before.json", "after.json", steps=(2, 4))
+comparison = gpuprof.compare("before.json", "after.json", step_counts=(2, 4))
 effect = comparison.effect
 assert isinstance(effect, gpuprof.Effect) and text.startswith(effect.message)
 assert (effect.kind == "unchanged") == effect.wall.is_noise
 assert (effect.base_steps, effect.new_steps, effect.steps_from) == (2, 4, "given")
-assert effect.gpu.saved_ns > 0 and effect.idle and effect.copies
+assert effect.gpu.saved_ns > 0 and effect.idle and effect.transfers
 assert (effect.ops, effect.ranges, effect.notes) == ([], [], [])
 assert effect.advice_gone == effect.advice_left == []  # only analyses give them
 

@@ -86,7 +86,7 @@ def sync(repaired):
 
 
 def allocation(repaired):
-    train, x = training()
+    train, x = training(batch=2048)
 
     def step():
         train(x)

@@ -1,6 +1,7 @@
 #include "sample.h"
 
 #include "../check.h"
+#include "analysis/advice/advice.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "format/save.h"
@@ -170,6 +171,8 @@ gpuprof_report *sample_report(size_t launches)
     REQUIRE(gp_array_push(&report->transfers, copy) && gp_array_push(&report->spans, pushed) &&
             gp_array_push(&report->spans, started) && gp_array_push(&report->tracks, track));
     REQUIRE(gp_report_sum_transfers(report) && gp_report_sum_launches(report));
+    REQUIRE(gp_transfer_sums_add(&report->transfer_sums, gp_transfer_sum_of(&copy)) &&
+            gp_report_advise(report));
     return report;
 }
 
@@ -244,6 +247,7 @@ gpuprof_report *sample_traced_report(size_t launches, const char *path)
     REQUIRE(gp_array_push(&report->counters,
                           (gp_metric_counters){"duration_ns", "gpu__time_duration.sum", 0}));
     add_idle_time(report, origin);
+    REQUIRE(gp_report_advise(report));
     return report;
 }
 

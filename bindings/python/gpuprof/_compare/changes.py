@@ -54,7 +54,7 @@ def find_effect(base: Report, new: Report, given: Steps | None) -> Effect | None
         kernels=_changes(_kernels(base, new), steps),
         ranges=_changes(_by_key(a.by_range, b.by_range), steps),
         idle=_changes(_by_line(a.idle, b.idle, moves), steps, is_idle=True) if wall else [],
-        copies=_changes(_by_line(a.copies, b.copies, moves), steps),
+        transfers=_changes(_by_line(a.copies, b.copies, moves), steps),
         advice_gone=advice_gone,
         advice_left=advice_left,
         notes=list(filter(None, (steps.note, *_notes(a, b, wall)))),

@@ -63,12 +63,12 @@ def compare(
     fail_over: Limits = None,
     noise: Limits = None,
     scope: str | Iterable[str] | None = None,
-    steps: GivenSteps = None,
+    step_counts: GivenSteps = None,
 ) -> Comparison:
     """The differences between two reports, or their files, and whether they keep to the limits.
 
     Without limits, the result's ``effect`` says whether the change helped, and at which lines.
-    ``steps`` is how many steps each report covers, such as ``(10, 20)``, where they do not tell.
+    ``step_counts``, such as ``(10, 20)``, says how many steps each report covers, if they do not.
 
     ``fail_over`` is how much worse each metric may get: ``"dram_read_bytes=3%"``, a list of such,
     or a dict. ``noise`` takes the same forms, and replaces what a launch is taken to vary by.
@@ -79,9 +79,9 @@ def compare(
         raise refusal("fail_over is empty, so nothing could fail. Give a limit, or leave it out.")
     for name in noises.keys() - limits.keys():
         raise refusal(f"{name} has a noise but no limit. Add it to fail_over.")
-    given_steps = parse_steps(steps)
+    given_steps = parse_steps(step_counts)
     if given_steps and limits:
-        raise refusal("Limits judge whole captures, so steps has no effect. Leave one of them out.")
+        raise refusal("Limits judge whole captures, and take no step_counts. Leave one out.")
     try:
         a, b = (each if isinstance(each, Report) else load(each) for each in (base, new))
     except Error as error:

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._ffi.rows import Advice, Origin
 
-_ROW_LISTS = ("lines", "ops", "kernels", "ranges", "idle", "copies")
+_ROW_LISTS = ("lines", "ops", "kernels", "ranges", "idle", "transfers")
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Effect:
     kernels: list[Change] = field(repr=False)
     ranges: list[Change] = field(repr=False)
     idle: list[Change] = field(repr=False)
-    copies: list[Change] = field(repr=False)
+    transfers: list[Change] = field(repr=False)
     advice_gone: list[Advice] = field(repr=False)  # the base's, of kinds that the new report lacks
     advice_left: list[Advice] = field(repr=False)  # the new report's. Both are only of analyses
     notes: list[str] = field(repr=False)  # what was assumed, and what the reports lack

@@ -77,7 +77,7 @@ def _sections(effect: Effect) -> list[_Section]:
         _Section("kernels by operator", effect.ops, "(no operator)", "launches", of_gpu),
         _Section("kernel", kernels, "", "launches", of_gpu),
         _Section("idle time", idle, "", "", of_idle, has_kinds=True),
-        _Section("copies", effect.copies, "", "count", of_wall, has_kinds=True),
+        _Section("copies", effect.transfers, "", "count", of_wall, has_kinds=True),
     ]
 
 

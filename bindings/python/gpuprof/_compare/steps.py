@@ -43,7 +43,7 @@ def parse_steps(steps: GivenSteps) -> Steps | None:
         counts = []
     if len(counts) != 2 or not all(1 <= each <= _MOST_STEPS for each in counts):
         raise refusal(
-            "steps takes how many steps the base and the new report cover, such as 10,20, "
+            "step_counts takes how many steps the base and the new report cover, such as 10,20, "
             f"but got {steps!r}."
         )
     return Steps(counts[0], counts[1], "given")
@@ -112,7 +112,7 @@ def _by_launches(a: Side, b: Side) -> Steps | None:
     note = (
         f"The new report ran most kernels {ratio:.3g} times as often, so it is taken to cover "
         f"{ratio:.3g} times the steps, and its times are divided by that. If that is the change "
-        "itself, give --steps 1,1."
+        "itself, give --step-counts 1,1."
     )
     return Steps(1, ratio, "launches", note)
 
@@ -121,6 +121,6 @@ def _unknown(a: Report, b: Report) -> Steps:
     base, new = a.accounting.measured, b.accounting.measured
     note = (
         f"The launches went from {base:,} to {new:,}. If the captures cover different numbers of "
-        "steps, give them, as in --steps 10,20."
+        "steps, give them, as in --step-counts 10,20."
     )
     return Steps(1, 1, None, note if abs(new / base - 1) > _TOLERANCE else "")

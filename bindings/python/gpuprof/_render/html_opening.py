@@ -138,6 +138,7 @@ def _wall_time(report: ReportView) -> dict[str, str]:
         return {}
     busy = "GPUs busy, on average" if len(report.device_times) > 1 else "GPU busy"
     wall = f"wall time of {count(_steps(report), 'step')}" if _steps(report) else "wall time"
+    busy += ", as traced" if report.analysis else ""
     return {wall: quantity(wall_ns, "ns"), busy: quantity(100 * busy_ns / wall_ns, "%")}
 
 

@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--scope", action="append", help=f"what to judge: any of {', '.join(SCOPES)} (default: all)"
     )
     parser.add_argument(
-        "--steps",
+        "--step-counts",
         metavar="BASE,NEW",
         help="how many steps each report covers, such as 10,20, if the reports do not tell",
     )
@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         fail_over=arguments.fail_over,
         noise=arguments.noise,
         scope=arguments.scope,
-        steps=arguments.steps,
+        step_counts=arguments.step_counts,
     )
     show_result(comparison, arguments.json)
     return STATUSES[comparison.outcome]
