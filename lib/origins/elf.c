@@ -70,15 +70,13 @@ void gp_elf_name_functions(const gp_elf *elf, bool only_exported, const uintptr_
     bool has_all = !only_exported && gp_elf_section(elf->file, ".symtab").data;
     gp_bytes table = gp_elf_section(elf->file, has_all ? ".symtab" : ".dynsym");
     gp_bytes strings = gp_elf_section(elf->file, has_all ? ".strtab" : ".dynstr");
-    const ElfW(Sym) *symbols = (const void *)table.data;
+    ElfW(Sym) each;
 
-    for (size_t i = 0; i < table.size / sizeof *symbols; i++) {
-        const ElfW(Sym) *each = &symbols[i];
-
-        if (ELF64_ST_TYPE(each->st_info) != STT_FUNC)
+    for (size_t i = 0; gp_bytes_item(table, i, &each, sizeof each); i++) {
+        if (ELF64_ST_TYPE(each.st_info) != STT_FUNC)
             continue;
-        for (size_t at = lower_bound(addresses, count, each->st_value);
-             at < count && addresses[at] - each->st_value < each->st_size; at++)
-            names[at] = gp_elf_string(strings, each->st_name);
+        for (size_t at = lower_bound(addresses, count, each.st_value);
+             at < count && addresses[at] - each.st_value < each.st_size; at++)
+            names[at] = gp_elf_string(strings, each.st_name);
     }
 }
