@@ -6,7 +6,7 @@ import cuda_driver as cuda
 
 import gpuprof
 
-graphwatch = gpuprof.watch_graphs(origins="lines", take_over=False)
+graphwatch = gpuprof.watch_graphs(origins="lines", take_over=False, max_wait="2s")
 assert isinstance(graphwatch, gpuprof.GraphWatch)
 with cuda.Graph() as graph, gpuprof.range("recorded"):
     cuda.launch("node", stream=graph.stream)
