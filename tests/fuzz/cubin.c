@@ -2,6 +2,7 @@
 #include "cubin/blame.h"
 #include "cubin/line_table.h"
 #include "fuzz.h"
+#include "origins/elf.h"
 
 static void check_lines(const gp_line_table *table, uint32_t offset)
 {
@@ -32,6 +33,18 @@ static void check_blame(gp_blame *blame, uint32_t offset)
            (loop.address < offset && offset < loop.branch && loop.branch < blame->code.size));
 }
 
+/* A program's own files are ELF too, and are read for the names of their functions. */
+static void check_names(gp_bytes file, bool only_exported)
+{
+    static const uintptr_t addresses[] = {0, 0x100, 0x1000, UINTPTR_MAX};
+    const char *names[GP_COUNT_OF(addresses)] = {NULL};
+
+    gp_elf_name_functions(&(gp_elf){.file = file}, only_exported, addresses, GP_COUNT_OF(addresses),
+                          names);
+    for (size_t i = 0; i < GP_COUNT_OF(names); i++)
+        EXPECT(!names[i] || strlen(names[i]) < file.size);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char *const names[] = {"gather", "chase", "twin"};
@@ -51,5 +64,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         gp_blame_close(&blame);
         gp_line_table_clear(&table);
     }
+    check_names(cubin, false);
+    check_names(cubin, true);
     return 0;
 }

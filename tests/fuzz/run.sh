@@ -6,7 +6,8 @@ set -eu
 cd "$(dirname "$0")/../.."
 
 seconds=${1:-60}
-[ $# -gt 1 ] && shift || set -- pattern range_expr report options cubin
+[ $# -gt 1 ] && shift || \
+    set -- cubin kernel_id kernel_name options pattern python_lines range_expr report request
 build=build-fuzz
 sanitize="-fsanitize=address,undefined -fno-sanitize-recover=all"
 
@@ -15,12 +16,13 @@ sanitize="-fsanitize=address,undefined -fno-sanitize-recover=all"
 ninja -j "${JOBS:-$(nproc)}" -C $build lib/libgpuprof-internal.a
 
 for target; do
+    [ "$target" = report ] && mutator=tests/fuzz/json_mutator.c || mutator=
     clang -g -O1 -D_GNU_SOURCE -Iinclude -Ilib $sanitize -fsanitize=fuzzer "tests/fuzz/$target.c" \
-        $build/lib/libgpuprof-internal.a -o "$build/$target"
+        $mutator $build/lib/libgpuprof-internal.a -lm -o "$build/$target"
     mkdir -p "$build/$target-corpus"
     cp tests/fuzz/seeds/"$target"* "$build/$target-corpus"
     # The sanitizers of clang 14 can crash at start-up where addresses are randomised.
     $(setarch -R true 2>/dev/null && echo setarch -R) "$build/$target" "$build/$target-corpus" \
-        -max_total_time="$seconds" -max_len=32768 -timeout=10 -verbosity=0 -print_funcs=0 \
+        -max_total_time="$seconds" -max_len=65536 -timeout=10 -verbosity=0 -print_funcs=0 \
         -print_final_stats=1 -artifact_prefix="$build/$target-"
 done
