@@ -15,7 +15,7 @@ import gpuprof
 
 EXAMPLES = Path("examples")
 SCRIPT = EXAMPLES / "slow_training.py"
-RECORDED = EXAMPLES / "recorded" / "h100-slow-training.json"
+RECORDED = EXAMPLES / "recorded" / "h100-slow-training.json.gz"
 
 
 def show_recorded(diagnosis: gpuprof.Diagnosis) -> None:

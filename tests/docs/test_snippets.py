@@ -1,6 +1,7 @@
 """Every fenced block of the manual is run, or is listed here with the reason why not."""
 
 import importlib.util
+import json
 import os
 import re
 import shlex
@@ -29,9 +30,22 @@ COMMANDS_RUN_ELSEWHERE = {
     "PATH=$PWD/.venv/bin:$PATH meson install": "tests/install runs it",
 }
 
+# Output, by its page and how it starts, and the file of examples/recorded that gives it.
+RECORDED = {
+    ("README.md", "A step"): "h100-slow-training",
+    ("docs/slow-training.md", "A step takes 83"): "h100-slow-training",
+    ("docs/slow-training.md", "A step takes 44"): "h100-slow-training-workers",
+    ("docs/slow-training.md", "A step takes 13"): "h100-slow-training-repaired",
+    ("docs/llm-token.md", "A step takes 16"): "h100-llm-token-eager",
+    ("docs/llm-token.md", "A step takes 4"): "h100-llm-token-graph",
+    ("docs/tuning.md", "A step"): "h100-analyze",
+}
+
 # Blocks that are not Python, C or shell, by their page and how they start.
 OTHER_BLOCKS = {
-    ("README.md", "324 launches"): "output: test_the_readme_shows_the_recorded_report",
+    **{key: "output: test_a_page_shows_the_recorded_advice" for key in RECORDED},
+    ("docs/slow-training.md", "Faster"): "output: test_the_tutorial_shows_the_comparison",
+    ("docs/comparing.md", "Faster"): "output for the problem precision of tests/gpu/programs",
     ("docs/from-ncu.md", "ncu "): "two commands side by side, of which COMMANDS has ours",
     ("docs/idle.md", "idle: "): "output of tests/gpu/programs/faulty_training.py",
     ("docs/live.md", "# The busy share"): "queries: tests/python/test_prometheus.py runs them",
@@ -165,6 +179,8 @@ def test_command(stand_in, command):
         gpuprof() {{ {python} -m gpuprof "$@"; }}
         torchrun() {{ {python} -m torch.distributed.run --standalone --local-addr 127.0.0.1 "$@"; }}
     """
+    if "--kill yes" in command:  # unless the script ends first
+        command += " || [ $? = 143 ]"
     output = succeeded(stand_in.command("sh", "-ec", programs + command, timeout=120))
 
     if redirected := re.search(r"> (\S+)", command):
@@ -177,6 +193,7 @@ def test_python_on_the_stand_in(stand_in, page):
     """train.py takes the place of the blocks that use PyTorch."""
     source = source_of(block for block in blocks("python", page) if "torch" not in block.text)
     if page == "README.md":
+        source += "with gpuprof.profile(metrics='overview') as p:\n    train_step()\n"
         source += "\n".join(line for line in README_SNIPPETS if not line.startswith("gpuprof "))
     skip_unless_installed(source)
     succeeded(stand_in.script(f"{PRELUDE}exec(compile({source!r}, {page!r}, 'exec'))"))
@@ -221,16 +238,26 @@ def test_c(stand_in, build_c, source):
     assert f"gemm read {kernel.metrics['dram_read_bytes']:.0f} bytes" in output
 
 
-def test_the_readme_shows_the_recorded_report():
-    (shown,) = blocks("text", "README.md")
-    report = gpuprof.load(ROOT / "examples/recorded/h100-training-step.json")
-    lines = shown.text.splitlines()
-    assert lines == str(report).splitlines()[: len(lines)]
+def recorded(name):
+    return gpuprof.load(ROOT / f"examples/recorded/{name}.json.gz")
+
+
+@pytest.mark.parametrize(("page", "start"), RECORDED)
+def test_a_page_shows_the_recorded_advice(page, start):
+    """As today's rules give it."""
+    summary = recorded(RECORDED[page, start]).to_dict() | {"advice": []}
+    (shown,) = (block.text for block in blocks("text", page) if block.text.startswith(start))
+    assert f"{gpuprof._report.parse(json.dumps(summary).encode())}\n".startswith(shown)
+
+
+def test_the_tutorial_shows_the_comparison():
+    pair = recorded("h100-slow-training"), recorded("h100-slow-training-repaired")
+    assert str(gpuprof.compare(*pair)).startswith(blocks("text", "docs/slow-training.md")[-1].text)
 
 
 def test_the_guide_shows_the_recorded_report():
     report = gpuprof.load(ROOT / "examples/recorded/h200-transpose.json")
-    assert all(block.text in f"{report}\n" for block in blocks("text", "docs/tuning.md"))
+    assert all(block.text in f"{report}\n" for block in blocks("text", "docs/tuning.md")[1:])
 
     example = (ROOT / "examples/transpose.cu").read_text().splitlines()
     assert all(row.text == example[row.line - 1] for each in report.kernels for row in each.source)

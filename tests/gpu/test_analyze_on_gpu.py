@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from marks import needs
 
+import gpuprof
+
 PROGRAMS = Path(__file__).parent / "programs"
 EXAMPLES = PROGRAMS.parents[2] / "examples"
 
@@ -29,6 +31,8 @@ PROBLEMS = [
     ("bank_conflicts", "bank_conflicts", "conflict"),
     ("alignment", "alignment", "alignment"),
     ("layout", "layout", "layout"),
+    ("strided_operand", "layout", "strided_operand"),
+    pytest.param("resnet", "layout", None, marks=needs("timm")),
 ]
 
 
@@ -54,7 +58,7 @@ def before_and_after(run, planted_env, tmp_path):
     return before_and_after
 
 
-@pytest.mark.parametrize(("name", "kind", "mark"), PROBLEMS, ids=[row[0] for row in PROBLEMS])
+@pytest.mark.parametrize(("name", "kind", "mark"), PROBLEMS)
 def test_the_first_advice_names_the_problem_and_what_its_repair_saves(
     before_and_after, name, kind, mark
 ):
@@ -63,7 +67,8 @@ def test_the_first_advice_names_the_problem_and_what_its_repair_saves(
     saved_ns = before["step_ns"] - after["step_ns"]
     print(f"{name}: promised {first['saves_ns']} ns, saved {saved_ns:.0f} ns")
 
-    assert (first["kind"], first["location"]) == (kind, marked(mark))
+    assert first["kind"] == kind
+    assert first["location"] == marked(mark) if mark else first["file"].endswith("resnet.py")
     assert first["saves_ns"] / 2 <= saved_ns <= first["saves_ns"] * 2
     assert kind not in [row["kind"] for row in after["advice"]]
     if name == "data_loader":
@@ -165,6 +170,17 @@ def test_a_script_that_records_its_optimizer_in_a_graph_is_not_harmed(run, tmp_p
 
     assert (brief["ok"], brief["per"]) == (True, "capture")
     assert (brief["advice"][0]["kind"], brief["advice"][0]["line"]) == ("precision", 7)
+
+
+@needs("transformers")
+def test_a_llamas_token_needs_a_graph_and_then_has_a_needless_copy(run, tmp_path):
+    print(run(sys.executable, EXAMPLES / "llm_token.py", tmp_path).stdout)
+    eager, graph = (gpuprof.load(tmp_path / f"{name}.json") for name in ("eager", "graph"))
+    saved_ns = eager.analysis.step_ns - graph.analysis.step_ns
+
+    assert eager.advice[0].kind == "launch_bound"
+    assert saved_ns / 2 <= eager.advice[0].saves_ns <= saved_ns * 2
+    assert (graph.advice[0].kind, graph.advice[0].origin.function) == ("device_copy", "repeat_kv")
 
 
 def test_a_c_program_gets_the_line_inside_its_kernel(run, build_cuda):

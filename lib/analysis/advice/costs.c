@@ -61,6 +61,7 @@ static bool add_launches(gp_costs *self, size_t row)
         return true;
 
     cost.kernel_kind = gp_kernel_kind_of(&report->kernels.items[total->kernel], cost.origin);
+    self->changes_layout |= cost.kernel_kind == GP_KERNEL_LAYOUT_CHANGE;
     gp_cost_sums_add(&self->kernels, &cost.sums);
     return gp_array_push(&self->rows, cost);
 }

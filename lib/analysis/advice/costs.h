@@ -43,7 +43,8 @@ typedef struct gp_costs {
     GP_ARRAY(gp_cost) rows;
     gp_cost_sums kernels; /* these two are of all such rows */
     gp_cost_sums transfers;
-    double syncs; /* calls in a step */
+    bool changes_layout; /* cuDNN does, somewhere */
+    double syncs;        /* calls in a step */
 } gp_costs;
 
 /* False when out of memory. Clear `rows` either way. */

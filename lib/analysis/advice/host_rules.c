@@ -94,7 +94,10 @@ void gp_describe_host(const gp_costs *costs, const gp_case *found, gp_advice_tex
 void gp_describe_sync(const gp_costs *costs, const gp_case *found, gp_advice_text *text)
 {
     gp_text_add(&text->message, "The host synchronizes with the GPU here, ");
-    gp_advice_add_count(&text->message, found->sums.count, "time", "times");
+    if (round(found->sums.count) <= 1)
+        gp_text_add(&text->message, "once");
+    else
+        gp_advice_add_count(&text->message, found->sums.count, "time", "times");
     gp_text_printf(&text->message, "%s, and leaves it nothing queued.", gp_costs_period(costs));
     add_blocked_time(costs, found, &text->evidence);
 }

@@ -31,7 +31,14 @@ static const struct {
     {"volta_", "gemm", GP_KERNEL_PRODUCT},
     {"flash::", "", GP_KERNEL_PRODUCT},
     {"fmha_", "", GP_KERNEL_PRODUCT},
+    {"gemm_fusion_", "", GP_KERNEL_PRODUCT}, /* XLA's */
 
+    {"at::native::batch_norm_backward_kernel<", "", GP_KERNEL_NCHW_NORM},
+    {"at::native::batch_norm_collect_statistics_kernel<", "", GP_KERNEL_NCHW_NORM},
+    {"at::native::batch_norm_transform_input_kernel<", "", GP_KERNEL_NCHW_NORM},
+
+    {"at::native::", "index_elementwise_kernel", GP_KERNEL_LIBRARY},
+    {"at::native::", "gather_elementwise_kernel", GP_KERNEL_LIBRARY},
     {"at::native::", "_copy_kernel_cuda", GP_KERNEL_COPY},
     {"at::native::", "CatArrayBatchedCopy", GP_KERNEL_COPY},
     {"at::native::", "elementwise_kernel", GP_KERNEL_POINTWISE},

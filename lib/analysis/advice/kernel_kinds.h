@@ -12,8 +12,10 @@ typedef enum gp_kernel_kind {
     GP_KERNEL_FP32_PRODUCT,      /* one that leaves the tensor cores idle */
     GP_KERNEL_UNALIGNED_PRODUCT, /* the slow variant for sizes that are no multiple of 16 bytes */
     GP_KERNEL_LAYOUT_CHANGE,     /* cuDNN's, between NCHW and NHWC */
+    GP_KERNEL_NCHW_NORM,         /* PyTorch's batch norm, which has a faster twin for NHWC */
     GP_KERNEL_COPY,
-    GP_KERNEL_POINTWISE, /* or a reduction: what a compiler would fuse */
+    GP_KERNEL_POINTWISE, /* or a reduction: what a compiler would fuse. No address comes from data
+                          */
 } gp_kernel_kind;
 
 /* `origin` is that of some of its launches, and may be NULL. */

@@ -87,34 +87,38 @@ double gp_claim_host_transfer(const gp_rule *rule, const gp_costs *costs, const 
     return crosses && cost->sums.bytes > GP_SMALL_COPY_BYTES * cost->sums.count ? 1 : NAN;
 }
 
-/* A gather's addresses come from data, and its verdict then has little that is recoverable. */
-double gp_claim_strided_operand(const gp_rule *rule, const gp_costs *costs, const gp_cost *cost)
+double gp_claim_nchw_norm(const gp_rule *rule, const gp_costs *costs, const gp_cost *cost)
 {
-    bool is_strided = verdict_of(costs, cost)->faults & 1U << GPUPROF_FAULT_UNCOALESCED;
-    double share = recoverable_share(costs, cost);
-
-    (void)rule;
-    return cost->kernel_kind == GP_KERNEL_POINTWISE && is_strided && share >= USUAL_GAIN
-               ? share
-               : (double)NAN;
+    return costs->changes_layout ? USUAL_GAIN * gp_claim_kernel_kind(rule, costs, cost)
+                                 : (double)NAN;
 }
 
 /* Once its accesses are coalesced, a kernel that moves data runs as fast as DRAM allows. */
-double gp_claim_fault(const gp_rule *rule, const gp_costs *costs, const gp_cost *cost)
+static double gain_of_repair(const gp_costs *costs, const gp_cost *cost, gpuprof_fault fault)
 {
-    if (cost->kernel_kind != GP_KERNEL_OWN ||
-        !(verdict_of(costs, cost)->faults & 1U << rule->subject))
-        return NAN;
-
     double share = recoverable_share(costs, cost);
+    double busiest = fmax(gp_cost_value(costs, cost, "dram_utilization"),
+                          gp_cost_value(costs, cost, "arithmetic_utilization"));
+
+    if (!(verdict_of(costs, cost)->faults & 1U << fault))
+        return NAN;
     if (isnan(share))
         return USUAL_GAIN;
-    if (rule->subject == GPUPROF_FAULT_UNCOALESCED) {
-        double busiest = fmax(gp_cost_value(costs, cost, "dram_utilization"),
-                              gp_cost_value(costs, cost, "arithmetic_utilization"));
-        share = fmax(share, 1 - busiest / GP_ATTAINABLE_PERCENT);
-    }
-    return share;
+    return fault == GPUPROF_FAULT_UNCOALESCED ? fmax(share, 1 - busiest / GP_ATTAINABLE_PERCENT)
+                                              : share;
+}
+
+double gp_claim_strided_operand(const gp_rule *rule, const gp_costs *costs, const gp_cost *cost)
+{
+    return gp_claim_kernel_kind(rule, costs, cost) *
+           gain_of_repair(costs, cost, GPUPROF_FAULT_UNCOALESCED);
+}
+
+double gp_claim_fault(const gp_rule *rule, const gp_costs *costs, const gp_cost *cost)
+{
+    return cost->kernel_kind == GP_KERNEL_OWN
+               ? gain_of_repair(costs, cost, (gpuprof_fault)rule->subject)
+               : (double)NAN;
 }
 
 /* No fault tells what to repair, and few such kernels get all the way to a roof. */
@@ -190,11 +194,16 @@ const gpuprof_source_line *gp_case_source_line(const gp_costs *costs, const gp_c
     return hottest;
 }
 
-/* Python's names for code without one, such as "<module>", say nothing. */
-static void add_function(const gpuprof_origin *origin, gp_text *text)
+/* Some names of functions say nothing that the line does not. */
+static void add_place(const gpuprof_origin *origin, gp_text *text)
 {
-    if (*origin->function && *origin->function != '<')
-        gp_text_printf(text, " in %s", origin->function);
+    const char *function = origin->function;
+
+    if (strchr(origin->module, '.'))
+        gp_text_printf(text, " in %s", origin->module);
+    else if (*function && *function != '<' && strcmp(function, "main") != 0 &&
+             strcmp(function, "forward") != 0)
+        gp_text_printf(text, " in %s", function);
 }
 
 /* The first `most` shapes of tensors that JSON such as "[[8, 768], [], [768]]" has. */
@@ -211,7 +220,8 @@ static void add_shapes(const char *shapes, size_t most, gp_text *text)
     }
 }
 
-/* "aten::mm [8, 768] [768, 64] in forward", or else the kernel. A copy's operands look alike. */
+/* "aten::mm [8, 768] [768, 64] in layers.0.mlp", or else the kernel. A copy's operands look alike.
+ */
 static void add_subject(const gp_costs *costs, const gp_cost *cost, gp_text *text)
 {
     const gpuprof_origin *origin = cost->origin;
@@ -225,7 +235,7 @@ static void add_subject(const gp_costs *costs, const gp_cost *cost, gp_text *tex
     } else {
         gp_text_add(text, "A call");
     }
-    add_function(origin, text);
+    add_place(origin, text);
 }
 
 static void add_evidence(const gp_costs *costs, const gp_case *found, gp_text *evidence)
@@ -277,12 +287,13 @@ void gp_describe_unaligned_product(const gp_costs *costs, const gp_case *found,
 
 void gp_describe_layout_change(const gp_costs *costs, const gp_case *found, gp_advice_text *text)
 {
-    describe(costs, found, "makes cuDNN convert between NCHW and NHWC.", text);
+    describe(costs, found,
+             "works on NCHW, which cuDNN converts to NHWC and back for its convolutions.", text);
 }
 
 void gp_describe_device_copy(const gp_costs *costs, const gp_case *found, gp_advice_text *text)
 {
-    describe(costs, found, "only copies data within the GPU.", text);
+    describe(costs, found, "only copies or converts data within the GPU.", text);
 }
 
 void gp_describe_host_transfer(const gp_costs *costs, const gp_case *found, gp_advice_text *text)
@@ -330,8 +341,8 @@ void gp_describe_short_kernels(const gp_costs *costs, const gp_case *found, gp_a
 
 void gp_describe_pointwise(const gp_costs *costs, const gp_case *found, gp_advice_text *text)
 {
-    gp_text_printf(&text->message, "%zu pointwise kernels", found->sites);
-    add_function(found->main->origin, &text->message);
-    gp_text_add(&text->message, " each make a trip through memory.");
+    gp_text_printf(&text->message,
+                   "%zu pointwise kernels from this function each make a trip through memory.",
+                   found->sites);
     add_evidence(costs, found, &text->evidence);
 }

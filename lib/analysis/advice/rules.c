@@ -11,6 +11,8 @@
 #define BY(claims, saves, describes) \
     .claim = gp_claim_##claims, .saves_ns = gp_saves_##saves, .describe = gp_describe_##describes
 
+#define CHANNELS_LAST "Move the model and its input to memory_format=torch.channels_last."
+
 /* clang-format off */
 const gp_rule gp_rules[] = {
     /* The rows of idle time name the change for these three. */
@@ -21,7 +23,7 @@ const gp_rule gp_rules[] = {
 
     {"pageable_copy", IDLE(COPY, LINE), BY(pageable_copy, blocking, pageable_copy),
      .change = "Allocate that memory once with cudaMallocHost, and copy with cudaMemcpyAsync.",
-     .change_in_pytorch = "Pin that memory once, or in the DataLoader with pin_memory=True, and copy with "
+     .change_in_pytorch = "Pin that memory, as a DataLoader does with pin_memory=True, and copy with "
                           "non_blocking=True."},
     {"sync", IDLE(COPY, LINE), BY(delay, blocking, sync),
      .change = "Copy with cudaMemcpyAsync.",
@@ -56,9 +58,10 @@ const gp_rule gp_rules[] = {
     {"alignment", KERNELS(UNALIGNED_PRODUCT, LINE), BY(unaligned_product, gpu_time, unaligned_product),
      .change = "Pad its dimensions to multiples of 8, or better of 64."},
     {"layout", KERNELS(LAYOUT_CHANGE, PROGRAM), BY(kernel_kind, gpu_time, layout_change),
-     .change = "Keep the tensors in NHWC.",
-     .change_in_pytorch = "Move the model and its input to memory_format=torch.channels_last."},
-    {"layout", KERNELS(LIBRARY, LINE), BY(strided_operand, gpu_time, strided_operand),
+     .change = "Keep the tensors in NHWC.", .change_in_pytorch = CHANNELS_LAST},
+    {"layout", KERNELS(NCHW_NORM, PROGRAM), BY(nchw_norm, gpu_time, layout_change),
+     .change = CHANNELS_LAST},
+    {"layout", KERNELS(POINTWISE, LINE), BY(strided_operand, gpu_time, strided_operand),
      .change = "Lay its operands out so that the dimension that it runs along is contiguous."},
 
     {"short_kernels", KERNELS(OWN, PROGRAM), BY(short_kernel, short_kernels, short_kernels),

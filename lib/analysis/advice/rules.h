@@ -68,7 +68,7 @@ gp_describe_function gp_describe_host, gp_describe_sync, gp_describe_pageable_co
 /* kernel_rules.c: for work on the device. */
 gp_claim_function gp_claim_fp32_product, gp_claim_unaligned_product, gp_claim_kernel_kind,
     gp_claim_device_copy, gp_claim_host_transfer, gp_claim_strided_operand, gp_claim_fault,
-    gp_claim_slow_kernel, gp_claim_short_kernel, gp_claim_pointwise;
+    gp_claim_slow_kernel, gp_claim_short_kernel, gp_claim_pointwise, gp_claim_nchw_norm;
 gp_saving_function gp_saves_gpu_time, gp_saves_overlapping, gp_saves_short_kernels, gp_saves_fusing;
 gp_describe_function gp_describe_fp32_product, gp_describe_unaligned_product,
     gp_describe_layout_change, gp_describe_device_copy, gp_describe_host_transfer,

@@ -160,6 +160,21 @@ def layout(repaired):
     return torch.no_grad()(lambda: model(images))  # planted: layout
 
 
+def resnet(repaired):
+    import timm
+
+    order = torch.channels_last if repaired else torch.contiguous_format
+    model = timm.create_model("resnet50").to("cuda", memory_format=order)
+    images = torch.randn(128, 3, 224, 224, device="cuda").to(memory_format=order)
+    return torch.autocast("cuda", torch.bfloat16)(lambda: model(images).sum().backward())
+
+
+def strided_operand(repaired):
+    x = torch.randn(8192, 8192, device="cuda")
+    other = x.t().contiguous() if repaired else x.t()
+    return lambda: x + other  # planted: strided_operand
+
+
 def step_ns(step):
     """The median of a few stretches, each long enough for batches made ahead to run out."""
 

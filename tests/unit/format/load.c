@@ -2,6 +2,7 @@
 #include "format/load.h"
 #include "../check.h"
 #include "../random.h"
+#include "analysis/advice/advice.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "model/launch_totals.h"
@@ -176,7 +177,7 @@ static void test_any_bytes_in_names(void)
         sample_add_kernel(report, name, name, 1);
         sample_add_range(report, name, i % 3 ? i - 1 : -1, 1);
     }
-    REQUIRE(gp_report_sum_launches(report));
+    REQUIRE(gp_report_sum_launches(report) && gp_report_advise(report));
 
     char *json = sample_format(report, GPUPROF_FORMAT_JSON);
     gp_text_add(&text, json);

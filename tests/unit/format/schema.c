@@ -148,8 +148,8 @@ static void test_every_table_survives_medians(void)
 
     REQUIRE(gp_report_take_medians(runs, GP_COUNT_OF(runs)));
     for (const gp_table *table = gp_schema; table < END_OF_SCHEMA; table++) {
-        /* Verdicts, hints and the faults of lines are made anew from the medians. */
-        if (table != GP_TABLE(verdicts) && table != GP_TABLE(hints) &&
+        /* Verdicts, hints, advice and the faults of lines are made anew from the medians. */
+        if (table != GP_TABLE(verdicts) && table != GP_TABLE(hints) && table != GP_TABLE(advice) &&
             table != GP_TABLE(source_lines))
             check_same_table(table, runs[2], runs[0]);
     }
