@@ -173,9 +173,9 @@ gpuprof_status gpuprof_profiler_measure(gpuprof_profiler *profiler,
                                         const gpuprof_workload *workload, gpuprof_report **report);
 
 /*
- * Finds out what to change in a workload, whose `run` is one ordinary step. It runs some 25 steps
- * within the option "budget", and replays no kernel. `warmup` and `repeat` are not read. The report
- * has the times of the steps that were traced, an analysis, and advice: see docs/analyze.md.
+ * Finds out what to change in a workload, whose `run` is one ordinary step. It runs a few dozen
+ * steps within the option "budget", and replays no kernel. `warmup` and `repeat` are not read. The
+ * report has the times of the steps that were traced, an analysis, and advice: see docs/analyze.md.
  *
  * It has the process's one capture, and fails, as gpuprof_profiler_measure() does. To analyze a
  * loop that stays in the program's hands, set the option "analyze" and start. Since 1.1.

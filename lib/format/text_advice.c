@@ -17,7 +17,13 @@ typedef struct printer {
     gp_text *text;
     gp_locations locations;
     size_t place_width;
+    bool shows_evidence;
 } printer;
+
+static bool is_any(const gpuprof_finding *finding)
+{
+    return finding != NULL;
+}
 
 static bool is_error(const gpuprof_finding *finding)
 {
@@ -75,9 +81,12 @@ static void write_rows(printer *out)
 
     gp_text_add(out->text, "\n");
     write_row(out, "saves", "where", "what");
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         write_row(out, gp_amount_of((double)rows[i].saves_ns, "ns").text,
                   gp_locations_get(&out->locations, rows[i].origin), rows[i].message);
+        if (out->shows_evidence)
+            write_row(out, "", "", rows[i].evidence);
+    }
     if (count < out->report->advice.count)
         gp_text_printf(out->text, "%*s  … and %zu more, with less to save\n", SAVING_WIDTH, "",
                        out->report->advice.count - count);
@@ -85,17 +94,18 @@ static void write_rows(printer *out)
 
 void gp_text_advice_write(const gpuprof_report *report, bool stands_alone, gp_text *text)
 {
-    printer out = {.report = report, .text = text};
+    printer out = {.report = report, .text = text, .shows_evidence = !stands_alone};
+    bool is_empty = !report->accounting.measured;
     gp_text summary = {0};
 
     if (stands_alone)
-        write_findings(report, is_error, "", text);
+        write_findings(report, is_empty ? is_any : is_error, "", text);
     gp_advice_summary_add(&summary, report);
     gp_terminal_wrap_wide(text, "", &summary);
     text->failed |= !gp_locations_find(&out.locations, report);
     if (report->advice.count)
         write_rows(&out);
-    if (stands_alone)
+    if (stands_alone && !is_empty)
         write_findings(report, is_caveat, "\n", text);
     gp_locations_clear(&out.locations);
 }

@@ -120,6 +120,13 @@ void gp_recorder_start(gp_recorder *recorder, uint64_t start_ns, bool may_be_bus
     unlock(recorder);
 }
 
+void gp_recorder_add_lost_lead(gp_recorder *recorder, uint64_t lead_ns)
+{
+    lock(recorder);
+    recorder->slice.timeline.lost_lead_ns = lead_ns;
+    unlock(recorder);
+}
+
 static void note_earlier_work(gp_recorder *self, uint64_t end_ns)
 {
     gp_window *window = &self->slice.timeline.window;

@@ -105,6 +105,9 @@ void gp_recorder_add_host_time(gp_recorder *recorder, const gp_record *time);
 /* The profiler has held up a thread of the program for that time. */
 void gp_recorder_add_pause(gp_recorder *recorder, uint64_t start_ns, uint64_t end_ns);
 
+/* Just before it began or resumed, the profiler had the host wait that long for queued work. */
+void gp_recorder_add_lost_lead(gp_recorder *recorder, uint64_t lead_ns);
+
 void gp_recorder_tally(gp_recorder *recorder, gp_tally tally, uint64_t count);
 
 /* These two make every total incomplete. `symbol` is a mangled name, or NULL. */

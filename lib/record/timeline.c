@@ -42,6 +42,7 @@ static void account_for(const gp_timeline *self, uint64_t end_ns, uint64_t calls
     uint64_t from_ns = GP_MAX(window.opens_ns, self->settled_ns);
 
     for (size_t device = 0; from_ns < window.closes_ns && device < accounts->count; device++) {
+        accounts->items[device].lead.ours_ns += self->lost_lead_ns;
         if (accounts->items[device].has_work)
             gp_time_account_add(&accounts->items[device], (uint8_t)device, &intervals, from_ns,
                                 window.closes_ns, calls_until_ns);
@@ -56,6 +57,7 @@ static void settle(gp_timeline *self, uint64_t until_ns)
 
     account_for(self, until_ns, until_ns, &self->accounts);
     self->settled_ns = GP_MAX(self->settled_ns, until_ns);
+    self->lost_lead_ns = 0;
     for (size_t i = 0; i < self->work.count; i++) {
         if (self->work.items[i].start_ns >= until_ns)
             self->work.items[work_kept++] = self->work.items[i];

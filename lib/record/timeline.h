@@ -23,8 +23,9 @@ typedef struct gp_timeline {
 
     uint64_t settled_ns; /* the accounts cover the time up to here; 0 if they cover none */
     gp_time_accounts accounts;
-    uint64_t late_ns;     /* the work that arrived after its time was settled */
-    uint64_t left_out_ns; /* of the window: the capture was suspended */
+    uint64_t lost_lead_ns; /* that we took from the host just before the time that is not settled */
+    uint64_t late_ns;      /* the work that arrived after its time was settled */
+    uint64_t left_out_ns;  /* of the window: the capture was suspended */
 } gp_timeline;
 
 /* For an empty timeline: takes over the window, and the work that runs across the cut. */

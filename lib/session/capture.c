@@ -123,6 +123,11 @@ void gp_capture_unpause(gp_capture *capture)
     gp_hooks_pause(false);
 }
 
+void gp_capture_add_lost_lead(gp_capture *capture, uint64_t lead_ns)
+{
+    gp_recorder_add_lost_lead(capture->recorder, lead_ns);
+}
+
 void gp_capture_step(gp_capture *capture)
 {
     gp_progress *progress = capture->spec.progress;

@@ -32,6 +32,9 @@ gpuprof_status gp_capture_start(const gp_capture_spec *spec, gp_capture **captur
 void gp_capture_suspend(gp_capture *capture);
 void gp_capture_resume(gp_capture *capture, int leader);
 
+/* As gp_recorder_add_lost_lead(). */
+void gp_capture_add_lost_lead(gp_capture *capture, uint64_t lead_ns);
+
 void gp_capture_step(gp_capture *capture);
 
 /* For measure: between these no launch is seen. A run of the workload follows the second. */

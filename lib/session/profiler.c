@@ -149,12 +149,12 @@ static gpuprof_status claim(gpuprof_profiler *self, bool measures)
     }
     make_way_for(self->precedence);
     if (running) {
-        return gp_fail(GPUPROF_ERROR_INVALID_STATE,
-                       "A capture is already running, and a process runs one at a time. %s",
-                       is_measuring ? "It measures a function: wait until measure has returned."
-                       : is_started_by_us(self)
-                           ? "Try again when it has ended."
-                           : "Stop it first, or use ranges to tell parts of it apart.");
+        return gp_fail(
+            GPUPROF_ERROR_INVALID_STATE,
+            "A capture is already running, and a process runs one at a time. %s",
+            is_measuring ? "It measures or analyzes a function: wait until that call has returned."
+            : is_started_by_us(self) ? "Try again when it has ended."
+                                     : "Stop it first, or use ranges to tell parts of it apart.");
     }
     forget_ousted(self);
     gp_profiler_freeze_options(self, true);

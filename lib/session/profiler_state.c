@@ -132,18 +132,24 @@ void gp_profiler_reset_progress(gpuprof_profiler *profiler)
 {
     gp_progress_reset(&profiler->progress);
     gp_progress_reset(&profiler->analysis.phase);
-    profiler->analysis.patience_ns = profiler->analysis.launching_since_ns = 0;
+    profiler->analysis.patience_ns = profiler->analysis.launching_ns = 0;
+    profiler->analysis.launches = profiler->analysis.last_launch_ns = 0;
 }
 
+/* A long pause between launches, as while a first step compiles, counts only in part. */
 static bool has_waited_in_vain(gp_analysis_progress *analysis)
 {
     uint64_t patience_ns = analysis->patience_ns;
+    uint64_t launches = analysis->phase.traced + analysis->phase.untraced;
 
-    if (!patience_ns || !(analysis->phase.traced + analysis->phase.untraced))
-        return false;
-    atomic_compare_exchange_strong(&analysis->launching_since_ns, &(uint64_t){0}, gp_clock_now());
-    uint64_t since_ns = analysis->launching_since_ns;
-    return since_ns && gp_clock_now() - since_ns > patience_ns;
+    if (patience_ns && atomic_exchange(&analysis->launches, launches) != launches) {
+        uint64_t now_ns = gp_clock_now();
+        uint64_t last_ns = atomic_exchange(&analysis->last_launch_ns, now_ns);
+
+        if (last_ns && last_ns < now_ns)
+            analysis->launching_ns += GP_MIN(now_ns - last_ns, GP_MIN(GP_SECOND, patience_ns / 4));
+    }
+    return patience_ns && analysis->launching_ns > patience_ns;
 }
 
 gpuprof_progress gp_profiler_progress(gpuprof_profiler *profiler)

@@ -17,9 +17,12 @@ typedef enum gp_precedence {
 /* What an analysis adds to the progress, which then has only the launches of its past phases. */
 typedef struct gp_analysis_progress {
     gp_progress phase;
-    _Atomic uint64_t
-        patience_ns; /* if not 0, it is done when launches go on so long with no step */
-    _Atomic uint64_t launching_since_ns; /* when a reader of the progress first saw one */
+    _Atomic uint64_t patience_ns; /* if not 0, it is done after launching so long with no step */
+
+    /* Readers of the progress keep these. */
+    _Atomic uint64_t launching_ns;
+    _Atomic uint64_t launches;
+    _Atomic uint64_t last_launch_ns; /* when one of them last saw `launches` change */
 } gp_analysis_progress;
 
 struct gpuprof_profiler {

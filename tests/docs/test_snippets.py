@@ -43,7 +43,7 @@ RECORDED = {
 
 # Blocks that are not Python, C or shell, by their page and how they start.
 OTHER_BLOCKS = {
-    **{key: "output: test_a_page_shows_the_recorded_advice" for key in RECORDED},
+    **dict.fromkeys(RECORDED, "output: test_a_page_shows_the_recorded_advice"),
     ("docs/slow-training.md", "Faster"): "output: test_the_tutorial_shows_the_comparison",
     ("docs/comparing.md", "Faster"): "output for the problem precision of tests/gpu/programs",
     ("docs/from-ncu.md", "ncu "): "two commands side by side, of which COMMANDS has ours",

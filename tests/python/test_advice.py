@@ -27,7 +27,7 @@ def waiting(kind, ms, line=10, count=10, blocked_ms=0):
 
 
 def traced(*parts, idle=(), step_ms=None, steps=10, copies=()):
-    """A report of an H100. With ``step_ms`` it is of an analysis, and the times are of all steps."""
+    """A report of an H100. With ``step_ms`` it is an analysis, and the times are of all steps."""
     busy_ns = sum(row["metrics"]["duration_ns"] for *_, row in parts)
     busy_ns += sum(row["duration_ns"] for _, row in copies if not row.get("pageable"))
     wall_ns = busy_ns + sum(row["duration_ns"] for _, row in idle)
@@ -97,11 +97,32 @@ def test_a_hiccup_in_one_step_is_no_advice():
     assert advice(traced(work(GEMM, 100), idle=[waiting("host", 80, count=1)], step_ms=10)) == []
 
 
+def test_a_stall_that_the_timed_steps_have_too_is_advice():
+    made = traced(work(GEMM, 40), idle=[waiting("host", 300, count=1)], step_ms=31)
+
+    assert advice(made) == [("host_code", 10, 27)]
+
+
+def test_one_line_that_has_most_of_the_time_is_named_however_short_its_stretches():
+    assert advice(traced(work(GEMM, 0.2), idle=[waiting("host", 3)])) == [("host_code", 10, 3)]
+
+
+@pytest.mark.parametrize(
+    ("major", "op", "word"), [(7, "aten::mm", "float16"), (9, "aten::cudnn_convolution", "cudnn")]
+)
+def test_the_switch_for_precision_is_one_that_works(major, op, word):
+    made = traced(work(SGEMM, 60, op=op))
+    made["devices"][0]["compute_major"] = major
+    message = parse(made).advice[0].message.partition("will do")[2]
+
+    assert word in message and "matmul" not in message
+
+
 def test_short_gaps_of_all_lines_are_one_change():
-    gaps = [waiting("launch_bound", 30, 5, count=5000), waiting("host", 40, 6, count=200)]
+    gaps = [waiting("launch_bound", 50, 5, count=5000), waiting("host", 20, 6, count=100)]
     made = traced(work(ADD, 10, launches=5200), idle=gaps)
 
-    assert advice(made) == [("launch_bound", 6, 70)]
+    assert advice(made) == [("launch_bound", 5, 70)]
     assert "5,200 launches, of 1.92 µs on average" in parse(made).advice[0].message
 
 
@@ -184,7 +205,7 @@ def test_a_source_report_names_the_line_inside_the_kernel(tmp_path):
     rows = {row.kind: row for row in report.advice}
     assert str(rows["uncoalesced"].origin) == "transpose.cu:24"
     assert str(rows["bank_conflicts"].origin) == "transpose.cu:42"
-    assert [frame.function for frame in rows["uncoalesced"].origin.stack][0] == "naive"
+    assert rows["uncoalesced"].origin.stack[0].function == "naive"
     assert report.kernels[rows["uncoalesced"].kernel].name == "naive"
     assert gpuprof.load(tmp_path / "again.json").advice == report.advice
 

@@ -48,6 +48,53 @@ def test_one_report_has_the_times_the_counters_the_lines_and_the_faults(gpu):
     assert not lacks(report)
 
 
+@pytest.mark.parametrize("resets", [False, True])
+def test_host_code_that_only_our_own_wait_lays_bare_is_no_advice(gpu, resets):
+    def scenario(resets):
+        def step():
+            time.sleep(0.05)
+            cuda.launch("nvjet_sm90_tst", grid=200 * BLOCKS)
+
+        return gpuprof.analyze(step, bool if resets else None, budget="1s")
+
+    report = gpu.run(scenario, resets)
+    assert report.analysis.steps < 3
+    assert "host_code" not in [row.kind for row in report.advice]
+
+
+def test_one_slow_step_of_the_warm_up_does_not_cut_the_analysis_short(gpu):
+    def scenario():
+        pauses = [1.5, 0]
+
+        def step():
+            time.sleep(pauses.pop() if pauses else 0)
+            slow_step()
+
+        return gpuprof.analyze(step, budget="5s")
+
+    assert gpu.run(scenario).analysis.steps >= 10
+
+
+def test_it_ends_even_while_a_graph_is_being_recorded(gpu):
+    def scenario():
+        graph = cuda.Graph()
+        opened = []
+
+        def step():
+            opened.extend([] if opened else [graph.__enter__()])
+            cuda.launch("node", stream=graph.stream)
+
+        with pytest.warns(gpuprof.CaptureWarning):
+            report = gpuprof.analyze(step)
+        graph.__exit__(None, None, None)
+        graph.launch()
+        cuda.synchronize()
+        return report.analysis.steps_run, cuda.sim_runs("node")
+
+    steps, runs = gpu.run(scenario)
+    assert steps == runs
+
+
 def test_a_librarys_kernel_gets_no_further_captures(gpu):
     def scenario():
         return gpuprof.analyze(lambda: cuda.launch("nvjet_sm90_tst", grid=3 * BLOCKS))
@@ -132,7 +179,7 @@ def test_the_ranks_of_a_job_run_the_same_steps_whatever_they_take(gpu, ranks):
 
     report = gpu.run(scenario, ranks, env={"RANK": 0, "WORLD_SIZE": 2})
     assert report.analysis.steps_run == 23
-    assert ranks or "lines inside kernels" in lacks(report)
+    assert ranks or "inside kernels" in lacks(report)
 
 
 @pytest.mark.parametrize("failing", [1, 5, 20, 24, 27])
@@ -254,6 +301,29 @@ def test_a_long_script_gets_its_answer_early(command, arguments):
 
     assert process.returncode == -signal.SIGTERM
     assert json.loads(process.stdout)["advice"][0]["line"] == 4
+
+
+def test_a_first_step_may_compile_for_long(gpu, command):
+    pause = 'cuda.launch("own"); time.sleep(1.5)\nfor _ in'
+    (gpu.folder / "train.py").write_text(SCRIPT.replace("for _ in", pause, 1))
+
+    assert json.loads(command("analyze --brief --budget 0.1 train.py 60").stdout)["per"] == "step"
+
+
+def test_a_brief_never_goes_into_a_file_of_the_programs(gpu, command):
+    own = "import os; os.closerange(3, 64); files = [open('own.txt', 'w') for _ in range(9)]"
+    (gpu.folder / "train.py").write_text(own)
+    process = command("analyze --brief train.py")
+
+    assert (gpu.folder / "own.txt").read_text() == ""
+    assert '"ok": false' in process.stderr
+
+
+def test_a_command_that_is_killed_leaves_a_brief(gpu, command):
+    (gpu.folder / "train.py").write_text("import os; os.kill(os.getpid(), 9)")
+    process = command(f"analyze --brief {sys.executable} -u train.py")
+
+    assert json.loads(process.stdout)["error"]["message"] == "The program ended by signal 9."
 
 
 def test_sigterm_gives_what_there_is(gpu):

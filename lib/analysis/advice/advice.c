@@ -155,15 +155,6 @@ static void rank_cases(finder *self)
     gp_array_sort(&self->cases, compare_cases);
 }
 
-static bool is_in_pytorch(const gpuprof_report *report, const gpuprof_origin *origin)
-{
-    for (int64_t row = origin->stack; row >= 0; row = report->frames.items[row].caller) {
-        if (strstr(report->frames.items[row].file, "/torch/"))
-            return true;
-    }
-    return *origin->op != '\0';
-}
-
 /* The line inside a kernel, as if the launch had called it. -1 when out of memory. */
 static int64_t origin_inside(gpuprof_report *report, const gpuprof_source_line *line,
                              int64_t launcher)
@@ -205,7 +196,7 @@ static bool add_row(gpuprof_report *report, const gp_costs *costs, const gp_case
 {
     const gp_rule *rule = found->rule;
     const gpuprof_source_line *line = gp_case_source_line(costs, found);
-    const char *change = rule->change_in_pytorch && is_in_pytorch(report, found->main->origin)
+    const char *change = rule->change_in_pytorch && gp_cost_is_in_pytorch(costs, found->main)
                              ? rule->change_in_pytorch
                              : rule->change;
     gp_advice_text text = {0};

@@ -33,6 +33,18 @@ double gp_cost_value(const gp_costs *costs, const gp_cost *cost, const char *met
     return gp_subject_value(&(gp_subject){costs->report, cost->values, .launches = 1}, metric);
 }
 
+bool gp_cost_is_in_pytorch(const gp_costs *costs, const gp_cost *cost)
+{
+    const gpuprof_report *report = costs->report;
+    const gpuprof_origin *origin = cost->origin;
+
+    for (int64_t row = origin->stack; row >= 0; row = report->frames.items[row].caller) {
+        if (strstr(report->frames.items[row].file, "/torch/"))
+            return true;
+    }
+    return *origin->op != '\0';
+}
+
 static gp_cost cost_at(const gpuprof_report *report, gp_cost_source source, int64_t path)
 {
     return (gp_cost){source, .path = path, .kernel = -1,
@@ -106,7 +118,7 @@ static bool add_idle(gp_costs *self, const gpuprof_idle *row, const gp_map *page
     cost.idle_message = row->message;
     cost.is_cause = cost.delay == GP_DELAY_ALLOCATION && empties_cache(self->report, cost.origin);
     cost.sums = (gp_cost_sums){
-        .duration_ns = (double)row->duration_ns * step->idle_scales[cost.delay] / step->steps,
+        .duration_ns = gp_step_time_idle_ns(step, row),
         .count = (double)row->count / step->steps,
         .bytes = bytes && cost.delay == GP_DELAY_COPY ? (double)bytes->number / step->steps : 0,
         .blocked_ns = (double)row->blocked_ns / step->steps,
@@ -123,6 +135,8 @@ bool gp_costs_find(const gpuprof_report *report, gp_costs *costs)
 
     *costs = (gp_costs){gp_step_time_of(report), .report = report};
     costs->gpu = gp_report_device(report, costs->step.device);
+    if (costs->gpu && !costs->gpu->compute_major)
+        costs->gpu = NULL;
     for (size_t i = 0; found && i < report->launch_totals.count; i++)
         found = add_launches(costs, i);
     for (size_t i = 0; found && i < report->transfer_sums.rows.count; i++)

@@ -55,6 +55,8 @@ void gp_cost_sums_add(gp_cost_sums *sums, const gp_cost_sums *part);
 /* The same for all origins on one line. Never 0. */
 uint64_t gp_cost_line_key(const gpuprof_origin *origin);
 
+bool gp_cost_is_in_pytorch(const gp_costs *costs, const gp_cost *cost);
+
 /* A metric of launches. NaN unless it is fit to judge by. */
 double gp_cost_value(const gp_costs *costs, const gp_cost *cost, const char *metric);
 

@@ -5,12 +5,14 @@
 /* With more than one synchronisation in so many launches, no graph is worth recording. */
 static const double LAUNCHES_PER_GRAPH = 20;
 
-/* With fewer launches, or less of a step, the gaps are those that any program has after a wait. */
-static const double FEWEST_LAUNCHES = 4;
+/* With less of a step, the gaps are those that any program has after a wait. */
 static const double LEAST_LAUNCHING_SHARE = 0.1;
 
 /* Batches take uneven times, so running ahead hides less of them than workers do. */
 static const double HIDDEN_SHARE_OF_LOADING = 0.8;
+
+/* A smaller part of a saving is not worth a sentence. */
+static const double NOTABLE_PART = 0.05;
 
 /* What a pinned copy reaches over the PCIe of the GPU's generation, in bytes a nanosecond. */
 static double pinned_rate(const gpuprof_device *gpu)
@@ -57,8 +59,7 @@ double gp_saves_launching(const gp_costs *costs, const gp_case *found)
 {
     bool syncs_go_first =
         costs->syncs > 2 && costs->syncs * LAUNCHES_PER_GRAPH > costs->kernels.count;
-    bool is_usual = costs->kernels.count < FEWEST_LAUNCHES ||
-                    found->gain_ns < LEAST_LAUNCHING_SHARE * costs->step.wall_ns;
+    bool is_usual = found->gain_ns < LEAST_LAUNCHING_SHARE * costs->step.wall_ns;
 
     return syncs_go_first || is_usual ? 0 : found->gain_ns;
 }
@@ -71,11 +72,18 @@ static void add_idle_time(const gp_costs *costs, const gp_case *found, gp_text *
 
 static void add_blocked_time(const gp_costs *costs, const gp_case *found, gp_text *evidence)
 {
-    add_idle_time(costs, found, evidence);
-    gp_text_printf(evidence, ", and the host is blocked for %s in ",
-                   gp_amount_of(found->sums.blocked_ns, "ns").text);
-    gp_advice_add_count(evidence, found->sums.count, "call", "calls");
-    gp_text_add(evidence, ".");
+    double hidden_ns = found->saves_ns - found->gain_ns;
+
+    gp_text_printf(evidence, "The host is blocked for %s%s, in ",
+                   gp_amount_of(found->sums.blocked_ns, "ns").text, gp_costs_period(costs));
+    gp_advice_add_count(evidence, found->sums.count, "call.", "calls.");
+    if (found->gain_ns >= NOTABLE_PART * found->saves_ns)
+        gp_text_printf(evidence, " That leaves the GPU idle for %s.",
+                       gp_amount_of(found->sums.duration_ns, "ns").text);
+    if (hidden_ns >= NOTABLE_PART * found->saves_ns)
+        gp_text_printf(evidence,
+                       " Running ahead, it would hide %s of its own code behind the GPU's work.",
+                       gp_amount_of(hidden_ns, "ns").text);
 }
 
 void gp_describe_host(const gp_costs *costs, const gp_case *found, gp_advice_text *text)

@@ -61,6 +61,8 @@ double gp_claim_fp32_product(const gp_rule *rule, const gp_costs *costs, const g
 {
     bool is_geforce = costs->gpu && (costs->gpu->compute_minor || costs->gpu->compute_major >= 12);
 
+    if (costs->gpu && costs->gpu->compute_major < 7) /* it has no tensor cores */
+        return NAN;
     return gp_claim_kernel_kind(rule, costs, cost) *
            gain_of_speedup(costs, cost, is_geforce ? GEFORCE_TENSOR_SPEEDUP : TENSOR_SPEEDUP);
 }
@@ -255,7 +257,7 @@ static void add_evidence(const gp_costs *costs, const gp_case *found, gp_text *e
     }
 
     const gpuprof_verdict *verdict = verdict_of(costs, main);
-    gp_text_add(evidence, found->sites > found->lines ? ", above all of " : " of ");
+    gp_text_add(evidence, found->sites > found->lines ? ". The longest are of " : " of ");
     gp_kernel_label_add(evidence, costs->report, (size_t)main->kernel);
     if (found->rule->scope == GP_CASE_OF_KERNEL)
         gp_text_printf(evidence, ". %s", verdict->evidence);
@@ -276,7 +278,18 @@ static void describe(const gp_costs *costs, const gp_case *found, const char *pr
 
 void gp_describe_fp32_product(const gp_costs *costs, const gp_case *found, gp_advice_text *text)
 {
+    static const char *const changes[2][2] = {
+        {"use FP16", "use torch.autocast with float16"},
+        {"use FP16, or TF32 with CUBLAS_TF32_TENSOR_OP_MATH",
+         "allow TF32 with torch.set_float32_matmul_precision(\"high\"), or use torch.autocast"},
+    };
+    bool has_tf32 = !costs->gpu || costs->gpu->compute_major >= 8;
+    const char *change = changes[has_tf32][gp_cost_is_in_pytorch(costs, found->main)];
+
+    if (has_tf32 && strstr(found->main->origin->op, "conv"))
+        change = "set torch.backends.cudnn.allow_tf32, or use torch.autocast";
     describe(costs, found, "multiplies in FP32, and leaves the tensor cores idle.", text);
+    gp_text_printf(&text->message, " If 10 bits of mantissa will do, %s.", change);
 }
 
 void gp_describe_unaligned_product(const gp_costs *costs, const gp_case *found,
@@ -307,23 +320,31 @@ void gp_describe_strided_operand(const gp_costs *costs, const gp_case *found, gp
              text);
 }
 
+static const char *what_is_wrong(const gp_case *found)
+{
+    int subject = found->rule->subject;
+
+    if (!is_about_fault(found))
+        return subject == GPUPROF_BOUND_SMALL_GRID ? "has too few blocks to fill the GPU"
+                                                   : "keeps no unit busy, since its warps wait";
+    switch (subject) {
+    case GPUPROF_FAULT_UNCOALESCED:
+        return "makes uncoalesced accesses, and wastes much of what they move";
+    case GPUPROF_FAULT_BANK_CONFLICTS:
+        return "has bank conflicts in shared memory";
+    case GPUPROF_FAULT_SPILLS:
+        return "spills to local memory";
+    default:
+        return "leaves many threads of a warp idle";
+    }
+}
+
 void gp_describe_own_kernel(const gp_costs *costs, const gp_case *found, gp_advice_text *text)
 {
-    static const char *const faults[] = {
-        [GPUPROF_FAULT_UNCOALESCED] =
-            "makes uncoalesced accesses, and wastes much of what they move",
-        [GPUPROF_FAULT_BANK_CONFLICTS] = "has bank conflicts in shared memory",
-        [GPUPROF_FAULT_SPILLS] = "spills to local memory",
-        [GPUPROF_FAULT_DIVERGENCE] = "leaves many threads of a warp idle",
-    };
     const gpuprof_source_line *line = gp_case_source_line(costs, found);
-    bool is_small = found->rule->subject == GPUPROF_BOUND_SMALL_GRID;
 
     gp_kernel_label_add(&text->message, costs->report, (size_t)found->main->kernel);
-    gp_text_printf(&text->message, " %s.",
-                   is_about_fault(found) ? faults[found->rule->subject]
-                   : is_small            ? "has too few blocks to fill the GPU"
-                                         : "keeps no unit busy, since its warps wait");
+    gp_text_printf(&text->message, " %s.", what_is_wrong(found));
     if (line && line->share > 0)
         gp_text_printf(&text->message, " This line causes %.0f%% of its samples.",
                        100 * line->share);

@@ -52,9 +52,7 @@ const gp_rule gp_rules[] = {
                "that are needed."},
 
     {"precision", KERNELS(FP32_PRODUCT, PROGRAM), BY(fp32_product, gpu_time, fp32_product),
-     .change = "If 10 bits of mantissa will do, use FP16, or TF32 with CUBLAS_TF32_TENSOR_OP_MATH.",
-     .change_in_pytorch = "If 10 bits of mantissa will do, allow TF32 with "
-                          "torch.set_float32_matmul_precision(\"high\"), or use torch.autocast."},
+     .change = "" /* it depends on the GPU */},
     {"alignment", KERNELS(UNALIGNED_PRODUCT, LINE), BY(unaligned_product, gpu_time, unaligned_product),
      .change = "Pad its dimensions to multiples of 8, or better of 64."},
     {"layout", KERNELS(LAYOUT_CHANGE, PROGRAM), BY(kernel_kind, gpu_time, layout_change),

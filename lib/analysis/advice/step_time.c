@@ -3,8 +3,16 @@
 #include "analysis/idle_message.h"
 #include "model/names.h"
 
-/* Shorter stretches are a framework's way from one launch to the next, and no line is to blame. */
+/*
+ * Shorter stretches are a framework's way from one launch to the next. No line is to blame for
+ * those, unless it has this share of all time.
+ */
 static const double LONG_HOST_CODE_NS = 500e3;
+static const double ONE_LINES_SHARE = 0.3;
+
+/* A stall that the trace has once is taken to recur if the timed steps have this share of it too.
+ */
+static const double RECURRING_SHARE = 0.3;
 
 /* A device that waits for the host for less of a step than this sets the pace. */
 static const double GPU_BOUND_SHARE = 0.1;
@@ -23,11 +31,14 @@ static gp_delay delay_of_host(const gpuprof_report *report, const gpuprof_idle *
     const gp_host_activity *activity =
         row->origin < 0 ? NULL
                         : gp_host_activity_find(report, &report->call_paths.items[row->origin]);
+    double duration_ns = (double)row->duration_ns;
 
     if (activity)
         return activity->is_warm_up ? GP_DELAY_WARM_UP : GP_DELAY_DATA_LOADER;
-    return (double)row->duration_ns < LONG_HOST_CODE_NS * (double)row->count ? GP_DELAY_LAUNCHING
-                                                                             : GP_DELAY_HOST_CODE;
+    return duration_ns < LONG_HOST_CODE_NS * (double)row->count &&
+                   duration_ns < ONE_LINES_SHARE * (double)report->capture.wall_ns
+               ? GP_DELAY_LAUNCHING
+               : GP_DELAY_HOST_CODE;
 }
 
 static gp_delay delay_of(const gpuprof_report *report, const gpuprof_idle *row)
@@ -57,15 +68,27 @@ gp_delay gp_step_time_delay(const gp_step_time *step, const gpuprof_idle *row)
         bool is_start_up = (double)row->count < fmax(REPEATED, step->iterations * REGULAR_SHARE);
         return is_start_up || delay == GP_DELAY_WARM_UP ? GP_DELAY_NONE : delay;
     }
+    return delay;
+}
 
-    /* A loader with many workers may deliver all their batches after a single wait. */
-    bool is_rare = analysis && analysis->steps >= REPEATED && row->count == 1;
-    return is_rare && delay != GP_DELAY_DATA_LOADER ? GP_DELAY_NONE : delay;
+static bool is_rare(const gp_step_time *step, const gpuprof_idle *row)
+{
+    return step->is_per_step && step->steps >= REPEATED && row->count == 1;
+}
+
+double gp_step_time_idle_ns(const gp_step_time *step, const gpuprof_idle *row)
+{
+    double scale = step->idle_scales[gp_step_time_delay(step, row)];
+
+    return (double)row->duration_ns / step->steps * (is_rare(step, row) ? step->rare_scale : 1) *
+           scale;
 }
 
 double gp_step_time_lost_lead_ns(const gp_step_time *step, const gpuprof_idle *row)
 {
-    return fmax((double)row->blocked_ns - (double)row->duration_ns, 0) / step->steps;
+    return is_rare(step, row)
+               ? 0
+               : fmax((double)row->blocked_ns - (double)row->duration_ns, 0) / step->steps;
 }
 
 static void find_busiest_device(gp_step_time *step)
@@ -121,9 +144,36 @@ static void shorten_to(gp_step_time *step, double wall_ns, unsigned first)
     step->busy_ns = fmin(step->busy_ns, wall_ns);
 }
 
-/* Tracing costs time at each launch and each call, which shows in the short gaps around them. */
-static void take_off_tracing(gp_step_time *step, double untraced_ns)
+/* Adds the rows that are rare, or the others. */
+static void add_idle_time(gp_step_time *step, bool rare, double scale)
 {
+    for (size_t i = 0; i < step->report->idle.count; i++) {
+        const gpuprof_idle *row = &step->report->idle.items[i];
+        gp_delay delay = gp_step_time_delay(step, row);
+        double idle_ns = (double)row->duration_ns / step->steps;
+
+        if (delay == GP_DELAY_NONE)
+            continue;
+        if (is_rare(step, row) != rare) {
+            step->rare_ns += rare ? 0 : idle_ns;
+            continue;
+        }
+        step->wall_ns += scale * idle_ns;
+        step->idle_ns[delay] += scale * idle_ns;
+        step->idle_scales[delay] = 1;
+        step->lost_lead_ns += gp_step_time_lost_lead_ns(step, row);
+    }
+}
+
+/* Tracing costs time at each launch and each call, which shows in the short gaps around them. */
+static void go_by_timing(gp_step_time *step, double untraced_ns)
+{
+    double recurring = step->rare_ns > 0 ? (untraced_ns - step->wall_ns) / step->rare_ns : 0;
+
+    if (recurring >= RECURRING_SHARE) {
+        step->rare_scale = fmin(recurring, 1);
+        add_idle_time(step, true, step->rare_scale);
+    }
     shorten_to(step, untraced_ns,
                1U << GP_DELAY_ON_DEVICE | 1U << GP_DELAY_LAUNCHING | 1U << GP_DELAY_SYNC);
 }
@@ -190,19 +240,9 @@ gp_step_time gp_step_time_of(const gpuprof_report *report)
     find_busiest_device(&step);
     step.iterations = analysis ? count_iterations(report) : 0;
     step.wall_ns = step.busy_ns;
-    for (size_t i = 0; i < report->idle.count; i++) {
-        const gpuprof_idle *row = &report->idle.items[i];
-        gp_delay delay = gp_step_time_delay(&step, row);
-
-        if (delay == GP_DELAY_NONE)
-            continue;
-        step.wall_ns += (double)row->duration_ns / step.steps;
-        step.idle_ns[delay] += (double)row->duration_ns / step.steps;
-        step.idle_scales[delay] = 1;
-        step.lost_lead_ns += gp_step_time_lost_lead_ns(&step, row);
-    }
+    add_idle_time(&step, false, 1);
     if (step.is_per_step && analysis->step_ns > 0)
-        take_off_tracing(&step, (double)analysis->step_ns);
+        go_by_timing(&step, (double)analysis->step_ns);
     else if (analysis && !analysis->steps)
         take_off_start_up(&step);
     return step;

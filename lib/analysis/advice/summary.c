@@ -32,14 +32,15 @@ static void add_time(gp_text *text, const gp_step_time *step)
 static void add_longest_kernel(gp_text *text, const gpuprof_report *report)
 {
     const gpuprof_verdict *verdict = gp_report_verdict(report, 0);
+    double busy_ns = report->capture.busy_ns > 0 ? (double)report->capture.busy_ns : 0;
     double share = report->kernel_values.items[GP_DURATION].value /
-                   report->total_values.items[GP_DURATION].value;
+                   fmax(report->total_values.items[GP_DURATION].value, busy_ns);
 
     if (!(share > 0 && share <= 1))
         return;
     gp_text_add(text, " The longest kernel is ");
     gp_kernel_label_add(text, report, 0);
-    gp_text_printf(text, ", with %s of the kernels' time", gp_amount_of(100 * share, "%").text);
+    gp_text_printf(text, ", with %s of the GPU's work", gp_amount_of(100 * share, "%").text);
     if (verdict->roof_percent >= 0 && verdict->bound != GPUPROF_BOUND_TOO_SHORT)
         gp_text_printf(text, ", bound by %s at %.0f%% of its roof", gp_bound_label(verdict->bound),
                        verdict->roof_percent);

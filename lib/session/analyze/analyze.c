@@ -34,6 +34,7 @@ static struct state {
     uint64_t began_ns;
     uint64_t deadline_ns; /* 0 until the first step has ended */
     double step_ns;
+    uint64_t lead_ns; /* how far the host was ahead when we last made it wait */
     gp_suspects suspects;
     gp_analysis_results results;
 
@@ -93,9 +94,13 @@ static void await_gpu(void)
 /* Adds the time since the clock was started, up to the end of the work that has been issued. */
 static void stop_clock(void)
 {
+    uint64_t issued_ns = gp_clock_now();
+
     await_gpu();
-    result()->timed_ns += gp_clock_now() - self.timed_since_ns;
-    self.timed_since_ns = gp_clock_now();
+    uint64_t now_ns = gp_clock_now();
+    self.lead_ns = now_ns - issued_ns;
+    result()->timed_ns += now_ns - self.timed_since_ns;
+    self.timed_since_ns = now_ns;
 }
 
 static void stop_watching(void)
@@ -117,7 +122,11 @@ static gpuprof_status begin_capture(void)
     gpuprof_status status = gp_options_resolve(&self.plan.options, &self.spec.settings);
     if (self.spec.is_off)
         self.spec.settings.mode = gp_mode_for(GP_NO_COUNTERS);
-    return status == GPUPROF_OK ? gp_scheduled_begin(&self.spec, self.owner) : status;
+    if (status == GPUPROF_OK)
+        status = gp_scheduled_begin(&self.spec, self.owner);
+    if (status == GPUPROF_OK && gp_scheduled_capture())
+        gp_capture_add_lost_lead(gp_scheduled_capture(), self.lead_ns);
+    return status;
 }
 
 /* Without a trace there is no result, so only its failure is an error. */
@@ -235,8 +244,11 @@ static bool is_phase_over(void)
     double elapsed_ns = (double)(gp_clock_now() - self.phase_began_ns);
     bool is_late = elapsed_ns + self.step_ns > self.plan.longest_ns;
 
-    if (phase_at(self.place) == GP_PHASE_WARM_UP)
-        return steps >= self.plan.steps || (steps > 1 && is_late);
+    /* A second step that is far slower than the first may have compiled again. */
+    if (phase_at(self.place) == GP_PHASE_WARM_UP) {
+        bool is_steady = (double)result()->timed_ns < 2 * self.step_ns || time_left_ns() < 0;
+        return steps >= self.plan.steps || (steps > 1 && is_late && is_steady);
+    }
     if (phase_at(self.place) != GP_PHASE_PASSES)
         return steps >= self.plan.steps || is_late;
     result()->lacks_time = is_late && self.progress->steps_left;
@@ -248,7 +260,7 @@ static void time_warm_up_step(void)
 {
     result()->timed_ns = 0;
     stop_clock();
-    self.step_ns = fmax((double)result()->timed_ns, 1);
+    self.step_ns = fmin(self.step_ns, fmax((double)result()->timed_ns, 1));
     if (!self.deadline_ns) {
         self.phase_began_ns = gp_clock_now();
         self.deadline_ns = self.phase_began_ns + self.given->settings.budget_ns;
@@ -259,21 +271,22 @@ static void step(gp_step_source source)
 {
     self.has_called_steps |= source == GP_STEP_BY_CALL;
 
-    /* A step that is recorded into a graph has not run. */
+    /* A program's step that is recorded into a graph has not run. */
     if (self.has_finished || (source != GP_STEP_BY_CALL && self.has_called_steps) ||
-        (self.watch && gp_stream_captures_are_open()))
+        (!self.given->is_measure && gp_stream_captures_are_open()))
         return;
 
     if (self.plan.captures)
         gp_scheduled_step(GP_STEP_BY_CALL);
     self.results.steps_run++;
-    self.owner->analysis.launching_since_ns = 0;
+    self.owner->analysis.launching_ns = 0;
     result()->steps++;
     self.stepped_launches = launches_in_phase();
     if (phase_at(self.place) == GP_PHASE_WARM_UP)
         time_warm_up_step();
     if (is_phase_over()) {
-        stop_clock();
+        if (phase_at(self.place) != GP_PHASE_WARM_UP)
+            stop_clock();
         if (phase_at(self.place) == GP_PHASE_TIMING)
             self.step_ns = fmax((double)result()->timed_ns / (double)result()->steps, 1);
         go_to_next_phase();
@@ -349,8 +362,8 @@ static gpuprof_status begin(gp_capture_spec *spec, gpuprof_profiler *owner)
     if (status != GPUPROF_OK)
         return status;
 
-    self =
-        (struct state){spec, owner, .began_ns = gp_clock_now(), .progress = &owner->analysis.phase};
+    self = (struct state){spec, owner, .began_ns = gp_clock_now(), .step_ns = HUGE_VAL,
+                          .progress = &owner->analysis.phase};
     owner->analysis.patience_ns =
         spec->is_measure ? 0 : BUDGETS_WITHOUT_STEP * spec->settings.budget_ns;
     status = watch_graphs();
@@ -388,16 +401,22 @@ static gp_capture *capture_to_pause(void)
 
 void gp_analysis_pause(void)
 {
+    uint64_t lead_ns = self.lead_ns;
+
+    stop_clock();
+    if (!result()->steps) /* the phase before has waited already */
+        self.lead_ns = lead_ns;
     if (capture_to_pause())
         gp_capture_suspend(capture_to_pause());
-    stop_clock();
 }
 
 void gp_analysis_resume(void)
 {
     await_gpu();
-    if (capture_to_pause())
+    if (capture_to_pause()) {
         gp_capture_resume(capture_to_pause(), self.spec.leader);
+        gp_capture_add_lost_lead(capture_to_pause(), self.lead_ns);
+    }
     self.timed_since_ns = gp_clock_now();
 }
 

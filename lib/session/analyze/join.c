@@ -3,16 +3,20 @@
 #include "analysis/advice/step_time.h"
 #include "analysis/further.h"
 #include "analysis/judge.h"
+#include "base/quantity.h"
 #include "diagnose/finding_builder.h"
 
 /* Tracing makes no kernel this much longer, so a shorter timing has missed work in some stream. */
 static const double LEAST_SHARE_OF_BUSY = 0.5;
 
+/* As a share of the time of all traced steps. */
+static const double NOTABLE_STALL = 0.5;
+
 static const char *const phase_gifts[GP_PHASES] = {
     [GP_PHASE_TIMING] = "the time of a step without tracing",
     [GP_PHASE_TRACE] = "counters",
     [GP_PHASE_SOURCE] = "lines inside kernels",
-    [GP_PHASE_PASSES] = "the search for wasteful accesses",
+    [GP_PHASE_PASSES] = "the faults of kernels",
 };
 
 /* Those of a further capture that explain what the joined report lacks. */
@@ -77,9 +81,9 @@ static bool explain_lacks(gpuprof_report *report, const gp_analysis_results *res
         const gp_phase_result *result = &results->phases[phase];
 
         if (by_budget ? result->lacks_time : result->is_cut_short && phase != GP_PHASE_TRACE)
-            gp_text_printf(&builder.message, "%s%s",
-                           builder.message.count ? ", and " : "The analysis lacks ",
-                           phase_gifts[phase]);
+            gp_text_printf(
+                &builder.message, "%s%s",
+                builder.message.count ? "; " : "The analysis lacks: ", phase_gifts[phase]);
     }
     if (!builder.message.count)
         return !builder.message.failed;
@@ -92,12 +96,28 @@ static bool explain_lacks(gpuprof_report *report, const gp_analysis_results *res
     return gp_finding_builder_file(&builder, GPUPROF_SEVERITY_INFO, &report->findings);
 }
 
+static bool explain_stall(gpuprof_report *report)
+{
+    gp_step_time step = gp_step_time_of(report);
+    gp_finding_builder builder = {.cause = GPUPROF_CAUSE_PARTIAL_ANALYSIS};
+
+    if (step.rare_scale > 0 || !(step.rare_ns > NOTABLE_STALL * step.wall_ns))
+        return true;
+    gp_say(&builder.message, "The advice leaves out %s in which the GPU was idle only once.",
+           gp_amount_of(step.rare_ns * step.steps, "ns").text);
+    gp_say(&builder.evidence, "No other step that was looked at had such a stall.");
+    gp_say(&builder.fix,
+           "The report's idle time has its line. If it recurs, put as many iterations "
+           "into one step as it takes.");
+    return gp_finding_builder_file(&builder, GPUPROF_SEVERITY_INFO, &report->findings);
+}
+
 static bool explain(gpuprof_report *report, const gp_analysis_results *results, bool has_steps)
 {
     static const gpuprof_finding spared_job = {
         .cause = GPUPROF_CAUSE_PARTIAL_ANALYSIS,
         .severity = GPUPROF_SEVERITY_INFO,
-        .message = "The analysis lacks lines inside kernels, and the search for wasteful accesses.",
+        .message = "The analysis lacks the lines and the faults inside kernels.",
         .evidence = "Those make a rank wait for its GPU, which could hang the other ranks.",
         .fix = "Analyze that kernel in a single process.",
     };
@@ -109,6 +129,7 @@ static bool explain(gpuprof_report *report, const gp_analysis_results *results, 
     if (!has_steps)
         return explain_no_steps(report, results);
     return explain_lacks(report, results, true) && explain_lacks(report, results, false) &&
+           explain_stall(report) &&
            (!results->spared_job || gp_findings_add(&report->findings, &spared_job));
 }
 
@@ -120,8 +141,8 @@ static int64_t step_ns_of(const gpuprof_report *report, const gp_phase_result *t
 
     if (step_ns < LEAST_SHARE_OF_BUSY * traced.busy_ns)
         step_ns = NAN;
-    step_ns = fmin(step_ns, traced.wall_ns);
-    return step_ns > 0 ? (int64_t)step_ns : -1;
+    step_ns = isnan(step_ns) ? traced.wall_ns : fmin(step_ns, traced.wall_ns + traced.rare_ns);
+    return traced.busy_ns > 0 && step_ns > 0 ? (int64_t)step_ns : -1;
 }
 
 static bool add_analysis(gpuprof_report *report, const gp_analysis_results *results, uint64_t steps)

@@ -28,7 +28,7 @@ def command(line, status=0):
 
 brief = json.loads(
     command(
-        "analyze --brief --output loop.json --budget 60s --devices 0 --ranks 0 --origins lines "
+        "analyze --brief --output loop.json --budget 60s --devices 0 --ranks 0 --kernels * "
         "--exclude-kernels unwanted --collectives ring_* --strict --no-progress loop.py 60"
     )
 )

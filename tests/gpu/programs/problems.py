@@ -4,7 +4,6 @@ Each function gives a step, with its problem or with the repair that the advice 
 marks the line to change. The script analyzes both, times both by a clock, and prints JSON.
 """
 
-import itertools
 import json
 import statistics
 import sys
@@ -181,11 +180,12 @@ def step_ns(step):
     def stretch():
         torch.cuda.synchronize()
         began = time.perf_counter_ns()
-        for steps in itertools.count(1):
+        steps = 0
+        while steps < 24 and time.perf_counter_ns() - began < 1e8:
             step()
-            if steps >= 24 or time.perf_counter_ns() - began > 1e8:
-                torch.cuda.synchronize()
-                return (time.perf_counter_ns() - began) / steps
+            steps += 1
+        torch.cuda.synchronize()
+        return (time.perf_counter_ns() - began) / steps
 
     stretch()
     return statistics.median(stretch() for _ in range(3))

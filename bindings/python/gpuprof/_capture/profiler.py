@@ -416,11 +416,11 @@ def analyze(
     progress: bool | None = None,
     **options: object,
 ) -> Report:
-    """Runs ``step`` some 25 times, and finds out what to change. Print the report, or read ``advice``.
+    """Runs ``step`` some 25 to 60 times, and gives a report whose ``advice`` says what to change.
 
-    No kernel is replayed, so the program goes on as after as many plain steps. ``reset`` runs before
-    each, unmeasured. The option ``budget`` limits the time. Progress shows on a terminal, unless
-    ``progress`` says otherwise. An exception in either function ends the analysis and propagates.
+    No kernel is replayed, so the program goes on as after as many plain steps. ``reset`` runs
+    before each, unmeasured. An exception in either ends the analysis and propagates. The option
+    ``budget`` limits the time. Progress shows on a terminal, unless ``progress`` says otherwise.
     """
     work = Workload(step, reset, warmup=0, repeat=1)
     shows_progress = is_watched() if progress is None else progress

@@ -51,8 +51,8 @@ def _callback(
 ) -> Any:
     if not callable(function):
         raise TypeError(
-            f"It takes a function to run, such as lambda: model(x), but got a value of type "
-            f"{type(function).__name__}."
+            f"Measuring or analyzing takes a function, such as lambda: model(x), but got a value "
+            f"of type {type(function).__name__}."
         )
 
     # A Ctrl-C that arrives while C runs is raised as soon as Python is entered. In a plain function

@@ -264,7 +264,7 @@ class Report:
         return read_text(lib.gpuprof_report_annotate, self._handle, encode(kernels)).rstrip("\n")
 
     def brief(self) -> dict[str, Any]:
-        """The advice, findings and longest kernels as plain data of at most 8 kB (docs/brief.md)."""
+        """The advice, findings and longest kernels, as plain data of at most 8 kB."""
         return brief_of(self._handle)
 
     def save(self, path: str | os.PathLike[str]) -> None:

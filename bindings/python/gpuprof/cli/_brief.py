@@ -19,7 +19,7 @@ FLAG = "--brief"
 class _Brief:
     def __init__(self) -> None:
         self._owed_by: int | None = None  # a pid, so that a fork of the program owes none
-        self._stream: TextIO | None = None
+        self._stdout: tuple[int, os.stat_result] | None = None
         self._failure: Error | None = None
 
     def promise(self, is_wanted: bool) -> None:
@@ -30,7 +30,7 @@ class _Brief:
         """What the program prints goes to stderr from now on."""
         if self._owed_by:
             with suppress(OSError):
-                self._stream = os.fdopen(os.dup(1), "w")
+                self._stdout = os.dup(1), os.fstat(1)
                 os.dup2(2, 1)
 
     def note_failure(self, failure: Error | str) -> None:
@@ -53,7 +53,17 @@ class _Brief:
         if self._owed_by == os.getpid():
             self._owed_by = None
             data = brief_of(report._handle if report else None, failure)
-            show_json(data, self._stream or sys.stdout)
+            show_json(data, self._stream())
+
+    def _stream(self) -> TextIO:
+        """The program may have closed our descriptor, and opened a file of its own under it."""
+        if self._stdout is None:
+            return sys.stdout
+        descriptor, identity = self._stdout
+        with suppress(OSError):
+            if os.path.samestat(os.fstat(descriptor), identity):
+                return os.fdopen(descriptor, "w", closefd=False)
+        return sys.stderr
 
 
 brief = _Brief()

@@ -108,7 +108,7 @@ def print_job(job: Job, reports: Sequence[str], arguments: argparse.Namespace) -
         write(json.dumps(job.to_dict(), indent=2), arguments)
         return
     if arguments.brief or arguments.analyze:
-        complain(f"This is the first of {len(reports)} processes. -o saves all.", sys.__stderr__)
+        complain(f"The advice is for the first of {len(reports)} processes.", sys.__stderr__)
         print_report(load(reports[0]), arguments)
         return
     if arguments.quiet or prints_data(arguments):

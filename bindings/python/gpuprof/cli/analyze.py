@@ -1,7 +1,7 @@
 """Find out what to change in an unmodified program, and how much time that would save.
 
-The program runs with its own arguments and exit status. Some 25 of its steps are analyzed, which an
-optimizer or gpuprof.step() ends. The advice then follows on stderr, and the program goes on.
+The program runs with its own arguments and exit status. An optimizer or gpuprof.step() ends its
+steps. After a few dozen the advice follows on stderr, and the program goes on.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from ._ncu_arguments import add_flags
 from ._ncu_table import FLAGS
 
 # The library takes a few more, as variables or from `gpuprof run --analyze`.
-_OPTIONS = ("budget", "devices", "ranks", "origins", "exclude_kernels", "collectives", "strict")
+_OPTIONS = ("budget", "devices", "ranks", "kernels", "exclude_kernels", "collectives", "strict")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -142,9 +142,11 @@ def _run_command(program: _program.Program, workers: Workers, arguments: argpars
     except Error:
         workers.remove()
         raise
-    if status and not arguments.kill:
-        brief.note_failure(f"The program ended with the status {status}.")
+    if status and not (arguments.kill and status in (-signal.SIGTERM, 128 + signal.SIGTERM)):
+        how = f"by signal {-status}" if status < 0 else f"with the status {status}"
+        brief.note_failure(f"The program ended {how}.")
     succeeded = _print(lambda: workers.finish(arguments), arguments)
+    brief.settle()  # this process may now end by a signal
     return _command.end_as(status or (0 if succeeded else _FAILED))
 
 
