@@ -10,9 +10,9 @@
 /* The headers of 13.0 no longer declare it. */
 CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device);
 
-#define KERNEL(name)                                                                      \
+#define KERNEL(name, work)                                                                \
     ".visible .entry " name "(.param .u64 counter) {\n"                                   \
-    "    .reg .pred %first; .reg .u32 %rank, %block; .reg .u64 %address;\n"               \
+    "    .reg .pred %first; .reg .u32 %rank, %block; .reg .u64 %address;\n" work          \
     "    ld.param.u64 %address, [counter];\n"                                             \
     "    mov.u32 %rank, %tid.x; mov.u32 %block, %ctaid.x; or.b32 %rank, %rank, %block;\n" \
     "    setp.eq.u32 %first, %rank, 0;\n"                                                 \
@@ -20,7 +20,19 @@ CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device);
     "    ret;\n"                                                                          \
     "}\n"
 
-static const char ptx[] = ".version 7.0\n.target sm_52\n.address_size 64\n" KERNEL("a") KERNEL("b");
+/* The sum is never negative, which the compiler cannot know. */
+#define ARITHMETIC                                                               \
+    "    .reg .pred %again, %never; .reg .u32 %turn; .reg .f32 %sum;\n"          \
+    "    mov.u32 %turn, %tid.x; cvt.rn.f32.u32 %sum, %turn; mov.u32 %turn, 0;\n" \
+    "again:\n"                                                                   \
+    "    fma.rn.f32 %sum, %sum, 0.5, 1.0; add.u32 %turn, %turn, 1;\n"            \
+    "    setp.lt.u32 %again, %turn, 1000;\n"                                     \
+    "    @%again bra again;\n"                                                   \
+    "    setp.lt.f32 %never, %sum, 0.0;\n"                                       \
+    "    @%never ret;\n"
+
+static const char ptx[] = ".version 7.0\n.target sm_52\n.address_size 64\n" KERNEL("a", "")
+    KERNEL("b", "") KERNEL("busy", ARITHMETIC);
 
 static void *driver;
 static __typeof__(cuLaunchKernel) *launch_kernel;
@@ -49,7 +61,7 @@ static program open_in(bool primary)
 {
     CUcontext context;
     CUmodule module;
-    CUfunction kernels[2];
+    CUfunction kernels[3];
     CUdeviceptr counter;
 
     if (DRIVER(cuInit)(0) != CUDA_SUCCESS)
@@ -65,10 +77,11 @@ static program open_in(bool primary)
     CUDA(cuModuleLoadData, &module, ptx);
     CUDA(cuModuleGetFunction, &kernels[0], module, "a");
     CUDA(cuModuleGetFunction, &kernels[1], module, "b");
+    CUDA(cuModuleGetFunction, &kernels[BUSY_KERNEL], module, "busy");
     CUDA(cuMemAlloc_v2, &counter, sizeof(uint32_t));
     CUDA(cuMemsetD8_v2, counter, 0, sizeof(uint32_t));
     REQUIRE(program_synchronize() == CUDA_SUCCESS);
-    return (program){context, {kernels[0], kernels[1]}, counter};
+    return (program){context, {kernels[0], kernels[1], kernels[2]}, counter};
 }
 
 program program_open(void)
@@ -108,7 +121,7 @@ int program_launch(const program *self, int kernel, unsigned grid, void *stream)
                               (void *[]){&counter}, NULL);
 }
 
-void program_launch_graph(const program *self, unsigned nodes)
+program_graph program_record_graph(const program *self, unsigned nodes)
 {
     CUstream stream = program_join(self);
     CUgraph graph;
@@ -119,11 +132,28 @@ void program_launch_graph(const program *self, unsigned nodes)
         REQUIRE(program_launch(self, 0, 1, stream) == CUDA_SUCCESS);
     CUDA(cuStreamEndCapture, stream, &graph);
     CUDA(cuGraphInstantiateWithFlags, &executable, graph, 0);
-    CUDA(cuGraphLaunch, executable, stream);
-    CUDA(cuStreamSynchronize, stream);
-    CUDA(cuGraphExecDestroy, executable);
-    CUDA(cuGraphDestroy, graph);
-    program_leave(stream);
+    return (program_graph){graph, executable, stream};
+}
+
+void program_graph_run(const program_graph *graph)
+{
+    CUDA(cuGraphLaunch, graph->executable, graph->stream);
+    CUDA(cuStreamSynchronize, graph->stream);
+}
+
+void program_graph_destroy(const program_graph *graph)
+{
+    CUDA(cuGraphExecDestroy, graph->executable);
+    CUDA(cuGraphDestroy, graph->graph);
+    program_leave(graph->stream);
+}
+
+void program_launch_graph(const program *self, unsigned nodes)
+{
+    program_graph graph = program_record_graph(self, nodes);
+
+    program_graph_run(&graph);
+    program_graph_destroy(&graph);
 }
 
 int program_synchronize(void)
@@ -159,6 +189,9 @@ gpuprof_status set_mode(gpuprof_profiler *profiler, const char *mode)
         {"sampled", "mode", "sampled"},
         {"sampled", "sample_interval", "200us"},
         {"sampled", "metrics", "dram_read_bytes"},
+        {"workload", "budget", "600s"},
+        {"loop", "budget", "600s"},
+        {"loop", "analyze", "on"},
     };
     gpuprof_status status = GPUPROF_ERROR_NOT_FOUND;
 

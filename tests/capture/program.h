@@ -13,10 +13,14 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
-/* The kernels "a" and "b" in a context. Each adds 1 to the number at `counter`. */
+enum {
+    BUSY_KERNEL = 2 /* does arithmetic first, so that a large grid keeps a real GPU busy */
+};
+
+/* The kernels "a", "b" and "busy" in a context. Each adds 1 to the number at `counter`. */
 typedef struct program {
     void *context;
-    void *kernels[2];
+    void *kernels[3];
     uint64_t counter;
 } program;
 
@@ -31,10 +35,23 @@ program program_open_primary(void);
 void *program_join(const program *self);
 void program_leave(void *stream);
 
-/* Launches kernel 0 or 1 in blocks of 32 threads, and returns the driver's result. */
+/* Launches kernel 0, 1 or 2 in blocks of 32 threads, and returns the driver's result. */
 int program_launch(const program *self, int kernel, unsigned grid, void *stream);
-void program_launch_graph(const program *self, unsigned nodes);
 int program_synchronize(void);
+
+/* A chain of launches of kernel 0. */
+typedef struct program_graph {
+    void *graph;
+    void *executable;
+    void *stream;
+} program_graph;
+
+program_graph program_record_graph(const program *self, unsigned nodes);
+void program_graph_run(const program_graph *graph);
+void program_graph_destroy(const program_graph *graph);
+
+/* All three in turn. */
+void program_launch_graph(const program *self, unsigned nodes);
 
 /* How many kernels have run. */
 uint32_t program_runs(const program *self);
@@ -43,7 +60,7 @@ uint32_t program_runs(const program *self);
 void (*driver_function(const char *name))(void);
 #define DRIVER(function) ((__typeof__(function) *)driver_function(#function))
 
-/* Sets the options of "trace", "exact", "replay", "steps" or "sampled". */
+/* Sets the options of a mode such as "trace", "replay" or "loop". program.c lists them. */
 gpuprof_status set_mode(gpuprof_profiler *profiler, const char *mode);
 
 /* The same on a new profiler. Skips the test when the mode needs a catalogue that is not there. */

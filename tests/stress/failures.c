@@ -1,14 +1,15 @@
 /*
- * Usage: failures allocations|cupti MODE
+ * Usage: failures allocations|cupti MODE [STRIDE]
  *
  * Repeats one capture against the stand-ins, failing its first allocation or CUPTI call, then its
  * second, and so on. The program must run as ever, and a report must be right or say what it lacks.
+ * The modes workload and loop repeat an analysis. With a STRIDE, only every so many are failed.
  */
 #include <errno.h>
 #include <math.h>
 #include <stdatomic.h>
 
-#include "program.h"
+#include "analyzed.h"
 #include "sim.h"
 
 enum {
@@ -86,6 +87,7 @@ typedef struct outcome {
     bool has_report;
     uint64_t measured;
     size_t findings;
+    bool is_only_traced; /* an analysis that has all its steps traced, and has found no suspect */
 } outcome;
 
 static outcome capture(const program *gpu, const char *mode)
@@ -111,9 +113,49 @@ static outcome capture(const program *gpu, const char *mode)
     if (!report)
         return (outcome){0};
 
-    outcome result = {true, checked_accounting(report).measured, count_findings(report)};
+    outcome result = {true, checked_accounting(report).measured, count_findings(report), false};
     check_values(report);
     gpuprof_report_format(report, GPUPROF_FORMAT_TABLE, &text);
+    gpuprof_string_free(text);
+    gpuprof_report_free(report);
+    return result;
+}
+
+static int count_step(void *data)
+{
+    const program *gpu = data;
+    uint32_t before = program_runs(gpu);
+
+    run_step(gpu);
+    REQUIRE(program_runs(gpu) == before + LAUNCHES_PER_STEP);
+    return 0;
+}
+
+/* The number of steps depends on the host's timing, so `measured` is that of a step, or else 0. */
+static outcome analysis(const program *gpu, const char *mode)
+{
+    program subject = *gpu;
+    gpuprof_workload workload = {.size = sizeof workload, .run = count_step, .data = &subject};
+    gpuprof_profiler *profiler = NULL;
+    gpuprof_report *report = NULL;
+    char *text = NULL;
+
+    if (!gpuprof_profiler_new(&profiler) && !set_mode(profiler, mode))
+        CHECK(analyze(profiler, mode, &workload, &report) != GPUPROF_OK || report);
+    CHECK(!profiler || !gpuprof_profiler_is_running(profiler));
+    gpuprof_profiler_free(profiler);
+    if (!report)
+        return (outcome){0};
+
+    uint64_t traced = checked_analysis(report).steps * LAUNCHES_PER_STEP;
+    outcome result = {
+        .has_report = true,
+        .measured = is_whole_analysis(report) ? LAUNCHES_PER_STEP : 0,
+        .findings = count_findings(report) - has_finding(report, GPUPROF_CAUSE_NO_LINE_INFO),
+        .is_only_traced = traced && checked_accounting(report).measured == traced &&
+                          !gpuprof_report_source_line_count(report),
+    };
+    gpuprof_report_brief(report, NULL, &text);
     gpuprof_string_free(text);
     gpuprof_report_free(report);
     return result;
@@ -138,27 +180,37 @@ static uint64_t fail_cupti_call(uint64_t turn)
 
 int main(int argc, char **argv)
 {
-    REQUIRE(argc == 3 && DRIVER(sim_set));
+    REQUIRE((argc == 3 || argc == 4) && DRIVER(sim_set));
 
+    uint64_t stride = argc == 4 ? strtoull(argv[3], NULL, 10) : 1;
+    bool analyzes = strcmp(argv[2], "workload") == 0 || strcmp(argv[2], "loop") == 0;
+    outcome (*attempt)(const program *, const char *) = analyzes ? analysis : capture;
     uint64_t (*fail)(uint64_t) = strcmp(argv[1], "cupti") == 0 ? fail_cupti_call : fail_allocation;
     program gpu = program_open();
     gpuprof_profiler_free(new_profiler(argv[2]));
-    outcome whole = capture(&gpu, argv[2]);
-    REQUIRE(whole.measured >= LAUNCHES);
+    outcome whole = attempt(&gpu, argv[2]);
+    REQUIRE(stride > 0 && whole.measured >= (analyzes ? LAUNCHES_PER_STEP : LAUNCHES));
 
-    for (uint64_t turn = 1;; turn++) {
+    /* The number of samples, and so of calls, varies from one attempt to the next. */
+    uint64_t failed = 0;
+    for (uint64_t turn = 1, most = 0; turn <= most + stride; turn += stride) {
         int failures_before = check_failures;
 
         fail(turn);
-        outcome result = capture(&gpu, argv[2]);
-        if (fail(0) < turn) {
-            /* Nothing failed, and no earlier failure has left anything behind. */
+        outcome result = attempt(&gpu, argv[2]);
+        uint64_t count = fail(0);
+        most = count > most ? count : most;
+        failed += count >= turn;
+
+        /* Without the memory to tell whether a kernel is a collective, it is left alone. */
+        if (count >= turn)
+            CHECK(!result.has_report || result.measured == whole.measured || result.findings > 0 ||
+                  (result.is_only_traced && fail == fail_allocation));
+        else /* nothing failed, and no earlier failure has left anything behind */
             CHECK(result.measured == whole.measured && result.findings == whole.findings);
-            printf("failed each of %llu in turn\n", (unsigned long long)turn - 1);
-            return check_result();
-        }
-        CHECK(!result.has_report || result.measured == whole.measured || result.findings > 0);
         if (check_failures > failures_before)
             fprintf(stderr, "    in turn %llu\n", (unsigned long long)turn);
     }
+    printf("failed each of %llu in turn\n", (unsigned long long)failed);
+    return check_result();
 }

@@ -1,7 +1,9 @@
-stress = executable('stress', 'stress.c', dependencies: [program_dep, gpuprof_dep])
+stress = executable('stress', 'stress.c', 'scenario.c', 'long_running.c', 'analysis.c',
+                    'analyzed.c', dependencies: [program_dep, gpuprof_dep])
 
 # Scenario: [size, modes]. The program lists the full sizes when it is run without arguments.
 every_mode = ['trace', 'exact', 'sampled', 'source']
+analyses = ['workload', 'loop']
 scenarios = {
   'threads': [8, every_mode + ['replay', 'counts']],
   'stalls': [100, ['trace']],
@@ -13,10 +15,19 @@ scenarios = {
   'fault': [3, every_mode],
   'unbalanced': [1100, ['trace']],
   'names': [20000, ['trace']],
+  'windows': [5, every_mode],
+  'graphs': [30, ['trace', 'sampled']],
+  'monitor': [4, ['trace', 'exact']],
+  'analyses': [5, analyses],
+  'analysis-threads': [2, analyses],
+  'analysis-forks': [1, analyses],
+  'analysis-exit': [5, analyses],
+  'analysis-cancel': [5, analyses],
 }
 foreach scenario, row : scenarios
   # Only these have anything to show the thread sanitizer.
-  has_threads = scenario in ['threads', 'forks', 'exit', 'unbalanced']
+  has_threads = scenario in ['threads', 'forks', 'exit', 'unbalanced', 'windows', 'monitor',
+                             'analysis-threads']
   foreach mode : row[1]
     test(scenario + '-' + mode, stress, args: [scenario, mode, row[0].to_string()],
          env: has_threads ? sim_threads_env : sim_env, depends: sim_libraries,
@@ -30,8 +41,8 @@ foreach function : ['malloc', 'calloc', 'realloc', 'reallocarray', 'aligned_allo
                     'strndup']
   wraps += '-Wl,--wrap=' + function
 endforeach
-failures = executable('failures', 'failures.c', dependencies: [program_dep, internal_dep],
-                      link_args: wraps)
+failures = executable('failures', 'failures.c', 'analyzed.c',
+                      dependencies: [program_dep, internal_dep], link_args: wraps)
 
 # Under ASan, noting a whole stack for each of PerfWorks' allocations would take half the time.
 # A small quarantine saves a quarter of the rest.
@@ -42,6 +53,11 @@ foreach what : ['allocations', 'cupti']
     is_long = what == 'allocations' and mode in ['replay', 'classes', 'averages']
     test('failing-' + what + '-' + mode, failures, args: [what, mode], env: failures_env,
          depends: sim_libraries, suite: is_long ? ['stress', 'long'] : 'stress', timeout: 120)
+  endforeach
+  # Failing every one takes minutes.
+  foreach mode : analyses
+    test('failing-' + what + '-' + mode, failures, args: [what, mode, what == 'cupti' ? '251' : '97'],
+         env: failures_env, depends: sim_libraries, suite: ['stress', 'long'], timeout: 120)
   endforeach
 endforeach
 

@@ -2,57 +2,16 @@
  * Usage: stress SCENARIO MODE SIZE
  *
  * It uses the real GPU unless GPUPROF_LIBCUDA and GPUPROF_LIBCUPTI name the stand-ins. MODE is
- * trace, exact, replay, steps, sampled, source or counts. meson.build has the small sizes; the full
- * ones are below.
+ * trace, exact, replay, steps, sampled, source or counts, and for an analysis workload or loop.
+ * meson.build has the small sizes; the full ones are below.
  */
-#include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
-#include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "program.h"
+#include "scenario.h"
 #include "sim.h"
-
-enum {
-    THREADS = 32,
-    LAUNCHES_PER_TURN = 64
-};
-
-size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
-
-static program gpu;
-static gpuprof_profiler *profiler;
-static const char *mode;
-static atomic_ulong launches;
-static atomic_ulong launch_limit;
-static atomic_bool quitting;
-
-static long heap_bytes(void)
-{
-    if (__sanitizer_get_current_allocated_bytes)
-        return (long)__sanitizer_get_current_allocated_bytes();
-
-    struct mallinfo2 heap = mallinfo2();
-    return (long)(heap.uordblks + heap.hblkhd);
-}
-
-static gpuprof_accounting stop(void)
-{
-    gpuprof_report *report;
-
-    OK(gpuprof_profiler_stop(profiler, &report));
-    gpuprof_accounting counts = checked_accounting(report);
-    gpuprof_report_free(report);
-    return counts;
-}
-
-static void launch_many(unsigned long count)
-{
-    for (unsigned long i = 0; i < count; i++)
-        REQUIRE(program_launch(&gpu, (int)(i % 2), 1, NULL) == 0);
-}
 
 static void check_whole_capture(void)
 {
@@ -61,51 +20,6 @@ static void check_whole_capture(void)
 
     /* source_counts counts the first launch of each of the two kernels, in place of timing it. */
     CHECK(stop().measured == (strcmp(mode, "counts") == 0 ? 2 : 4));
-}
-
-static void *launch_until_told(void *unused)
-{
-    void *stream = program_join(&gpu);
-    gpuprof_progress progress = {.size = sizeof progress};
-
-    (void)unused;
-    while (!quitting) {
-        if (launches >= launch_limit) {
-            usleep(2000);
-            continue;
-        }
-        OK(gpuprof_range_begin("worker"));
-        REQUIRE(program_launch(&gpu, 0, 1, stream) == 0);
-        OK(gpuprof_range_end());
-        OK(gpuprof_profiler_progress(profiler, &progress));
-        launches++;
-        usleep(20);
-    }
-    program_leave(stream);
-    return NULL;
-}
-
-/* Returns while the threads are still at it, so that what follows meets their launches. */
-static void let_threads_launch(void)
-{
-    unsigned long enough = launches + LAUNCHES_PER_TURN;
-
-    launch_limit = enough + 4 * LAUNCHES_PER_TURN;
-    while (launches < enough)
-        usleep(20);
-}
-
-static void start_threads(pthread_t *threads)
-{
-    for (int i = 0; i < THREADS; i++)
-        REQUIRE(pthread_create(&threads[i], NULL, launch_until_told, NULL) == 0);
-}
-
-static void join_threads(const pthread_t *threads)
-{
-    quitting = true;
-    for (int i = 0; i < THREADS; i++)
-        pthread_join(threads[i], NULL);
 }
 
 static void stress_threads(unsigned long captures)
@@ -202,17 +116,7 @@ static void stress_launches(unsigned long count)
 
 static void stress_captures(unsigned long count)
 {
-    REQUIRE(count > 0);
-    for (int i = 0; i < 3; i++)
-        check_whole_capture();
-
-    long before = heap_bytes();
-    for (unsigned long i = 0; i < count; i++)
-        check_whole_capture();
-    long growth = (heap_bytes() - before) / (long)count;
-
-    printf("each of %lu captures left %ld bytes\n", count, growth);
-    CHECK(growth <= 10000);
+    CHECK(growth_of(check_whole_capture, count, "captures") <= MOST_LEFT_BY_CAPTURE);
 }
 
 static void stress_forks(unsigned long count)
@@ -358,12 +262,21 @@ int main(int argc, char **argv)
         {"fault", stress_fault, "100 launches before one that faults"},
         {"unbalanced", stress_unbalanced, "100000 ranges left open"},
         {"names", stress_names, "1000000 distinct range names"},
+        {"windows", stress_windows, "1000 openings of a window, while 32 threads launch"},
+        {"graphs", stress_graphs, "1000 watched graphs; trace or sampled"},
+        {"monitor", stress_monitor, "500 captures that oust a monitor, while 32 threads launch"},
+        {"analyses", stress_analyses, "100 analyses"},
+        {"analysis-threads", stress_analysis_threads, "30 analyses, while threads interfere"},
+        {"analysis-forks", stress_analysis_forks, "5 analyses with a fork in each step"},
+        {"analysis-exit", stress_analysis_exit, "5 processes that exit, each in another phase"},
+        {"analysis-cancel", stress_analysis_cancel, "59 analyses whose run or reset fails"},
     };
 
     for (size_t i = 0; argc == 4 && i < COUNT_OF(scenarios); i++) {
         if (strcmp(argv[1], scenarios[i].name) != 0)
             continue;
-        gpu = scenarios[i].run == stress_contexts ? program_open() : program_open_primary();
+        if (scenarios[i].run != stress_analysis_exit)
+            gpu = scenarios[i].run == stress_contexts ? program_open() : program_open_primary();
         mode = argv[2];
         profiler = new_profiler(mode);
         scenarios[i].run(strtoul(argv[3], NULL, 10));
@@ -372,6 +285,6 @@ int main(int argc, char **argv)
     }
     fprintf(stderr, "usage: %s SCENARIO MODE SIZE\n", argv[0]);
     for (size_t i = 0; i < COUNT_OF(scenarios); i++)
-        fprintf(stderr, "  %-10s MODE %s\n", scenarios[i].name, scenarios[i].size);
+        fprintf(stderr, "  %-16s MODE %s\n", scenarios[i].name, scenarios[i].size);
     return EXIT_FAILURE;
 }
