@@ -25,18 +25,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *input = fuzz_string(data, size);
     char *rest = input;
-    char *names[MOST_NAMES];
+    char *names[MOST_NAMES] = {NULL};
     size_t count = 0;
 
     for (const char *line; count < MOST_NAMES && (line = strsep(&rest, "\n")); count++) {
-        char *demangled = gp_ncu_name(line);
-
-        names[count] = demangled ? demangled : fuzz_string((const uint8_t *)line, strlen(line));
+        names[count] = gp_ncu_name(line);
+        if (!names[count])
+            names[count] = fuzz_string((const uint8_t *)line, strlen(line));
     }
     for (size_t i = 0; i < count; i++)
         label(names[i], (const char *const *)names, count);
-    while (count > 0)
-        free(names[--count]);
+    for (size_t i = 0; i < MOST_NAMES; i++)
+        free(names[i]);
     free(input);
     return 0;
 }

@@ -135,7 +135,8 @@ static void analyze_beside_meddlers(unsigned round)
 
     shared = new_profiler(mode);
     has_returned = false;
-    steps = reports = 0;
+    steps = 0;
+    reports = 0;
     for (unsigned i = 0; i < MEDDLERS; i++) {
         seeds[i] = round * MEDDLERS + i;
         REQUIRE(pthread_create(&meddlers[i], NULL, meddle, &seeds[i]) == 0);
