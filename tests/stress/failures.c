@@ -87,6 +87,7 @@ typedef struct outcome {
     bool has_report;
     uint64_t measured;
     size_t findings;
+    bool lacks_metric;
     bool is_only_traced; /* an analysis that has all its steps traced, and has found no suspect */
 } outcome;
 
@@ -113,12 +114,27 @@ static outcome capture(const program *gpu, const char *mode)
     if (!report)
         return (outcome){0};
 
-    outcome result = {true, checked_accounting(report).measured, count_findings(report), false};
+    outcome result = {true, checked_accounting(report).measured, count_findings(report), false,
+                      false};
     check_values(report);
     gpuprof_report_format(report, GPUPROF_FORMAT_TABLE, &text);
     gpuprof_string_free(text);
     gpuprof_report_free(report);
     return result;
+}
+
+/* A metric that the catalogue fails to find is missing, as on a chip that lacks it. */
+static bool lacks_metric(const gpuprof_report *report)
+{
+    gpuprof_metric metric = {.size = sizeof metric};
+    gpuprof_value value = {.size = sizeof value};
+
+    for (size_t i = 0; gpuprof_report_metric(report, i, &metric) == GPUPROF_OK; i++) {
+        if (!gpuprof_report_total_metric(report, metric.name, &value) &&
+            value.reason == GPUPROF_REASON_UNSUPPORTED)
+            return true;
+    }
+    return false;
 }
 
 static int count_step(void *data)
@@ -152,6 +168,7 @@ static outcome analysis(const program *gpu, const char *mode)
         .has_report = true,
         .measured = is_whole_analysis(report) ? LAUNCHES_PER_STEP : 0,
         .findings = count_findings(report) - has_finding(report, GPUPROF_CAUSE_NO_LINE_INFO),
+        .lacks_metric = lacks_metric(report),
         .is_only_traced = traced && checked_accounting(report).measured == traced &&
                           !gpuprof_report_source_line_count(report),
     };
@@ -189,6 +206,7 @@ int main(int argc, char **argv)
     program gpu = program_open();
     gpuprof_profiler_free(new_profiler(argv[2]));
     outcome whole = attempt(&gpu, argv[2]);
+    REQUIRE(!whole.lacks_metric);
     REQUIRE(stride > 0 && whole.measured >= (analyzes ? LAUNCHES_PER_STEP : LAUNCHES));
 
     /* The number of samples, and so of calls, varies from one attempt to the next. */
@@ -205,7 +223,7 @@ int main(int argc, char **argv)
         /* Without the memory to tell whether a kernel is a collective, it is left alone. */
         if (count >= turn)
             CHECK(!result.has_report || result.measured == whole.measured || result.findings > 0 ||
-                  (result.is_only_traced && fail == fail_allocation));
+                  result.lacks_metric || (result.is_only_traced && fail == fail_allocation));
         else /* nothing failed, and no earlier failure has left anything behind */
             CHECK(result.measured == whole.measured && result.findings == whole.findings);
         if (check_failures > failures_before)
