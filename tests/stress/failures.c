@@ -87,7 +87,7 @@ typedef struct outcome {
     bool has_report;
     uint64_t measured;
     size_t findings;
-    bool lacks_metric;
+    bool lacks_counter;
     bool is_only_traced; /* an analysis that has all its steps traced, and has found no suspect */
 } outcome;
 
@@ -123,18 +123,13 @@ static outcome capture(const program *gpu, const char *mode)
     return result;
 }
 
-/* A metric that the catalogue fails to find is missing, as on a chip that lacks it. */
-static bool lacks_metric(const gpuprof_report *report)
+/* A counter that the catalogue fails to find is taken as absent. The verdict then names it. */
+static bool lacks_counter(const gpuprof_report *report)
 {
-    gpuprof_metric metric = {.size = sizeof metric};
-    gpuprof_value value = {.size = sizeof value};
+    gpuprof_verdict verdict = {.size = sizeof verdict};
 
-    for (size_t i = 0; gpuprof_report_metric(report, i, &metric) == GPUPROF_OK; i++) {
-        if (!gpuprof_report_total_metric(report, metric.name, &value) &&
-            value.reason == GPUPROF_REASON_UNSUPPORTED)
-            return true;
-    }
-    return false;
+    return gpuprof_report_kernel_verdict(report, 0, &verdict) == GPUPROF_OK &&
+           verdict.bound == GPUPROF_BOUND_UNKNOWN && strstr(verdict.evidence, "Not measured");
 }
 
 static int count_step(void *data)
@@ -168,7 +163,7 @@ static outcome analysis(const program *gpu, const char *mode)
         .has_report = true,
         .measured = is_whole_analysis(report) ? LAUNCHES_PER_STEP : 0,
         .findings = count_findings(report) - has_finding(report, GPUPROF_CAUSE_NO_LINE_INFO),
-        .lacks_metric = lacks_metric(report),
+        .lacks_counter = lacks_counter(report),
         .is_only_traced = traced && checked_accounting(report).measured == traced &&
                           !gpuprof_report_source_line_count(report),
     };
@@ -206,7 +201,7 @@ int main(int argc, char **argv)
     program gpu = program_open();
     gpuprof_profiler_free(new_profiler(argv[2]));
     outcome whole = attempt(&gpu, argv[2]);
-    REQUIRE(!whole.lacks_metric);
+    REQUIRE(!whole.lacks_counter);
     REQUIRE(stride > 0 && whole.measured >= (analyzes ? LAUNCHES_PER_STEP : LAUNCHES));
 
     /* The number of samples, and so of calls, varies from one attempt to the next. */
@@ -223,7 +218,7 @@ int main(int argc, char **argv)
         /* Without the memory to tell whether a kernel is a collective, it is left alone. */
         if (count >= turn)
             CHECK(!result.has_report || result.measured == whole.measured || result.findings > 0 ||
-                  result.lacks_metric || (result.is_only_traced && fail == fail_allocation));
+                  result.lacks_counter || (result.is_only_traced && fail == fail_allocation));
         else /* nothing failed, and no earlier failure has left anything behind */
             CHECK(result.measured == whole.measured && result.findings == whole.findings);
         if (check_failures > failures_before)
