@@ -35,10 +35,16 @@ static uint32_t id_in_drawing(CUgraph graph)
     return found ? (uint32_t)strtoul(found + strlen(label), NULL, 10) : 0;
 }
 
+enum {
+    LAST_CUPTI_TO_MARK_BODIES = 13000
+};
+
+static uint32_t ours;
+static _Atomic uint32_t last_id_before_cupti;
+
 /* The driver numbers graphs from 1, so a new one's id tells how many came before it. */
 uint32_t gp_graph_count_made(void)
 {
-    static uint32_t ours;
     CUgraph graph;
     uint32_t id = 0;
 
@@ -50,6 +56,20 @@ uint32_t gp_graph_count_made(void)
         gp_cuda.cuGraphDestroy(graph);
     }
     return id ? id - ours : GP_GRAPHS_UNTOLD;
+}
+
+void gp_graph_note_attached(void)
+{
+    if (gp_cupti_library().version <= LAST_CUPTI_TO_MARK_BODIES)
+        return;
+
+    uint32_t made = gp_graph_count_made();
+    last_id_before_cupti = made == GP_GRAPHS_UNTOLD ? made : made + ours;
+}
+
+bool gp_graph_may_hide_loops(uint32_t id)
+{
+    return id <= last_id_before_cupti;
 }
 
 bool gp_graph_was_ever_made(void)

@@ -17,6 +17,13 @@
 uint32_t gp_graph_count_made(void);
 bool gp_graph_was_ever_made(void);
 
+/*
+ * Call the first when CUPTI has just been attached. Any thread may then ask whether a graph is from
+ * before that, under a CUPTI that gives its WHILE bodies one record like that of any node.
+ */
+void gp_graph_note_attached(void);
+bool gp_graph_may_hide_loops(uint32_t id);
+
 /* For each launch of a graph that the hooks hear of, on the thread with that id. */
 void gp_graph_note_launcher(uint32_t thread);
 

@@ -179,7 +179,10 @@ gpuprof_status gp_perfworks_describe(const gp_catalog *catalog, gp_strings *stri
         metric->name = name;
     }
     metric->description = gp_strings_intern(strings, properties.description);
-    metric->unit = shorten_unit(properties.unit, strings);
+
+    /* CUPTI 13.5 gives a percentage no unit. */
+    bool is_percentage = gp_starts_with(strrchr(metric->name, '.'), ".pct");
+    metric->unit = shorten_unit(is_percentage ? "percent" : properties.unit, strings);
     return metric->description && metric->unit ? GPUPROF_OK : gp_out_of_memory();
 }
 

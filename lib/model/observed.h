@@ -57,6 +57,7 @@ typedef enum gp_unseen {
     GP_UNSEEN_CHILD_KERNELS, /* counts the launches of kernels that can launch others */
     GP_UNSEEN_DEVICE_GRAPHS, /* of graphs that kernels can launch */
     GP_UNSEEN_LOOP_BODIES,   /* counts records that may each stand for many runs */
+    GP_UNSEEN_SILENT_NODES,  /* counts nodes without a record, which may be such loops */
     GP_UNSEEN_CALLS,         /* counts kernels that no hooked call launched */
     GP_UNSEEN_KINDS,
 } gp_unseen;

@@ -76,6 +76,8 @@ gpuprof_status gp_attach_subscribe(bool *slot_is_taken)
     gp_wait_end(&wait);
 
     *slot_is_taken = !has_subscribed && gp_hooks_slot_is_taken(&error);
+    if (has_subscribed && !is_attached)
+        gp_graph_note_attached();
     is_attached |= has_subscribed || *slot_is_taken;
     if (has_subscribed)
         return GPUPROF_OK;

@@ -131,6 +131,19 @@ def any_cupti(request):
     return {"GPUPROF_LIBCUPTI": str(request.param)} if request.param else {}
 
 
+@pytest.fixture(scope="session")
+def cupti_version(run):
+    """That of the CUPTI which the tests get, such as (13, 0)."""
+    source = "import gpuprof\nwith gpuprof.profile() as p: 0\nprint(p.report.capture.cupti_version)"
+    return tuple(map(int, run(sys.executable, "-c", source, gpu=False).stdout.split(".")[:2]))
+
+
+@pytest.fixture
+def needs_source_counts(cupti_version):
+    if cupti_version >= (13, 5):
+        pytest.skip("this CUPTI gives no source counts")
+
+
 @pytest.fixture
 def planted_env(build_cuda):
     """What programs/planted.py needs."""

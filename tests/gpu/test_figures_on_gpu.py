@@ -1,4 +1,4 @@
-"""Figures that counters alone would get wrong. With $OUT set, the reports are kept there."""
+"""Figures that counters alone would get wrong."""
 
 import os
 import sys
@@ -36,7 +36,7 @@ def reports_of(request, build_cuda, run, tmp_path):
 
     def reports_of(source):
         library = build_cuda("figures.cu", "-lcuda", "-shared", "-Xcompiler=-fPIC")
-        stem = Path(os.environ.get("OUT", tmp_path), request.node.name)
+        stem = Path(os.environ.get("GPUPROF_TEST_REPORTS", tmp_path), request.node.name)
         script = SCRIPT.format(textwrap.dedent(source))
         count = int(run(sys.executable, "-c", script, library, stem).stdout.split()[-1])
         return [gpuprof.load(f"{stem}-{number}.json") for number in range(count)]

@@ -141,22 +141,26 @@ print(json.dumps(results))
 def test_the_example_server_saves_its_last_second_when_a_request_is_slow(run_python, tmp_path):
     run_python(
         f"""
-        import subprocess, sys, urllib.request
+        import subprocess, sys, timeit, urllib.request
 
-        command = [sys.executable, {str(EXAMPLES / "slow_requests.py")!r}, "0"]
-        server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-        try:
-            address = "http://127.0.0.1:" + server.stdout.readline().split()[-1]
-            ask = urllib.request.build_opener(urllib.request.ProxyHandler({{}})).open
-            for _ in range(600):
-                ask(address + "/?length=64").read()
-            ask(address + "/?length=30000").read()
-            print(server.stdout.readline(), "null")
-        finally:
-            server.kill()
+        def serve():
+            # False if a hiccup of the host made an earlier request the slow one.
+            command = [sys.executable, {str(EXAMPLES / "slow_requests.py")!r}, "0"]
+            server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+            try:
+                address = "http://127.0.0.1:" + server.stdout.readline().split()[-1]
+                ask = urllib.request.build_opener(urllib.request.ProxyHandler({{}})).open
+                if max(timeit.repeat(lambda: ask(address).read(), number=1, repeat=600)) > 0.1:
+                    return False
+                ask(address + "/?length=30000").read()
+                return server.stdout.readline()
+            finally:
+                server.kill()
+
+        print(serve() or serve() or serve(), "null")
         """,
         cwd=tmp_path,
-        timeout=60,
+        timeout=150,
     )
     report = gpuprof.load(tmp_path / "slow-1.json")
     first, last = report.launches[0], report.launches[-1]

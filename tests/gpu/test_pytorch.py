@@ -204,6 +204,7 @@ def test_turns_with_proton(run_python, tmp_path):
         print(json.dumps(counts))
         """,
         cwd=tmp_path,
+        env={"GPUPROF_LIBCUPTI": ""},  # Proton starts only if its own is shared
     )
 
     assert result == [1, 1, 1, 1]

@@ -5,7 +5,7 @@ import pytest
 pytestmark = pytest.mark.usefixtures("needs_torch")
 
 
-def test_every_mode_in_turn_gives_data_and_spares_a_live_graph(run_planted):
+def test_every_mode_in_turn_gives_data_and_spares_a_live_graph(run_planted, cupti_version):
     found = run_planted("""
         import json, torch, gpuprof, planted, workloads
 
@@ -54,9 +54,10 @@ def test_every_mode_in_turn_gives_data_and_spares_a_live_graph(run_planted):
         print(json.dumps(found))
     """)
     source = ["source", True, True, False]
+    has_counts = cupti_version < (13, 5)
     assert found == [
         *(source, ["exact", True], source, ["sampled", True]),
-        *(["counts", True, True, True], source, ["trace", True], source),
+        *(["counts", True, True, has_counts], source, ["trace", True], source),
     ]
 
 

@@ -63,6 +63,7 @@ def test_the_planted_line_is_first_and_its_repair_takes_its_samples_away(run_pla
     assert all(left < 0.5 for *_, left in found)
 
 
+@pytest.mark.usefixtures("needs_source_counts")
 def test_counts_name_the_line_of_a_fault_and_find_none_in_the_twins(run_planted):
     found = run_planted("""
         import json, gpuprof, planted
@@ -106,6 +107,7 @@ def source_pages(text):
 
 
 @pytest.mark.skipif(not shutil.which("ncu"), reason="needs ncu")
+@pytest.mark.usefixtures("needs_source_counts")
 def test_instructions_and_excess_agree_with_ncu(run, run_planted, planted_env, tmp_path):
     report = tmp_path / "report.json"
     run_planted(f"""

@@ -1,6 +1,6 @@
 """Verdicts for kernels with planted faults, and metrics whose true values are known.
 
-With $OUT set, every report is saved there, so that thresholds can be checked without a GPU.
+The reports that GPUPROF_TEST_REPORTS keeps let thresholds be checked without a GPU.
 """
 
 import contextlib
@@ -72,9 +72,14 @@ def planted(build_cuda):
 def longest_kernel(request):
     def measure(function, metrics, **options):
         report = gpuprof.measure(function, metrics=metrics, repeat=1, **options)
-        if "OUT" in os.environ:
+        if "GPUPROF_TEST_REPORTS" in os.environ:
             name = request.node.name.replace("[", "-").rstrip("]")
-            report.save(Path(os.environ["OUT"], f"{name}-{options.get('mode', 'exact')}.json"))
+            report.save(
+                Path(
+                    os.environ["GPUPROF_TEST_REPORTS"],
+                    f"{name}-{options.get('mode', 'exact')}.json",
+                )
+            )
         return report.kernels[0]
 
     return measure

@@ -1,4 +1,4 @@
-"""The verdicts of a training step, against Nsight Compute. With $OUT set, both results are kept."""
+"""The verdicts of a training step, against Nsight Compute."""
 
 import csv
 import os
@@ -41,7 +41,7 @@ def mean_over_time(rows, metric):
 def test_verdicts_of_a_training_step_agree_with_ncu(run, tmp_path):
     if not shutil.which("ncu"):
         pytest.skip("needs ncu")
-    folder = Path(os.environ.get("OUT", tmp_path))
+    folder = Path(os.environ.get("GPUPROF_TEST_REPORTS", tmp_path))
     run(sys.executable, "-c", STEP, folder / "step-verdicts.json")
     kernels = gpuprof.load(folder / "step-verdicts.json").kernels[:5]
 

@@ -1,4 +1,4 @@
-"""The verdicts of library kernels, against Nsight Compute. With $OUT set, both results are kept."""
+"""The verdicts of library kernels, against Nsight Compute."""
 
 import csv
 import importlib.util
@@ -81,7 +81,7 @@ def roofs_by_ncu(run, names, path):
 def test_verdicts_of_library_kernels_agree_with_ncu(run, tmp_path):
     if not shutil.which("ncu") or not importlib.util.find_spec("triton"):
         pytest.skip("needs ncu and Triton")
-    folder = Path(os.environ.get("OUT", tmp_path))
+    folder = Path(os.environ.get("GPUPROF_TEST_REPORTS", tmp_path))
     paths = folder / "zoo-overview.json", folder / "zoo-memory.json"
     run(sys.executable, "-c", OURS, *paths)
     reports = [gpuprof.load(path) for path in paths]

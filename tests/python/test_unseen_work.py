@@ -46,7 +46,8 @@ def record(parts):
 
 
 @pytest.mark.parametrize("parts", ["head body", "body tail", "head body tail"])
-def test_a_while_body_is_counted_in_its_range_or_doubted(gpu, parts):
+@pytest.mark.parametrize(("cupti", "words"), [("13.0", "The first is body."), ("13.5", "WHILE")])
+def test_a_while_body_is_counted_in_its_range_or_doubted(gpu, parts, cupti, words):
     def capture(graph):
         with gpuprof.profile() as p:
             for name in "a", "b":
@@ -59,11 +60,23 @@ def test_a_while_body_is_counted_in_its_range_or_doubted(gpu, parts):
         with gpuprof.watch_graphs():
             return older, capture(record(parts.split()))
 
-    older, newer = gpu.run(scenario)
+    older, newer = gpu.run(scenario, sim={"cupti": cupti})
     assert counts(older)["body"] == 2
-    check_doubted(older, "The first is body.")
+    check_doubted(older, words)
     assert [row.launches for row in newer.ranges] == [9 + len(parts.split())] * 2
     check_whole(newer)
+
+
+def test_an_older_graph_without_a_loop_is_not_doubted(gpu):
+    def scenario():
+        graph = record(["head", "middle", "tail"])
+        with gpuprof.profile() as p:
+            graph.launch()
+            graph.launch()
+        return p.report
+
+    report = gpu.run(scenario, sim={"cupti": "13.5"})
+    assert [row.cause for row in report.findings] == ["unwatched_graph"]
 
 
 def test_a_kernel_that_can_launch_others_is_named(gpu):

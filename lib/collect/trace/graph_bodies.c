@@ -1,5 +1,7 @@
 #include "collect/trace/graph_bodies.h"
 
+#include "cuda/graph.h"
+
 enum {
     MOST_LAUNCHES = 1 << 13 /* more than one buffer of records can describe */
 };
@@ -26,10 +28,27 @@ static gp_graph_launch *launch_of(gp_graph_bodies *self, const gp_activity_recor
     return launch_before(self, 0);
 }
 
+static void note_node(gp_graph_bodies *self, uint64_t node)
+{
+    uint64_t graph = node >> 32;
+    uint64_t needed = (uint32_t)node + UINT64_C(1);
+
+    if (!graph || !gp_graph_may_hide_loops((uint32_t)graph) || gp_map_find(&self->nodes, node))
+        return;
+
+    gp_map_value *span = gp_map_insert(&self->node_spans, graph);
+    if (!span || !gp_map_insert(&self->nodes, node))
+        return;
+    self->silent_nodes += GP_MAX(needed, span->number) - span->number;
+    self->silent_nodes--;
+    span->number = GP_MAX(needed, span->number);
+}
+
 void gp_graph_bodies_note(gp_graph_bodies *bodies, const gp_activity_record *record, gp_issue issue)
 {
     gp_graph_launch *launch = launch_of(bodies, record, issue);
 
+    note_node(bodies, record->node);
     if (launch) {
         launch->start_ns = GP_MIN(launch->start_ns, record->entry.record.start_ns);
         launch->end_ns = GP_MAX(launch->end_ns, gp_record_end_ns(&record->entry.record));
@@ -60,4 +79,6 @@ const gp_graph_launch *gp_graph_bodies_place(const gp_graph_bodies *bodies,
 void gp_graph_bodies_clear(gp_graph_bodies *bodies)
 {
     gp_array_clear(&bodies->launches);
+    gp_map_clear(&bodies->nodes);
+    gp_map_clear(&bodies->node_spans);
 }

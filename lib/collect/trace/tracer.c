@@ -394,6 +394,7 @@ static void account_for_missing(gp_tracer *self, uint64_t dropped)
     gp_recorder_lose_unknown(recorder, self->unnoted_kernels, GP_LOSS_MEMORY);
     gp_recorder_note_unseen(recorder, GP_UNSEEN_CALLS, self->unexpected_kernels - outside_capture,
                             NULL);
+    gp_recorder_note_unseen(recorder, GP_UNSEEN_SILENT_NODES, self->bodies.silent_nodes, NULL);
     if (!dropped && !gp_recorder_first_error(recorder).attempt)
         gp_recorder_tally(recorder, GP_TALLY_IGNORED_LAUNCHES, unrecorded);
 

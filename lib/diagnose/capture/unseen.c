@@ -25,6 +25,12 @@ static const struct {
          "first capture. CUPTI then records a body once for each launch of the graph",
          "Start and stop a capture once before the graph is instantiated. Every iteration is then "
          "recorded, in later captures too."},
+    [GP_UNSEEN_SILENT_NODES] =
+        {"If a CUDA graph has a loop, that is counted once, however often it ran.", NULL, NULL,
+         "A graph from before the first capture has nodes that gave no record. This CUPTI does not "
+         "tell a WHILE node, whose body it records once for each launch, from a harmless one",
+         "Start and stop a capture once before the graph is instantiated. Every iteration is then "
+         "recorded, in later captures too."},
     [GP_UNSEEN_CALLS] =
         {"Kernels were launched in a way that the profiler cannot follow, and are missing.",
          "kernel", "kernels",

@@ -262,19 +262,20 @@ static void suffer_tracing(CUgraph graph)
     graph->needs_cupti = graph->was_traced && !sim_tracing_kernels;
 }
 
-/* A body's record names the launch or the graph, and never both. */
+/* Before 13.5 a body's record names the launch or the graph, and never both. */
 static CUresult run_loop(const sim_call *call, CUgraph graph, CUstream stream, sim_work body,
                          CUgraph runs)
 {
     sim_call nameless = {.data.functionName = call->data.functionName};
+    bool names_both = sim.cupti >= 13050;
     CUresult result = CUDA_SUCCESS;
 
     if (graph->predates_cupti)
-        body.node_id = (uint32_t)body.node_id + graph->count;
-    body.graph = graph->predates_cupti ? 0 : body.graph;
+        body.node_id = (names_both ? body.node_id : (uint32_t)body.node_id) + graph->count;
+    body.graph = graph->predates_cupti && !names_both ? 0 : body.graph;
     for (unsigned i = 0; !result && i < body.iterations; i++) {
         body.records_later = graph->predates_cupti && i == 0 ? NULL : runs;
-        result = sim_submit(graph->predates_cupti ? call : &nameless, stream, body);
+        result = sim_submit(graph->predates_cupti || names_both ? call : &nameless, stream, body);
     }
     return result;
 }
