@@ -301,11 +301,16 @@ void gp_activity_forget_suspensions(void)
     pthread_mutex_unlock(&suspension_lock);
 }
 
-/* False if that had been done already. */
+/*
+ * False if that had been done already. A suspension that comes later takes kernels to be untraced,
+ * so they are turned off under its lock.
+ */
 static bool forbid_resuming(void)
 {
     pthread_mutex_lock(&suspension_lock);
     bool was_enabled = is_enabled;
+    if (was_enabled && !suspensions)
+        disable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     is_enabled = false;
     is_stuck = false;
     pthread_mutex_unlock(&suspension_lock);

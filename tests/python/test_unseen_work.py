@@ -120,7 +120,7 @@ def test_it_is_spared_while_stop_waits_too(gpu):
         thread.join()
         return cuda.driver().cuCtxSynchronize()
 
-    assert gpu.run(scenario, sim={"parent_kernel": "parent"}) == 0
+    assert gpu.run(scenario, sim={"parent_kernel": "parent", "disable_us": 5000}) == 0
 
 
 def test_if_it_could_not_be_spared_the_report_says_what_happened(gpu):

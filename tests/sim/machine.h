@@ -40,6 +40,7 @@ typedef struct sim_settings {
     uint64_t drift;
     uint64_t extra_hits;
     uint64_t push_delay;
+    uint64_t disable_us;
     const char *devices;
     const char *faulting_kernel;
     const char *parent_kernel;

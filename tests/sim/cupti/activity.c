@@ -396,6 +396,8 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
         SIM_LOCKED;
         sim_wait_for_all_contexts();
     }
+    if (sim.disable_us)
+        nanosleep(&(struct timespec){.tv_nsec = 1000L * sim.disable_us}, NULL);
     enable(kind, false);
     return sim_enter(__func__);
 }

@@ -87,6 +87,7 @@ static void read_settings(void)
         .drift = number("DRIFT"),
         .extra_hits = number("EXTRA_HITS"),
         .push_delay = number("PUSH_DELAY"),
+        .disable_us = number("DISABLE_US"),
         .devices = text("DEVICES", "H100"),
         .faulting_kernel = text("FAULTING_KERNEL", ""),
         .parent_kernel = text("PARENT_KERNEL", ""),
