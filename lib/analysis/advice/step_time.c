@@ -241,7 +241,7 @@ gp_step_time gp_step_time_of(const gpuprof_report *report)
     step.iterations = analysis ? count_iterations(report) : 0;
     step.wall_ns = step.busy_ns;
     add_idle_time(&step, false, 1);
-    if (step.is_per_step && analysis->step_ns > 0)
+    if (analysis && analysis->steps && analysis->step_ns > 0)
         go_by_timing(&step, (double)analysis->step_ns);
     else if (analysis && !analysis->steps)
         take_off_start_up(&step);

@@ -397,7 +397,7 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
         sim_wait_for_all_contexts();
     }
     if (sim.disable_us)
-        nanosleep(&(struct timespec){.tv_nsec = 1000L * sim.disable_us}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = (long)(1000 * sim.disable_us)}, NULL);
     enable(kind, false);
     return sim_enter(__func__);
 }
