@@ -138,6 +138,25 @@ static const char *shorten_unit(const char *unit, gp_strings *strings)
     return shortened;
 }
 
+/* CUPTI 13.5 gives the unit of a name's base, whatever its suffix makes of that. */
+static const char *unit_of(const char *name, const char *given, gp_strings *strings)
+{
+    const char *suffix = strrchr(name, '.');
+    bool is_per_cycle =
+        gp_starts_with(suffix, ".per_cycle") || strcmp(suffix, ".peak_sustained") == 0;
+    gp_text unit = {0};
+
+    gp_text_add(&unit, gp_starts_with(suffix, ".pct") ? "percent" : given);
+    if (*given && !strchr(given, '/'))
+        gp_text_add(&unit, is_per_cycle                         ? "/cycle"
+                           : strcmp(suffix, ".per_second") == 0 ? "/second"
+                                                                : "");
+
+    const char *shortened = unit.failed ? NULL : shorten_unit(gp_text_string(&unit), strings);
+    gp_text_clear(&unit);
+    return shortened;
+}
+
 /* The base of a name as the catalog spells it, or NULL. A few have capitals, as "..._size_32B". */
 static const char *find_base(const gp_catalog *catalog, const char *name, gp_base_type *type)
 {
@@ -179,10 +198,7 @@ gpuprof_status gp_perfworks_describe(const gp_catalog *catalog, gp_strings *stri
         metric->name = name;
     }
     metric->description = gp_strings_intern(strings, properties.description);
-
-    /* CUPTI 13.5 gives a percentage no unit. */
-    bool is_percentage = gp_starts_with(strrchr(metric->name, '.'), ".pct");
-    metric->unit = shorten_unit(is_percentage ? "percent" : properties.unit, strings);
+    metric->unit = unit_of(metric->name, properties.unit, strings);
     return metric->description && metric->unit ? GPUPROF_OK : gp_out_of_memory();
 }
 

@@ -191,7 +191,9 @@ def test_threads_that_launch_through_stop_neither_crash_nor_hold_it_up(check):
 
 
 @pytest.mark.shares_gpu
-def test_a_thread_that_cupti_ignores_is_explained_and_regained(check):
+def test_a_thread_that_cupti_ignores_is_explained_and_regained(check, cupti_version):
+    if cupti_version >= (13, 5):
+        pytest.skip("this CUPTI ignores no thread")
     check("""
         from concurrent.futures import ThreadPoolExecutor
 

@@ -143,3 +143,14 @@ def test_one_pass_finds_a_t4_bound_by_its_memory(gpu):
     moved = 12 * cuda.sim_work("copy", grid_at(10), 256)
     assert kernel.metrics["dram_utilization"] == pytest.approx(moved / kernel.duration_ns / 3.2)
     assert (report.capture.passes, kernel.verdict.bound) == (1, "dram")
+
+
+@pytest.mark.stand_in
+@pytest.mark.counters
+@pytest.mark.parametrize("cupti", ["13.0", "13.5"])
+def test_a_suffix_is_in_the_unit_under_any_cupti(gpu, cupti):
+    def scenario():
+        suffixes = "", ".per_second", ".per_cycle_active", ".pct_of_peak_sustained_elapsed"
+        return [gpuprof.describe_metric(f"dram__bytes_read.sum{each}").unit for each in suffixes]
+
+    assert gpu.run(scenario, sim={"cupti": cupti}) == ["byte", "byte/s", "byte/cycle", "%"]

@@ -1,5 +1,7 @@
 /* The metric catalogue and pass counts, which are those of NVIDIA's own CUPTI. */
 #include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "internal.h"
 
@@ -30,11 +32,27 @@ FORWARD(Deinitialize, pHostObject)
 FORWARD(GetSupportedChips, ppChipNames)
 FORWARD(GetBaseMetrics, numMetrics)
 FORWARD(GetSubMetrics, ppSubMetrics)
-FORWARD(GetMetricProperties, metricType)
 FORWARD(ConfigAddMetrics, numMetrics)
 FORWARD(GetConfigImageSize, configImageSize)
 FORWARD(GetConfigImage, pConfigImage)
 FORWARD(GetNumOfPasses, numOfPasses)
+
+/* From 13.5 on, the unit is that of the base. A rate or a percentage is not told by it. */
+static CUptiResult get_properties(CUpti_Profiler_Host_GetMetricProperties_Params *params)
+{
+    static _Thread_local char unit[64];
+    CUptiResult result = forward("cuptiProfilerHostGetMetricProperties", params);
+
+    if (result || sim.cupti < 13050 || !params->pDimUnit || strstr(params->pMetricName, ".ratio"))
+        return result;
+
+    int length = strstr(params->pMetricName, ".pct") ? 0 : (int)strcspn(params->pDimUnit, "/");
+    snprintf(unit, sizeof unit, "%.*s", length, params->pDimUnit);
+    params->pDimUnit = unit;
+    return result;
+}
+SIM_EXPORT(12060, cuptiProfilerHostGetMetricProperties,
+           CUpti_Profiler_Host_GetMetricProperties_Params, metricType, get_properties)
 
 size_t sim_config_passes(const uint8_t *config, size_t size)
 {
