@@ -37,6 +37,12 @@ static bool is_caveat(const gpuprof_finding *finding)
            finding->cause == GPUPROF_CAUSE_PARTIAL_ANALYSIS;
 }
 
+/* The rows of such a graph name the line of its replay. */
+static bool is_caveat_of_rows(const gpuprof_finding *finding)
+{
+    return is_caveat(finding) || finding->cause == GPUPROF_CAUSE_UNWATCHED_GRAPH;
+}
+
 static void write_findings(const gpuprof_report *report, bool (*is_shown)(const gpuprof_finding *),
                            const char *before, gp_text *text)
 {
@@ -106,6 +112,6 @@ void gp_text_advice_write(const gpuprof_report *report, bool stands_alone, gp_te
     if (report->advice.count)
         write_rows(&out);
     if (stands_alone && !is_empty)
-        write_findings(report, is_caveat, "\n", text);
+        write_findings(report, report->advice.count ? is_caveat_of_rows : is_caveat, "\n", text);
     gp_locations_clear(&out.locations);
 }

@@ -225,6 +225,13 @@ def test_a_brief_stays_small_whatever_the_names(text):
     assert len(brief["findings"]) + brief["omitted"]["findings"] == 30
 
 
+def test_advice_on_an_unwatched_graph_says_why_its_line_is_the_replays():
+    unwatched = {"findings": [finding("unwatched_graph", "info")]}
+
+    assert "unwatched_graph" in str(parse(traced(work(SGEMM, 60), step_ms=6) | unwatched))
+    assert "unwatched_graph" not in str(parse(traced(work(GEMM, 60), step_ms=6) | unwatched))
+
+
 def test_names_cannot_steer_a_terminal():
     made = traced(part(COPY, 10 * MS, origin("/w/\x1b[2J.py:3", op="a\x1b[2J\nb")), step_ms=1)
     text = str(parse(made))
