@@ -5,6 +5,7 @@
 
 #include "analyzed.h"
 #include "scenario.h"
+#include "sim.h"
 
 enum {
     MEDDLERS = 4,
@@ -68,8 +69,11 @@ static void check_whole_analysis(void)
 
 void stress_analyses(unsigned long count)
 {
+    /* The source phase finalises CUPTI, and NVIDIA's then leaks. */
+    long left_by_finalizing = DRIVER(sim_set) ? 0 : 250000;
+
     REQUIRE(growth_of(check_whole_analysis, count, "analyses") <=
-            MOST_CAPTURES * MOST_LEFT_BY_CAPTURE);
+            (long)MOST_CAPTURES * MOST_LEFT_BY_CAPTURE + left_by_finalizing);
 }
 
 static gpuprof_profiler *shared;
