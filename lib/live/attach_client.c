@@ -75,7 +75,7 @@ static bool exchange(gp_connection *connection, const gp_text *request, gp_text 
     return false;
 }
 
-static gpuprof_status read_answer(int pid, const gp_text *answer, gpuprof_report **report)
+gpuprof_status gp_answer_read(int pid, const gp_text *answer, gpuprof_report **report)
 {
     enum {
         STATUS,
@@ -117,7 +117,7 @@ static gpuprof_status ask(int pid, const gp_text *request, gpuprof_report **repo
     bool is_cancelled = status == GPUPROF_OK && !exchange(&connection, request, &answer);
     gp_socket_close(&connection.socket);
     if (status == GPUPROF_OK)
-        status = answer.failed ? gp_out_of_memory() : read_answer(pid, &answer, report);
+        status = answer.failed ? gp_out_of_memory() : gp_answer_read(pid, &answer, report);
     gp_text_clear(&answer);
     return is_cancelled ? gp_fail(GPUPROF_ERROR_CANCELLED, "A signal has interrupted the capture.")
                         : status;

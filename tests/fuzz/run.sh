@@ -6,8 +6,8 @@ set -eu
 cd "$(dirname "$0")/../.."
 
 seconds=${1:-60}
-[ $# -gt 1 ] && shift || \
-    set -- cubin kernel_id kernel_name options pattern python_lines range_expr report request
+[ $# -gt 1 ] && shift || set -- answer cubin kernel_id kernel_name nvtx_payload options pattern \
+    python_lines range_expr report request tool_output
 build=build-fuzz
 sanitize="-fsanitize=address,undefined -fno-sanitize-recover=all"
 
@@ -22,7 +22,8 @@ for target; do
     mkdir -p "$build/$target-corpus"
     cp tests/fuzz/seeds/"$target"* "$build/$target-corpus"
     # The sanitizers of clang 14 can crash at start-up where addresses are randomised.
+    # NVTX schemas are never freed, so more runs would take nvtx_payload past libFuzzer's 2 GB.
     $(setarch -R true 2>/dev/null && echo setarch -R) "$build/$target" "$build/$target-corpus" \
         -max_total_time="$seconds" -max_len=65536 -timeout=10 -verbosity=0 -print_funcs=0 \
-        -print_final_stats=1 -artifact_prefix="$build/$target-"
+        -runs=20000000 -print_final_stats=1 -artifact_prefix="$build/$target-"
 done
