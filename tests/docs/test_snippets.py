@@ -245,9 +245,11 @@ def recorded(name):
 @pytest.mark.parametrize(("page", "start"), RECORDED)
 def test_a_page_shows_the_recorded_advice(page, start):
     """As today's rules give it."""
-    summary = recorded(RECORDED[page, start]).to_dict() | {"advice": []}
+    saved = recorded(RECORDED[page, start])
+    today = gpuprof._report.parse(json.dumps(saved.to_dict() | {"advice": []}).encode())
     (shown,) = (block.text for block in blocks("text", page) if block.text.startswith(start))
-    assert f"{gpuprof._report.parse(json.dumps(summary).encode())}\n".startswith(shown)
+    assert f"{today}\n".startswith(shown)
+    assert [row.evidence for row in saved.advice] == [row.evidence for row in today.advice]
 
 
 def test_the_tutorial_shows_the_comparison():
