@@ -61,8 +61,7 @@ typedef struct gpuprof_source_line {
     const char *waits_for_file;
     uint32_t waits_for_line;
 
-    uint32_t
-        file_changed; /* 1 if the file is not as the compiler saw it, so the text may be wrong */
+    uint32_t file_changed;   /* 1 if it is not as the compiler saw it: the text may be wrong */
     uint32_t no_lines_cause; /* gpuprof_cause: why the kernel has no lines, if it has none */
     uint32_t faults;         /* 1 << gpuprof_fault for each of the verdict's that is mostly here */
     int64_t chain;           /* that of its hottest instruction */

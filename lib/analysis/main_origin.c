@@ -33,7 +33,7 @@ static uint64_t time_of(const gpuprof_report *report, size_t part)
 
 static uint64_t text_key(const char *text)
 {
-    return gp_hash(text, strlen(text), 0);
+    return gp_hash_string(text, 0);
 }
 
 static uint64_t path_key(int64_t path)

@@ -70,8 +70,7 @@ uint64_t gp_objects_identify(const uintptr_t *addresses, size_t count)
         if (object.start <= addresses[i] && addresses[i] < object.end)
             continue;
         if (gp_object_at(addresses[i], &object))
-            hash = gp_hash(object.headers, object.header_bytes,
-                           gp_hash(object.path, strlen(object.path), hash));
+            hash = gp_hash(object.headers, object.header_bytes, gp_hash_string(object.path, hash));
     }
     return hash;
 }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 typedef union gp_map_value {
     uint64_t number;
@@ -33,6 +34,11 @@ void gp_map_clear(gp_map *map);
 
 /* Never 0, so it serves as a key. Chain calls through `seed` to hash several pieces. */
 uint64_t gp_hash(const void *bytes, size_t length, uint64_t seed);
+
+static inline uint64_t gp_hash_string(const char *string, uint64_t seed)
+{
+    return gp_hash(string, strlen(string), seed);
+}
 
 /* 2^64 over the golden ratio. Multiplying by it spreads a word's low bits over the high ones. */
 #define GP_GOLDEN_RATIO 0x9e3779b97f4a7c15U

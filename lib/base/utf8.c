@@ -25,6 +25,13 @@ uint32_t gp_utf8_next(const char **string)
     return character;
 }
 
+size_t gp_utf8_cut(const char *string, size_t length)
+{
+    while (length && (string[length] & 0xc0) == 0x80)
+        length--;
+    return length;
+}
+
 char *gp_utf8_put(char *bytes, uint32_t character)
 {
     static const uint32_t lead[] = {0, 0xc0, 0xe0, 0xf0};

@@ -12,6 +12,9 @@
 /* Decodes the character at *string and steps past it, even if it is the final NUL. */
 uint32_t gp_utf8_next(const char **string);
 
+/* The greatest length up to `length` that splits no character. Reads string[length]. */
+size_t gp_utf8_cut(const char *string, size_t length);
+
 /* Writes one to four bytes, and returns their end. */
 char *gp_utf8_put(char *bytes, uint32_t character);
 

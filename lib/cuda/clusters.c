@@ -37,7 +37,7 @@ bool gp_clusters_agree(const gp_graph_layout *layout)
             continue;
 
         uint64_t size = gp_hash(node->cluster, sizeof node->cluster, 0);
-        gp_map_value *first = gp_map_insert(&sizes, gp_hash(node->symbol, strlen(node->symbol), 0));
+        gp_map_value *first = gp_map_insert(&sizes, gp_hash_string(node->symbol, 0));
         if (first && !first->number)
             first->number = size;
         agree = first && first->number == size;

@@ -6,6 +6,7 @@
 #include "analysis/kernel_label.h"
 #include "analysis/main_origin.h"
 #include "base/json_writer.h"
+#include "base/utf8.h"
 #include "model/names.h"
 
 enum {
@@ -36,11 +37,9 @@ typedef struct writer {
 /* An empty string is null, and a long one is cut between characters. */
 static void write_string(writer *out, const char *key, const char *string)
 {
-    size_t length = strnlen(string, out->most->string_bytes);
+    size_t length = gp_utf8_cut(string, strnlen(string, out->most->string_bytes));
     gp_text cut = {0};
 
-    while (length && (string[length] & 0xc0) == 0x80)
-        length--;
     gp_text_add_bytes(&cut, string, length);
     gp_text_add(&cut, string[length] ? "..." : "");
     gp_json_string(&out->json, key, *string ? gp_text_string(&cut) : NULL);

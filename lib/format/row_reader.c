@@ -197,7 +197,7 @@ static void read_fields(gp_report_reader *in, row_object *object)
 
 uint64_t gp_column_key(const char *name)
 {
-    return gp_hash(name, strlen(name), 0);
+    return gp_hash_string(name, 0);
 }
 
 /* Goes to the next member whose key is a metric's name, and gives that metric's value in `row`. */

@@ -62,7 +62,7 @@ bool gp_metric_regex_needs_counters(const char *item)
 static bool search_base(search *self, const gp_catalog *catalog, gp_base_type type,
                         const char *base)
 {
-    gp_map_value *known = gp_map_insert(&self->matches_by_base, gp_hash(base, strlen(base), 0));
+    gp_map_value *known = gp_map_insert(&self->matches_by_base, gp_hash_string(base, 0));
     bool added = known != NULL;
 
     if (known && !known->number) {

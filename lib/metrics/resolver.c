@@ -36,7 +36,7 @@ const gp_catalog *gp_resolver_catalog(gp_resolver *resolver, size_t index)
 
 bool gp_resolver_add(gp_resolver *resolver, const gp_catalog *catalog, const char *name)
 {
-    uint64_t key = gp_hash(name, strlen(name), 0);
+    uint64_t key = gp_hash_string(name, 0);
     gp_properties properties;
     gpuprof_metric metric;
 

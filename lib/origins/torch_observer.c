@@ -260,11 +260,9 @@ static uint64_t key_of(const gp_call_path *path, const open_record *innermost)
 
     if (!innermost)
         return key;
-    key = gp_hash(innermost->op, strlen(innermost->op), key);
+    key = gp_hash_string(innermost->op, key);
     key = gp_hash(innermost->numbers, innermost->number_count * sizeof *innermost->numbers, key);
-    return innermost->within
-               ? gp_hash(innermost->within->name, strlen(innermost->within->name), key)
-               : key;
+    return innermost->within ? gp_hash_string(innermost->within->name, key) : key;
 }
 
 const gp_call_path *gp_torch_observer_extend(gp_issuer *issuer, const gp_call_path *path,

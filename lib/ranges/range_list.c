@@ -165,8 +165,8 @@ static uint64_t hash_label(const gp_range_label *label)
     uint64_t seed = label->start_end;
 
     if (label->domain)
-        seed = gp_hash(label->domain, strlen(label->domain), seed);
-    return gp_hash(label->name, strlen(label->name), seed);
+        seed = gp_hash_string(label->domain, seed);
+    return gp_hash_string(label->name, seed);
 }
 
 /* Rosters are told apart by this hash alone: at 63 bits, a collision is negligible. */

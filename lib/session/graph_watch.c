@@ -74,6 +74,8 @@ void gp_graph_watch_remove(uint64_t id)
         if (watches.items[i].id == id)
             watches.items[i] = watches.items[--watches.count];
     }
+    if (!gp_graph_watch_is_wanted())
+        gp_graph_watch_stop();
 }
 
 void gp_graph_watch_remove_all(void)

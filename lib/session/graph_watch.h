@@ -9,7 +9,7 @@
 
 /* The watches that the program has asked for. An id is never 0, but when out of memory. */
 uint64_t gp_graph_watch_add(gp_origin_level level);
-void gp_graph_watch_remove(uint64_t id);
+void gp_graph_watch_remove(uint64_t id); /* and stops, if no other is left */
 void gp_graph_watch_remove_all(void);
 bool gp_graph_watch_is_wanted(void);
 

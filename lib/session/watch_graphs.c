@@ -82,7 +82,5 @@ gpuprof_status gp_unwatch_graphs(uint64_t id)
     if (status != GPUPROF_OK)
         return status;
     gp_graph_watch_remove(id);
-    if (!gp_graph_watch_is_wanted())
-        gp_graph_watch_stop();
     return gp_process_unlock(GPUPROF_OK);
 }

@@ -75,8 +75,7 @@ static bool claim(const char *name)
     entry link;
 
     snprintf(own, sizeof own, "%d", (int)getpid());
-    snprintf(link.path, sizeof link.path, "%s/name-%" PRIx64, folder,
-             gp_hash(name, strlen(name), 0));
+    snprintf(link.path, sizeof link.path, "%s/name-%" PRIx64, folder, gp_hash_string(name, 0));
     return symlink(own, link.path) == 0 ||
            (readlink(link.path, holder, sizeof holder - 1) > 0 && strcmp(holder, own) == 0);
 }

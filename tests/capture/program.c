@@ -246,3 +246,10 @@ void require_ok(gpuprof_status status, const char *file, int line, const char *c
     if (!check_at(status == GPUPROF_OK, file, line, call, gpuprof_error_message()))
         exit(EXIT_FAILURE);
 }
+
+bool succeeded(gpuprof_status status)
+{
+    if (status != GPUPROF_ERROR_INVALID_STATE)
+        OK(status);
+    return status == GPUPROF_OK;
+}

@@ -75,4 +75,7 @@ bool has_finding(const gpuprof_report *report, gpuprof_cause cause);
 #define OK(call) require_ok(call, __FILE__, __LINE__, #call)
 void require_ok(gpuprof_status status, const char *file, int line, const char *call);
 
+/* False if the call was refused as out of order. Any other error ends the test. */
+bool succeeded(gpuprof_status status);
+
 #endif

@@ -1,6 +1,5 @@
 """Drives a headless Chromium through its DevTools protocol, over a pair of pipes."""
 
-import base64
 import json
 import os
 import select
@@ -158,6 +157,3 @@ class Browser:
             self.send("Input.dispatchKeyEvent", type="keyDown", text=text, **event)
             self.send("Input.dispatchKeyEvent", type="keyUp", **event)
         self.settle()
-
-    def screenshot(self, path):
-        path.write_bytes(base64.b64decode(self.send("Page.captureScreenshot")["data"]))

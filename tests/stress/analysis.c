@@ -81,13 +81,6 @@ static unsigned long first_crowded_step;
 static atomic_bool has_returned;
 static atomic_uint reports;
 
-static bool succeeded(gpuprof_status status)
-{
-    if (status != GPUPROF_ERROR_INVALID_STATE)
-        OK(status);
-    return status == GPUPROF_OK;
-}
-
 static void count_report(gpuprof_report *report)
 {
     if (report)

@@ -29,13 +29,6 @@ typedef struct caller {
     gpuprof_profiler *profiler;
 } caller;
 
-static bool succeeded(gpuprof_status status)
-{
-    if (status != GPUPROF_ERROR_INVALID_STATE)
-        OK(status);
-    return status == GPUPROF_OK;
-}
-
 static void count_report(gpuprof_report *report)
 {
     if (report)

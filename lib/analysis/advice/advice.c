@@ -44,20 +44,15 @@ void gp_advice_add_count(gp_text *text, double count, const char *one, const cha
     gp_count_add_of(text, (uint64_t)fmin(fmax(round(count), 1), LARGEST), one, many);
 }
 
-static uint64_t hash_text(const char *text, uint64_t seed)
-{
-    return gp_hash(text, strlen(text), seed);
-}
-
 static uint64_t case_key(const gp_rule *rule, const gp_cost *cost)
 {
-    uint64_t kind = hash_text(rule->kind, rule->scope);
+    uint64_t kind = gp_hash_string(rule->kind, rule->scope);
 
     switch (rule->scope) {
     case GP_CASE_OF_LINE:
         return gp_hash(&kind, sizeof kind, gp_cost_line_key(cost->origin));
     case GP_CASE_OF_FUNCTION:
-        return hash_text(cost->origin->function, hash_text(cost->origin->file, kind));
+        return gp_hash_string(cost->origin->function, gp_hash_string(cost->origin->file, kind));
     case GP_CASE_OF_KERNEL:
         return gp_hash(&cost->kernel, sizeof cost->kernel, kind);
     default:

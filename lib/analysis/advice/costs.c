@@ -24,8 +24,7 @@ void gp_cost_sums_add(gp_cost_sums *sums, const gp_cost_sums *part)
 
 uint64_t gp_cost_line_key(const gpuprof_origin *origin)
 {
-    return gp_hash(origin->location, strlen(origin->location),
-                   gp_hash(origin->file, strlen(origin->file), 0));
+    return gp_hash_string(origin->location, gp_hash_string(origin->file, 0));
 }
 
 double gp_cost_value(const gp_costs *costs, const gp_cost *cost, const char *metric)

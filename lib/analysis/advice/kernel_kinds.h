@@ -5,8 +5,7 @@
 #include "model/report.h"
 
 typedef enum gp_kernel_kind {
-    GP_KERNEL_OWN, /* the program's author can edit it. For all others, only the caller can change
-                    */
+    GP_KERNEL_OWN, /* its author can edit it; of all others, only the caller can change */
     GP_KERNEL_LIBRARY,
     GP_KERNEL_PRODUCT,           /* of matrices, or a convolution or attention */
     GP_KERNEL_FP32_PRODUCT,      /* one that leaves the tensor cores idle */
@@ -14,8 +13,7 @@ typedef enum gp_kernel_kind {
     GP_KERNEL_LAYOUT_CHANGE,     /* cuDNN's, between NCHW and NHWC */
     GP_KERNEL_NCHW_NORM,         /* PyTorch's batch norm, which has a faster twin for NHWC */
     GP_KERNEL_COPY,
-    GP_KERNEL_POINTWISE, /* or a reduction: what a compiler would fuse. No address comes from data
-                          */
+    GP_KERNEL_POINTWISE, /* or a reduction: a compiler would fuse it, and it gathers nothing */
 } gp_kernel_kind;
 
 /* `origin` is that of some of its launches, and may be NULL. */

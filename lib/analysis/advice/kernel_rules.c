@@ -222,7 +222,8 @@ static void add_shapes(const char *shapes, size_t most, gp_text *text)
     }
 }
 
-/* "aten::mm [8, 768] [768, 64] in layers.0.mlp", or else the kernel. A copy's operands look alike.
+/*
+ * "aten::mm [8, 768] [768, 64] in layers.0.mlp", or else the kernel. A copy's operands look alike.
  */
 static void add_subject(const gp_costs *costs, const gp_cost *cost, gp_text *text)
 {

@@ -12,6 +12,9 @@
     .claim = gp_claim_##claims, .saves_ns = gp_saves_##saves, .describe = gp_describe_##describes
 
 #define CHANNELS_LAST "Move the model and its input to memory_format=torch.channels_last."
+#define NO_TENSOR_COPY                                                                             \
+    "Avoid the copy: use the tensor itself or a view, or make it in the layout and type that are " \
+    "needed."
 
 /* clang-format off */
 const gp_rule gp_rules[] = {
@@ -45,11 +48,9 @@ const gp_rule gp_rules[] = {
      .change = "Copy ahead on a second stream, beside the kernels, or copy less."},
     {"device_copy", .source = GP_COST_TRANSFER, BY(device_copy, gpu_time, device_copy),
      .change = "Avoid the copy: work on the original, or swap pointers.",
-     .change_in_pytorch = "Avoid the copy: use the tensor itself or a view, or make it in the layout "
-                          "and type that are needed."},
+     .change_in_pytorch = NO_TENSOR_COPY},
     {"device_copy", KERNELS(COPY, LINE), BY(kernel_kind, gpu_time, device_copy),
-     .change = "Avoid the copy: use the tensor itself or a view, or make it in the layout and type "
-               "that are needed."},
+     .change = NO_TENSOR_COPY},
 
     {"precision", KERNELS(FP32_PRODUCT, PROGRAM), BY(fp32_product, gpu_time, fp32_product),
      .change = "" /* it depends on the GPU */},

@@ -10,7 +10,8 @@
 static const double LONG_HOST_CODE_NS = 500e3;
 static const double ONE_LINES_SHARE = 0.3;
 
-/* A stall that the trace has once is taken to recur if the timed steps have this share of it too.
+/*
+ * A stall that the trace has once is taken to recur if the timed steps have this share of it too.
  */
 static const double RECURRING_SHARE = 0.3;
 

@@ -289,7 +289,7 @@ static bool add_kernel(builder *self, const placed_sum *first, const placed_sum 
 
 static uint64_t key_of_kernel(const char *mangled_name, int device)
 {
-    return gp_hash(mangled_name, strlen(mangled_name), (uint64_t)device);
+    return gp_hash_string(mangled_name, (uint64_t)device);
 }
 
 /* Gives the row of each code's kernel, which the caller frees. NULL when out of memory. */

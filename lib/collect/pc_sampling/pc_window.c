@@ -4,7 +4,7 @@
 
 static uint64_t key_of_name(const char *name)
 {
-    return gp_hash(name, strlen(name), 0);
+    return gp_hash_string(name, 0);
 }
 
 static gp_pc_kernel *find_in(const gp_map *map, uint64_t key)

@@ -6,6 +6,7 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
+#include "base/utf8.h"
 
 enum {
     MOST_FILE_BYTES = 16 << 20,
@@ -120,8 +121,7 @@ static const char *text_of(const gp_source_file *self, uint32_t line, gpuprof_re
 
     while (length < MOST_LINE_BYTES && text[length] && text[length] != '\n')
         length++;
-    while (length && (text[length] & 0xc0) == 0x80) /* the cut is within a character of UTF-8 */
-        length--;
+    length = gp_utf8_cut(text, length);
     while (length && strchr(" \t\r", text[length - 1]))
         length--;
     return gp_strings_intern_bytes(&report->strings, text, length);

@@ -107,8 +107,6 @@ static void stop_watching(void)
 {
     gp_graph_watch_remove(self.watch);
     self.watch = 0;
-    if (!gp_graph_watch_is_wanted())
-        gp_graph_watch_stop();
 }
 
 static gpuprof_status begin_capture(void)
@@ -392,7 +390,8 @@ static gpuprof_status snapshot(bool since_last, gpuprof_report **report)
 
 const gp_course gp_analysis_course = {begin, end, has_begun, step, snapshot, close_early};
 
-/* The further captures are of chosen kernels, and go by steps, so a reset may be a part of those.
+/*
+ * The further captures are of chosen kernels, and go by steps, so a reset may be a part of those.
  */
 static gp_capture *capture_to_pause(void)
 {

@@ -7,6 +7,7 @@ from typing import Optional, TypeVar
 
 from .._ffi.rows import Advice, Origin
 from .._render.text import quantity
+from .._render.view import analyzed_steps
 from .._report.report import Report
 from .effect import Change, Effect
 from .lines import Place, pair_lines
@@ -14,7 +15,7 @@ from .noise import idle_noise, time_noise
 from .pairing import named_kernels, pair_by_keys
 from .sentence import sentence
 from .side import LineKey, Side, Tally
-from .steps import Steps, analyzed_steps, count_steps
+from .steps import Steps, count_steps
 
 _Key = TypeVar("_Key", bound=Hashable)
 _Pair = tuple[Optional[Tally], Optional[Tally]]

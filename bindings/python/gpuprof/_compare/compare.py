@@ -12,13 +12,14 @@ from .._ffi.errors import Error, refusal
 from .._ffi.rows import Metric, Value
 from .._options import normalized, option_table
 from .._render.text import count, quantity
+from .._render.view import analyzed_steps
 from .._report.report import Report, load
 from .changes import find_effect
 from .limits import Limit, Limits, parse_limits
 from .noise import Noise, known_noise, stated_noise
 from .pairing import named_kernels, pair_by_keys
 from .result import Comparison, Difference, listing
-from .steps import GivenSteps, analyzed_steps, parse_steps
+from .steps import GivenSteps, parse_steps
 
 SCOPES = ("total", "ranges", "kernels")
 

@@ -11,6 +11,7 @@ from typing import NamedTuple, Union
 
 from .._ffi.errors import refusal
 from .._options import normalized
+from .._render.view import analyzed_steps
 from .._report.report import Report
 from .side import Side
 
@@ -47,11 +48,6 @@ def parse_steps(steps: GivenSteps) -> Steps | None:
             f"but got {steps!r}."
         )
     return Steps(counts[0], counts[1], "given")
-
-
-def analyzed_steps(report: Report) -> int:
-    """0 unless it is an analysis whose times are of whole steps."""
-    return report.analysis.steps if report.analysis else 0
 
 
 def count_steps(a: Side, b: Side) -> Steps:

@@ -13,7 +13,7 @@ from .html_tables import IDLE_COLORS
 from .markup import Markup, tag
 from .roofline import GREY
 from .text import count, gpu_names, quantity
-from .view import ReportView
+from .view import ReportView, analyzed_steps
 
 WORK_COLOR = "#3b82d9"
 
@@ -29,11 +29,6 @@ _TILES = {
 }
 
 
-def _steps(report: ReportView) -> int:
-    """How many the times cover. 0 unless they are of an analysis of whole steps."""
-    return report.analysis.steps if report.analysis else 0
-
-
 def header(report: ReportView, title: str | None) -> Markup:
     capture = report.capture
     launches = count(report.accounting.measured, "launch", "launches")
@@ -44,7 +39,7 @@ def header(report: ReportView, title: str | None) -> Markup:
     ]
     if capture.mode in ("exact", "sampled"):
         parts += [count(capture.passes, "pass", "passes"), f"{capture.cache} cache"]
-    if steps := _steps(report):
+    if steps := analyzed_steps(report):
         parts.append(f"totals of {count(steps, 'step')}")
     if capture.rank is not None:
         parts.append(f"rank {capture.rank}")
@@ -65,7 +60,7 @@ def answer(index: Index) -> Markup:
 
 
 def savings_note(report: ReportView) -> Markup:
-    scope = "in each step" if _steps(report) else "in the whole capture"
+    scope = "in each step" if analyzed_steps(report) else "in the whole capture"
     return tag("p", f"Time to be saved {scope}", class_="note")
 
 
@@ -137,7 +132,8 @@ def _wall_time(report: ReportView) -> dict[str, str]:
     if not wall_ns or busy_ns is None:
         return {}
     busy = "GPUs busy, on average" if len(report.device_times) > 1 else "GPU busy"
-    wall = f"wall time of {count(_steps(report), 'step')}" if _steps(report) else "wall time"
+    steps = analyzed_steps(report)
+    wall = f"wall time of {count(steps, 'step')}" if steps else "wall time"
     busy += ", as traced" if report.analysis else ""
     return {wall: quantity(wall_ns, "ns"), busy: quantity(100 * busy_ns / wall_ns, "%")}
 
