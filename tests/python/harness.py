@@ -142,7 +142,10 @@ class Gpu:
             path = sysroot / name.lstrip("/")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
+        # PyTorch loads the driver by name, and the stand-in CUPTI would then bind to a real one.
+        search_path = filter(None, [str(SIM), os.environ.get("LD_LIBRARY_PATH")])
         return {
+            "LD_LIBRARY_PATH": os.pathsep.join(search_path),
             "GPUPROF_LIBCUDA": SIM / "libcuda.so.1",
             "GPUPROF_LIBCUPTI": SIM / "libcupti.so",
             "GPUPROF_SYSROOT": sysroot,

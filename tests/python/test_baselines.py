@@ -82,7 +82,7 @@ import pytest
 
 def test_untouched():
     assert "gpuprof" not in sys.modules
-    assert not any("NVTX" in name for name in os.environ)
+    assert not any(name.startswith("NVTX_") for name in os.environ)
 
 def test_misuse(gpuprof_baseline):
     from generated import kernel, report

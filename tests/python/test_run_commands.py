@@ -387,7 +387,7 @@ def test_replay_by_steps_needs_no_change_to_a_training_script(gpu):
     write(
         gpu,
         f"""
-        sys.path.append({str(LIKE_TORCH)!r})
+        sys.path.insert(0, {str(LIKE_TORCH)!r})
         import torch
         optimizer = torch.optim.Optimizer()
         for _ in range(40):
