@@ -1,5 +1,7 @@
 """Runs the estimator through fit.c, and compares what it finds with the truth."""
 
+from __future__ import annotations
+
 import bisect
 import collections
 import statistics

@@ -34,7 +34,8 @@ WAYS_IN = {
     "forked worker": (
         "os.fork() and sys.exit(os.wait()[1])",
         ["-m", "gpuprof", "run", "--attachable", "--target-processes", "all"],
-        {},
+        # Python 3.12 and later warn of a fork beside the listening thread, as docs/live.md says.
+        {"PYTHONWARNINGS": "ignore:This process (pid=:DeprecationWarning"},
     ),
 }
 

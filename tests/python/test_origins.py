@@ -44,6 +44,8 @@ def test_a_library_that_takes_the_place_of_another_has_its_own_functions(gpu, bu
 def test_an_interpreter_that_is_not_what_it_says_gives_a_finding_and_no_lines(gpu, minor):
     if minor == sys.version_info.minor:
         pytest.skip("this one is")
+    if {minor, sys.version_info.minor} in ({9, 10}, {13, 14}):
+        pytest.skip("the check reads one frame's file and line, in which these two can agree")
 
     def scenario():
         here = sys._getframe()

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sys
 import textwrap
 
 import pytest
@@ -62,7 +63,8 @@ def test_every_ending_keeps_its_status_and_its_report(gpu, ending, status):
     table = f"{gpuprof.load(gpu.folder / 'r.json')}\n"
     assert process.returncode == plain.returncode == status
     assert table in process.stderr
-    assert process.stderr.replace(table, "") == plain.stderr
+    if "os.kill" not in ending or sys.version_info >= (3, 11):  # see docs/cli.md on tracebacks
+        assert process.stderr.replace(table, "") == plain.stderr
     assert saved_names(gpu) == ["first"]
 
 

@@ -3,6 +3,7 @@
 import ast
 import io
 import signal
+import subprocess
 import sys
 import textwrap
 import threading
@@ -16,6 +17,11 @@ import gpuprof
 
 # gpuprof imports all of these, itself or through the standard library.
 NAMES = ["html", "json", "argparse", "gzip", "signal", "token", "glob", "difflib", "hashlib"]
+# No script can have its own of a module that Python imports as it starts, as for a .pth file.
+AT_START = subprocess.check_output(
+    [sys.executable, "-c", "import sys; print(*sys.modules)"]
+).split()
+NAMES = [name for name in NAMES if name.encode() not in AT_START]
 WAYS = ["app/main.py", "-m main", "app"]
 
 
@@ -204,7 +210,7 @@ def test_no_function_imports_a_standard_module():
 @pytest.mark.parametrize("python", [[], [sys.executable, "-u"]], ids=len)
 def test_the_functions_that_gpuprof_replaces_behave_as_the_built_in_ones(gpu, python):
     source = """
-        import copy, os, pickle, signal, traceback, cuda_driver
+        import copy, os, pickle, signal, sys, traceback, cuda_driver
         for each in os.kill, os.killpg, os._exit, os.execv, os.execve, signal.raise_signal:
             holder = type("Holder", (), {"function": each})()
             print(each, each.__name__, holder.function is each, each in os.supports_fd)
@@ -212,7 +218,9 @@ def test_the_functions_that_gpuprof_replaces_behave_as_the_built_in_ones(gpu, py
             try:
                 each("wrong")
             except TypeError as error:
-                print(error, len(traceback.extract_tb(error.__traceback__)))
+                print(error)
+                if sys.version_info >= (3, 11):  # see docs/cli.md on tracebacks
+                    print(len(traceback.extract_tb(error.__traceback__)))
         cuda_driver.launch("last")
     """
     write(gpu, "app.py", source)
