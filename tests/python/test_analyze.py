@@ -1,6 +1,7 @@
 """An analysis of a function, of a loop and of a script, on the stand-ins."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -272,7 +273,7 @@ def test_a_script_gets_its_advice_and_runs_to_its_end(command):
     process = command("analyze -o saved.json train.py 60")
 
     assert (process.returncode, process.stdout) == (0, "the end\n")
-    assert "train.py:4  The GPU waits while the host runs this line" in process.stderr
+    assert re.search(r"train\.py:4 +The GPU waits while the host runs this line", process.stderr)
     assert command("report saved.json --advice").stdout.strip() in process.stderr
     assert "launches of 1 kernel" in command("report saved.json").stdout
 
